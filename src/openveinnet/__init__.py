@@ -1,0 +1,1 @@
+"""Finger-vein recognition for people and sensors it has never seen."""
