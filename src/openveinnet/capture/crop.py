@@ -1,0 +1,69 @@
+"""Straighten the finger into a crop of a given size, and mark where it can be used."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from openveinnet.arrays import Bools, Floats
+from openveinnet.capture.geometry import Geometry, lay_down
+from openveinnet.capture.outline import COLUMNS, Outline, find_outline
+
+CROP_VERSION = 1
+"""Stored templates and thresholds depend on every number in this package: a change needs a new version."""
+
+_HALF_ANGLE = 0.9
+_SPAN = 0.92
+
+
+@dataclass(frozen=True)
+class Crop:
+    """The finger along the width, grey values in [0, 1]."""
+
+    pixels: Floats
+    usable: Bools
+    """False where a pixel is saturated, unlit, outside the frame or beyond the finger's ends."""
+
+
+def crop_finger(image: Floats, geometry: Geometry, size: tuple[int, int]) -> Crop:
+    """The crop of `size` (height, width). It spans the image's whole length, so its scale is the sensor's."""
+    lying = lay_down(image, geometry.pose)
+    if geometry.kind == "crop":
+        pixels, inside = _resize(lying, size), np.ones(size, bool)
+    else:
+        pixels, inside = _unroll(lying, find_outline(lying), size)
+    return Crop(pixels, inside & _exposed(pixels))
+
+
+def _resize(image: Floats, size: tuple[int, int]) -> Floats:
+    """Resize each axis by itself, as area averaging is only right for one that shrinks."""
+    for height, width in (size[0], image.shape[1]), size:
+        method = cv2.INTER_AREA if height * width < image.size else cv2.INTER_LINEAR
+        image = np.asarray(cv2.resize(image, (width, height), interpolation=method), np.float32)
+    return image
+
+
+def _unroll(frame: Floats, outline: Outline, size: tuple[int, int]) -> tuple[Floats, Bools]:
+    """Sample between the edges at even angles round the finger, which turns a roll into a shift."""
+    height, width = size
+    places = (np.arange(width) + 0.5) * COLUMNS / width - 0.5
+    top, bottom = (np.interp(places, np.arange(COLUMNS), edge) for edge in (outline.top, outline.bottom))
+    angles = ((np.arange(2 * height) + 0.5) / height - 1) * _HALF_ANGLE
+    across = _SPAN * np.sin(angles)[:, None] / np.sin(_HALF_ANGLE)
+    rows = (top + bottom) / 2 + across * (bottom - top) / 2
+    # Sampling twice as finely as the crop, and averaging, keeps the sensor's noise from aliasing.
+    frame_rows = min(len(frame), round(2 * height / max(float(np.mean(bottom - top)), 0.05)))
+    map_rows = (rows * frame_rows - 0.5).astype(np.float32)
+    map_columns = np.tile(np.arange(width, dtype=np.float32), (2 * height, 1))
+    source = _resize(frame, (frame_rows, width))
+    fine = cv2.remap(source, map_columns, map_rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return _resize(np.asarray(fine, np.float32), size), (rows[::2] >= 0) & (rows[1::2] <= 1)
+
+
+def _exposed(pixels: Floats) -> Bools:
+    """Sensors clip at levels of their own, so saturation is a flat patch at the brightest level."""
+    around = np.ones((3, 3), np.uint8)
+    lowest, highest = cv2.erode(pixels, around), cv2.dilate(pixels, around)
+    peak = float(lowest.max())
+    saturated = (lowest >= 0.97 * peak) & (highest - lowest <= 0.003 * peak)
+    return np.asarray(~saturated & (pixels > 0.15 * np.median(pixels)))
