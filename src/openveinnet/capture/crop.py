@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Floats
+from openveinnet.arrays import Bools, Doubles, Floats
 from openveinnet.capture.geometry import Geometry, lay_down
 from openveinnet.capture.outline import COLUMNS, Outline, find_outline
 
@@ -57,7 +57,18 @@ def _unroll(frame: Floats, outline: Outline, size: tuple[int, int]) -> tuple[Flo
     map_columns = np.tile(np.arange(width, dtype=np.float32), (2 * height, 1))
     source = _resize(frame, (frame_rows, width))
     fine = cv2.remap(source, map_columns, map_rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return _resize(np.asarray(fine, np.float32), size), (rows[::2] >= 0) & (rows[1::2] <= 1)
+    pixels = _resize(np.asarray(fine, np.float32), size)
+    return pixels, (rows[::2] >= 0) & (rows[1::2] <= 1) & _between_ends(pixels, bottom - top)
+
+
+def _between_ends(pixels: Floats, widths: Doubles) -> Bools:
+    """The columns that lie before the fingertip and clear of unlit housing at either end."""
+    wide = widths > 0.55 * np.median(widths)
+    middle = len(widths) // 2
+    joined = np.r_[np.minimum.accumulate(wide[:middle][::-1])[::-1], np.minimum.accumulate(wide[middle:])]
+    brightness = pixels.mean(axis=0)
+    lit = brightness > 0.4 * np.median(brightness)
+    return np.asarray(joined & np.maximum.accumulate(lit) & np.maximum.accumulate(lit[::-1])[::-1])
 
 
 def _exposed(pixels: Floats) -> Bools:

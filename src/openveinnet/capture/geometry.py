@@ -14,8 +14,9 @@ from openveinnet.errors import InputError
 Kind = Literal["frame", "crop"]
 Pose = Literal["lying", "standing"]
 
-_FRAME_EVIDENCE = 0.25
+_FRAME_EVIDENCE = 0.2
 _OBLONG = 1.2
+_STOUTEST = 0.8  # the width of a finger over the length of it that a sensor shows is seldom more
 
 
 @dataclass(frozen=True)
@@ -40,18 +41,21 @@ def detect_geometry(images: Iterable[Floats], kind: Kind | None = None, pose: Po
     """The geometry that a few captures of one sensor share. A given `kind` or `pose` is taken as it is."""
     if kind and pose:
         return Geometry(kind, pose)
-    clues = [(_edge_evidence(i, "lying"), _edge_evidence(i, "standing"), _lengthwise(i)) for i in images]
+    clues = [(*_edges(i), *_edges(lay_down(i, "standing")), _lengthwise(i)) for i in images]
     if not clues:
         raise InputError("no capture could be read")
-    lying, standing, lengthwise = np.mean(clues, axis=0)
-    evidence = {"lying": lying, "standing": standing, None: max(lying, standing)}.get(pose, 0)
-    kind = kind or ("frame" if evidence >= _FRAME_EVIDENCE else "crop")
-    lies = lying >= standing if kind == "frame" else lengthwise >= 0
+    edges_along, finger_along, edges_down, finger_down, lengthwise = np.mean(clues, axis=0)
+    kind = kind or ("frame" if edges_along + edges_down >= _FRAME_EVIDENCE else "crop")
+    lies = finger_along >= finger_down if kind == "frame" else lengthwise >= 0
     return Geometry(kind, pose or ("lying" if lies else "standing"))
 
 
-def _edge_evidence(image: Floats, pose: Pose) -> float:
-    return float(np.mean(find_outline(lay_down(image, pose)).strengths))
+def _edges(image: Floats) -> tuple[float, float]:
+    """Evidence of edges along the width round something soft, and that it is as slender as a finger."""
+    outline = find_outline(image)
+    evidence = max(float(np.mean(outline.strengths)) - outline.clutter / 2, 0.0)
+    breadth = float(np.median(outline.bottom - outline.top)) * image.shape[0] / image.shape[1]
+    return evidence, evidence / (1 + (breadth / _STOUTEST) ** 4)
 
 
 def _lengthwise(crop: Floats) -> float:

@@ -15,10 +15,11 @@ ROWS, COLUMNS = 160, 64
 """The grid on which edges are searched. Its cells are long, so that noise averages out along the finger."""
 
 _MOVES = np.arange(-3, 4)
-_MOVE_COST = (0.012 * _MOVES**2).astype(np.float32)
-_FULL_STEP = 0.08  # a step of this much log brightness a row counts as tanh(1) of a certain edge
-_BORDER_EVIDENCE = 0.12  # lets an edge that has left the frame run along the border, not along a vein
+_SLOPE_COST = 2.0  # times the squared slope in the frame's own pixels
+_HALF_STEP = 0.05  # a step of this much log brightness a row is half the evidence of a certain edge
+_BORDER_EVIDENCE = 0.15  # lets an edge that has left the frame run along the border, not along a vein
 _CANDIDATES = 4
+_RIM = 5
 _MIN_WIDTH = 0.1 * ROWS
 
 
@@ -30,7 +31,8 @@ class Outline:
     bottom: Doubles
     strengths: tuple[float, float]
     """How clearly the top and the bottom edge show, from 0 to 1."""
-    bright_background: bool
+    clutter: float
+    """How much sharp structure lies between the edges, from 0 to 1. A finger is soft inside."""
 
 
 def find_outline(frame: Floats) -> Outline:
@@ -41,15 +43,15 @@ def find_outline(frame: Floats) -> Outline:
     evidence = np.stack([steps, -steps]).clip(0)
     rewards = evidence.copy()
     rewards[:, [0, -1]] = _BORDER_EVIDENCE
-    rises, falls = _best_paths(rewards)
-    rise, fall = _best_pair(small, rewards, rises, falls)
+    cell_aspect = (frame.shape[0] / ROWS) / (frame.shape[1] / COLUMNS)
+    rises, falls = _best_paths(rewards, (_SLOPE_COST * (cell_aspect * _MOVES) ** 2).astype(np.float32))
+    rise, fall, clutter = _best_pair(small, rewards, rises, falls)
     columns = np.arange(COLUMNS)
     edges = [(rise, evidence[0, rise, columns]), (fall, evidence[1, fall, columns])]
-    bright_background = bool(rise.mean() > fall.mean())
-    (top, top_evidence), (bottom, bottom_evidence) = edges[::-1] if bright_background else edges
+    (top, top_evidence), (bottom, bottom_evidence) = edges[::-1] if rise.mean() > fall.mean() else edges
     smooth_top, smooth_bottom = _smooth(np.stack([top, bottom]), np.stack([top_evidence, bottom_evidence]))
     strengths = float(top_evidence.mean()), float(bottom_evidence.mean())
-    return Outline((smooth_top + 0.5) / ROWS, (smooth_bottom + 0.5) / ROWS, strengths, bright_background)
+    return Outline((smooth_top + 0.5) / ROWS, (smooth_bottom + 0.5) / ROWS, strengths, clutter)
 
 
 def _sharp_steps(small: Floats) -> Floats:
@@ -59,10 +61,10 @@ def _sharp_steps(small: Floats) -> Floats:
     coarse = cv2.GaussianBlur(slope, (1, 19), 0, sigmaY=3.0)
     sharp = np.sign(fine) * np.clip(np.abs(fine) - np.abs(coarse), 0, None)
     sharp[[0, -1]] = 0
-    return np.asarray(np.tanh(sharp / _FULL_STEP), np.float32)
+    return np.asarray(sharp / (np.abs(sharp) + _HALF_STEP), np.float32)
 
 
-def _best_paths(rewards: Floats) -> Ints:
+def _best_paths(rewards: Floats, move_costs: Floats) -> Ints:
     """For each of two reward maps, the best few distinct paths: (2, candidates, COLUMNS) rows.
 
     Dynamic programming runs from both ends to the middle, which gives the best path through each row there.
@@ -75,7 +77,7 @@ def _best_paths(rewards: Floats) -> Ints:
     totals = np.zeros((4, ROWS), np.float32)
     for column in range(half):
         padded[:, reach:-reach] = totals + halves[..., column]
-        totals = np.subtract(windows, _MOVE_COST[:, None], out=options[column]).max(axis=1)
+        totals = np.subtract(windows, move_costs[:, None], out=options[column]).max(axis=1)
 
     through = totals[:2] + totals[2:]
     is_peak = through == cv2.dilate(through, np.ones((1, 9), np.uint8))
@@ -87,10 +89,12 @@ def _best_paths(rewards: Floats) -> Ints:
     return np.concatenate([paths[:2], paths[2:, :, ::-1]], axis=-1)
 
 
-def _best_pair(small: Floats, rewards: Floats, rises: Ints, falls: Ints) -> tuple[Ints, Ints]:
-    """The two paths that are strong and hold something like a finger between them."""
+def _best_pair(small: Floats, rewards: Floats, rises: Ints, falls: Ints) -> tuple[Ints, Ints, float]:
+    """The two paths that are strong and hold something like a finger between them, and their clutter."""
     columns = np.arange(COLUMNS)
-    strength = np.sqrt(rewards[0, rises, columns].mean(1))[:, None] + np.sqrt(rewards[1, falls, columns].mean(1))
+    strength = np.sqrt(rewards[0, rises, columns].mean(1))[:, None] + np.sqrt(
+        rewards[1, falls, columns].mean(1)
+    )
     top, bottom = np.minimum(rises[:, None], falls), np.maximum(rises[:, None], falls)
     width = np.maximum(bottom - top, 1)
     # Lit tissue is neither black nor clipped, unlike most gaps between a finger and the housing.
@@ -98,9 +102,12 @@ def _best_pair(small: Floats, rewards: Floats, rises: Ints, falls: Ints) -> tupl
     tissue = ((tissue_above[bottom, columns] - tissue_above[top, columns]) / width).mean(-1)
     off_centre = np.maximum(top - ROWS / 2, ROWS / 2 - bottom).clip(0).mean(-1) / ROWS
     breadth = np.minimum(np.median(width, axis=-1) / _MIN_WIDTH, 1) ** 4 * (width.mean(-1) / ROWS) ** 0.15
-    merit = strength * (0.5 + tissue) * breadth * (1 - off_centre)
+    rows = np.arange(ROWS)[:, None]
+    inside = (rows > top[..., None, :] + _RIM) & (rows < bottom[..., None, :] - _RIM)
+    clutter = (inside * rewards.max(axis=0)).max(axis=-2).mean(-1)
+    merit = strength * (0.5 + tissue) * breadth * (1 - off_centre) * (1 - 0.6 * clutter)
     rise, fall = np.unravel_index(merit.argmax(), merit.shape)
-    return rises[rise], falls[fall]
+    return rises[rise], falls[fall], float(clutter[rise, fall])
 
 
 def _stiffness() -> Doubles:

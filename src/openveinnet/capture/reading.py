@@ -79,7 +79,9 @@ def _grey(pixels: NDArray[Any], name: str) -> Floats:
     if pixels.ndim == 2:
         pixels = pixels[..., None]
     if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
-        raise InputError(f"{name} has shape {pixels.shape}; expected (height, width) or 1, 3 or 4 channels last")
+        raise InputError(
+            f"{name} has shape {pixels.shape}; expected (height, width) or 1, 3 or 4 channels last"
+        )
     _check_size(pixels.shape[1], pixels.shape[0], name)
     colours = pixels[..., :3]
     full_scale = _full_scale(colours, name)
