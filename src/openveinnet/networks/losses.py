@@ -1,0 +1,158 @@
+"""The Centroid Angular Hybrid loss, and the losses that the paper compares it with."""
+
+import math
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from openveinnet.networks.config import LossConfig
+
+COSINE_LIMIT = 1 - 1e-6
+"""The slope of arccos is infinite at ±1."""
+LEAST_LENGTH = 1e-4
+"""Shorter vectors are not stretched to unit length, which bounds their gradients."""
+
+
+def cosines(embeddings: Tensor, directions: Tensor) -> Tensor:
+    """Cosines (B, classes) between embeddings (B, D) and directions (classes, D), strictly inside ±1."""
+    rows, columns = (functional.normalize(x, eps=LEAST_LENGTH) for x in (embeddings, directions))
+    return (rows @ columns.T).clamp(-COSINE_LIMIT, COSINE_LIMIT)
+
+
+def _directions(size: int, classes: int) -> nn.Parameter:
+    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(classes, size)))
+
+
+class Loss(nn.Module, ABC):
+    """A classifier of fingers and its loss. The loss is computed in fp32, under autocast too."""
+
+    @abstractmethod
+    def logits(self, embeddings: Tensor) -> Tensor:
+        """Class scores (B, classes), of which the highest is the prediction."""
+
+    @abstractmethod
+    def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor: ...
+
+    def forward(self, embeddings: Tensor, labels: Tensor) -> Tensor:
+        with torch.autocast(embeddings.device.type, enabled=False):
+            return self._loss(embeddings.float(), labels)
+
+
+class Softmax(Loss):
+    """A linear classifier under the negative log-likelihood of its softmax."""
+
+    def __init__(self, config: LossConfig, size: int, classes: int) -> None:
+        super().__init__()
+        self.config = config
+        self.classifier = nn.Linear(size, classes)
+
+    def logits(self, embeddings: Tensor) -> Tensor:
+        logits: Tensor = self.classifier(embeddings.float())
+        return logits
+
+    def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
+        return functional.cross_entropy(self.logits(embeddings), labels)
+
+
+class SquaredError(Softmax):
+    """A linear classifier under the mean squared error between its scores and the one-hot label."""
+
+    def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
+        logits = self.logits(embeddings)
+        return functional.mse_loss(logits, torch.zeros_like(logits).scatter(1, labels[:, None], 1.0))
+
+
+class CentroidAngularHybrid(Softmax):
+    """Softmax loss plus a term whose logits are the angles to a second, free set of class directions.
+
+    A larger angle is a larger logit, so an embedding is drawn to the opposite of its class's direction.
+    """
+
+    def __init__(self, config: LossConfig, size: int, classes: int) -> None:
+        super().__init__(config, size, classes)
+        self.directions = _directions(size, classes)
+
+    def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
+        angles = cosines(embeddings, self.directions).acos()
+        spread, target = angles.logsumexp(1).mean(), angles.gather(1, labels[:, None]).mean()
+        spread_weight = self.config.beta if self.config.form == "code" else 1.0
+        return super()._loss(embeddings, labels) + spread_weight * spread - self.config.beta * target
+
+
+class ArcFace(Loss):
+    """Softmax over scaled cosines, with a margin added to the target's angle."""
+
+    def __init__(self, config: LossConfig, size: int, classes: int) -> None:
+        super().__init__()
+        self.config = config
+        self.directions = _directions(size, classes)
+
+    def logits(self, embeddings: Tensor) -> Tensor:
+        return self.config.scale * cosines(embeddings.float(), self.directions)
+
+    def _target(self, angles: Tensor, lengths: Tensor) -> Tensor:
+        """What stands for the target's cosine (B, 1), from its angle and the embedding's length."""
+        return (angles + self.config.margin).clamp(max=math.pi).cos()
+
+    def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
+        scores = cosines(embeddings, self.directions)
+        target = self._target(scores.gather(1, labels[:, None]).acos(), embeddings.norm(dim=1, keepdim=True))
+        scores = scores.scatter(1, labels[:, None], target)
+        return functional.cross_entropy(self.config.scale * scores, labels)
+
+
+class MagFace(ArcFace):
+    """ArcFace whose margin grows with the embedding's length, plus a reward for length."""
+
+    LENGTHS = (10.0, 110.0)
+    MARGINS = (0.45, 0.8)
+    REWARD = 35.0
+
+    def _target(self, angles: Tensor, lengths: Tensor) -> Tensor:
+        (shortest, longest), (least, most) = self.LENGTHS, self.MARGINS
+        share = ((lengths - shortest) / (longest - shortest)).clamp(0, 1)
+        return (angles + least + share * (most - least)).clamp(max=math.pi).cos()
+
+    def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
+        lengths = embeddings.norm(dim=1).clamp(*self.LENGTHS)
+        penalty = 1 / lengths + lengths / self.LENGTHS[1] ** 2
+        return super()._loss(embeddings, labels) + self.REWARD * penalty.mean()
+
+
+class AdaFace(ArcFace):
+    """ArcFace that trades angular against additive margin by an embedding's length relative to others."""
+
+    CONCENTRATION = 0.333
+    MOMENTUM = 0.01
+
+    length_moments: Tensor
+
+    def __init__(self, config: LossConfig, size: int, classes: int) -> None:
+        super().__init__(config, size, classes)
+        self.register_buffer("length_moments", torch.tensor([20.0, 100.0]))
+
+    def _target(self, angles: Tensor, lengths: Tensor) -> Tensor:
+        lengths = lengths.detach()
+        if self.training:
+            self.length_moments.lerp_(torch.stack([lengths.mean(), lengths.std(correction=0)]), self.MOMENTUM)
+        mean, deviation = self.length_moments
+        quality = (self.CONCENTRATION * (lengths - mean) / (deviation + 1e-3)).clamp(-1, 1)
+        margin = self.config.margin
+        return (angles - margin * quality).clamp(0, math.pi).cos() - margin * (1 + quality)
+
+
+_LOSSES: dict[str, type[Softmax] | type[ArcFace]] = {
+    "cah": CentroidAngularHybrid,
+    "mse": SquaredError,
+    "nll": Softmax,
+    "arcface": ArcFace,
+    "magface": MagFace,
+    "adaface": AdaFace,
+}
+
+
+def build_loss(config: LossConfig, embedding_size: int, classes: int) -> Loss:
+    """The loss that `config` names. Its parameters are trained along with the network's."""
+    return _LOSSES[config.name](config, embedding_size, classes)
