@@ -1,0 +1,53 @@
+"""A dataset is a list of labelled captures in natural order."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Capture:
+    """One image file. `finger` is unique within its dataset; `part` is set for prepared folders only."""
+
+    path: Path
+    person: str
+    finger: str
+    session: str | None = None
+    part: Literal["train", "test"] | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Captures sorted by person, finger, session and path, so that those of one finger are adjacent."""
+
+    name: str
+    layout: str
+    captures: tuple[Capture, ...] = field(repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "captures", tuple(sorted(self.captures, key=_order)))
+
+    @property
+    def people(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(capture.person for capture in self.captures))
+
+    @property
+    def fingers(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(capture.finger for capture in self.captures))
+
+    def subset(self, captures: Iterable[Capture]) -> "Dataset":
+        """The same dataset with only these captures."""
+        return replace(self, captures=tuple(captures))
+
+
+def natural(text: str) -> tuple[list[str | int], str]:
+    """A sort key that puts `2` before `10` and ignores letter case, yet keeps `01` and `1` apart."""
+    pieces = re.split(r"([0-9]{1,100})", text.casefold())
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], text
+
+
+def _order(capture: Capture) -> list[tuple[list[str | int], str]]:
+    labels = capture.person, capture.finger, capture.session or "", capture.path.as_posix()
+    return [natural(label) for label in labels]

@@ -1,0 +1,97 @@
+"""Work out a folder's layout from the names in it."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+
+from openveinnet.datasets.dataset import Capture, Dataset, natural
+from openveinnet.datasets.files import find_images
+from openveinnet.datasets.published import LAYOUTS, Entry, recognise
+from openveinnet.errors import InputError
+
+PARTS = ("train", "test")
+_WHAT_WORKS = (
+    "give one folder per finger (FINGER/*.png), prepared folders (SEED/{train,test}/FINGER/*.png), "
+    f"a CSV manifest (path, person, finger, session), or one of {', '.join(LAYOUTS)} as downloaded"
+)
+
+log = logging.getLogger(__name__)
+
+
+def read_folder(root: Path, prefer_crops: bool) -> Dataset:
+    """The dataset under the absolute path `root`."""
+    images = find_images(root)
+    if not images:
+        raise InputError(f"found no images in {root}; {_WHAT_WORKS}")
+    entries = {image: entry for image in images if (entry := recognise(image))}
+    if 2 * len(entries) > len(images):
+        _warn_of_strays([image for image in images if image not in entries])
+        return _published(root, entries, prefer_crops)
+
+    # Pictures that lie beside the fingers' folders, such as a figure, are no captures.
+    depth = max(len(image.parts) for image in images)
+    captures = [image for image in images if len(image.parts) == depth]
+    strays = [image for image in images if len(image.parts) < depth]
+    levels = depth - len(root.parts)
+    if len(strays) < len(captures) and all(captures[0].is_relative_to(stray.parent) for stray in strays):
+        if levels >= 3 and all(image.parents[1].name.lower() in PARTS for image in captures):
+            _warn_of_strays(strays)
+            return _prepared(root, captures)
+        if levels >= 2 and len({image.parents[1] for image in captures}) == 1:
+            _warn_of_strays(strays)
+            labelled = (Capture(image, image.parent.name, image.parent.name) for image in captures)
+            return Dataset(root.name, "folders", tuple(labelled))
+    examples = " and ".join(dict.fromkeys(str(image.relative_to(root)) for image in (images[0], images[-1])))
+    raise InputError(
+        f"unknown layout in {root}: found {len(images)} images such as {examples}; {_WHAT_WORKS}"
+    )
+
+
+def _published(root: Path, entries: dict[Path, Entry], prefer_crops: bool) -> Dataset:
+    layouts = sorted({entry.layout for entry in entries.values()})
+    if len(layouts) > 1:
+        raise InputError(f"{root} holds several datasets ({', '.join(layouts)}); give the folder of one")
+    real = {path: entry for path, entry in entries.items() if not entry.is_fake}
+    if not real:
+        raise InputError(f"{root} holds only printed fakes (pa); give the folder of real captures (bf)")
+
+    # Frames and crops show the same captures, so only one form is used: the more complete, or else frames.
+    forms = Counter(entry.is_crop for entry in real.values())
+    use_crops = forms[True] > (0 if prefer_crops else forms[False])
+    chosen: dict[Entry, Path] = {}
+    for path, entry in real.items():
+        if entry.is_crop == use_crops and chosen.setdefault(entry, path) != path:
+            raise InputError(f"{chosen[entry]} and {path} are the same capture; give a folder with one copy")
+    captures = (Capture(path, entry.person, entry.finger, entry.session) for entry, path in chosen.items())
+    return Dataset(root.name, layouts[0], tuple(captures))
+
+
+def _prepared(root: Path, images: list[Path]) -> Dataset:
+    seeds = sorted({image.parents[2] for image in images}, key=lambda seed: natural(str(seed)))
+    if len(seeds) > 1:
+        # Each seed splits the same captures anew; pooling seeds would pair a capture with its own copy.
+        fingers: dict[Path, set[str]] = {seed: set() for seed in seeds}
+        for image in images:
+            fingers[image.parents[2]].add(image.parent.name)
+        for seed in seeds:
+            if seed.parent != seeds[0].parent or fingers[seed] != fingers[seeds[0]]:
+                raise InputError(
+                    f"{root} holds several datasets ({seeds[0]}, {seed}); give the folder of one"
+                )
+        log.info("%s holds %d splits of the same fingers; using %s", root, len(seeds), seeds[0].name)
+    captures = (
+        Capture(
+            image,
+            person=image.parent.name,
+            finger=image.parent.name,
+            part="train" if image.parents[1].name.lower() == "train" else "test",
+        )
+        for image in images
+        if image.parents[2] == seeds[0]
+    )
+    return Dataset(root.name, "prepared", tuple(captures))
+
+
+def _warn_of_strays(strays: list[Path]) -> None:
+    if strays:
+        log.warning("leaving out images that do not fit the layout: %d, such as %s", len(strays), strays[0])

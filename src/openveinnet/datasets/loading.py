@@ -1,0 +1,22 @@
+"""The one way in: a folder or a manifest becomes a `Dataset`."""
+
+import os
+from pathlib import Path
+
+from openveinnet.datasets.dataset import Dataset
+from openveinnet.datasets.folders import read_folder
+from openveinnet.datasets.manifest import read_manifest
+from openveinnet.errors import InputError
+
+
+def load_dataset(path: str | os.PathLike[str], *, prefer_crops: bool = False) -> Dataset:
+    """List the captures of a folder or a CSV manifest, without opening them. Raises `InputError`.
+
+    Of a download that holds both frames and crops, the frames are used unless `prefer_crops` is set.
+    """
+    location = Path(path)
+    if location.is_dir():
+        return read_folder(location.resolve(), prefer_crops)
+    if location.is_file():
+        return read_manifest(location.absolute())
+    raise InputError(f"no such folder or manifest: {location}")

@@ -1,0 +1,7 @@
+"""Protocols and error rates."""
+
+from openveinnet.evaluation.metrics import Rates, Tally, rates
+from openveinnet.evaluation.result import Evaluation
+from openveinnet.evaluation.run import evaluate
+
+__all__ = ["Evaluation", "Rates", "Tally", "evaluate", "rates"]

@@ -1,0 +1,197 @@
+"""Error rates from scores. Higher is more alike, and a pair is accepted at score ≥ threshold.
+
+NaN stands for a pair that could not be compared: a genuine one is rejected at every threshold, and an
+impostor one is left out of every rate.
+"""
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from openveinnet.arrays import Ints
+
+FARS = (0.001, 0.01, 0.1)
+_CURVE_POINTS = 400
+
+Scores = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True)
+class Rates:
+    """The figures of one protocol, as fractions. One that cannot be measured is None."""
+
+    genuine: int
+    impostor: int
+    failed_genuine: int
+    """How many of the `genuine` pairs had no score."""
+    failed_impostor: int
+    """How many of the `impostor` pairs had no score."""
+    eer: float | None
+    auc: float | None
+    tar_at_far: dict[float, float | None]
+    fmr: float | None
+    """At the matcher's threshold, as is `fnmr`."""
+    fnmr: float | None
+    det: tuple[tuple[float, float], ...] = field(repr=False)
+    """Some hundred (FMR, FNMR) points by rising threshold, for drawing."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """One protocol's object in `results.json`."""
+        measured = self.fmr is not None or self.fnmr is not None
+        return {
+            "genuine": self.genuine,
+            "impostor": self.impostor,
+            "failed_genuine": self.failed_genuine,
+            "failed_impostor": self.failed_impostor,
+            "eer": self.eer,
+            "auc": self.auc,
+            "tar_at_far": {str(far): tar for far, tar in self.tar_at_far.items()},
+            "at_threshold": {"fmr": self.fmr, "fnmr": self.fnmr} if measured else None,
+        }
+
+
+def rates(genuine: ArrayLike, impostor: ArrayLike, threshold: float | None = None) -> Rates:
+    """The exact figures of two arrays of scores.
+
+    EER is (FAR + FRR) / 2 at the threshold where |FAR − FRR| is least, the lower one if two are. AUC counts
+    a tie as half. TAR is taken at the step at or below each FAR, and needs at least 1 / FAR impostor scores.
+    """
+    tally = Tally(genuine, threshold)
+    tally.add(impostor)  # the first batch is never thinned, whatever its size
+    return tally.rates()
+
+
+class Tally:
+    """Takes all genuine scores at once and impostor scores piece by piece, in little memory.
+
+    Impostor scores are counted against each distinct genuine score, which settles every figure exactly
+    but one: the EER's threshold may lie between two genuine scores. To find it, the first `keep` impostor
+    scores are kept, and then evenly spaced ranks of each sorted batch: `ranks` of them, so that the FAR
+    there is off by at most 1 / `ranks`.
+    """
+
+    def __init__(
+        self,
+        genuine: ArrayLike,
+        threshold: float | None = None,
+        *,
+        batch: int = 2**24,
+        keep: int = 2**25,
+        ranks: int = 2**18,
+    ) -> None:
+        scores = _flat(genuine)
+        self._genuine = scores.size
+        self._levels, self._weights = np.unique(scores[~np.isnan(scores)], return_counts=True)
+        self._threshold = threshold
+        self._batch, self._keep, self._ranks = batch, keep, ranks
+        self._pending: list[Scores] = []
+        self._pending_size = 0
+        self._impostor = self._scored = self._false_matches = 0
+        self._below = np.zeros(self._levels.size, np.int64)
+        self._not_above = np.zeros(self._levels.size, np.int64)
+        self._kept: list[tuple[Scores, int]] = []
+
+    def add(self, impostor: ArrayLike) -> None:
+        """Count more impostor scores. The caller must not change the array afterwards."""
+        scores = _flat(impostor)
+        self._pending.append(scores)
+        self._pending_size += scores.size
+        if self._pending_size >= self._batch:
+            self._flush()
+
+    def add_failures(self, impostor_pairs: int) -> None:
+        """Count impostor pairs that have no score."""
+        self._impostor += impostor_pairs
+
+    def rates(self) -> Rates:
+        """The figures of all scores so far."""
+        self._flush()
+        genuine, scored = self._genuine, self._scored
+        # Accepted pairs at each distinct genuine score, and at a last threshold above every score.
+        true = np.append(np.cumsum(self._weights[::-1])[::-1], 0)
+        false = np.append(scored - self._below, 0)
+        measurable = genuine > 0 and scored > 0
+        fmr = fnmr = None
+        if self._threshold is not None:
+            matches = int(self._weights[self._levels >= np.float64(self._threshold)].sum())
+            fmr = self._false_matches / scored if scored else None
+            fnmr = (genuine - matches) / genuine if genuine else None
+        wins = float(self._weights @ ((self._below + self._not_above) / 2))
+        return Rates(
+            genuine=genuine,
+            impostor=self._impostor,
+            failed_genuine=genuine - int(true[0]),
+            failed_impostor=self._impostor - scored,
+            eer=self._eer(false, genuine - true) if measurable else None,
+            auc=wins / (genuine * scored) if measurable else None,
+            tar_at_far={far: self._tar(far, false, true) for far in FARS},
+            fmr=fmr,
+            fnmr=fnmr,
+            det=self._det(false, genuine - true) if measurable else (),
+        )
+
+    def _flush(self) -> None:
+        if not self._pending:
+            return
+        scores = np.concatenate(self._pending)
+        self._pending, self._pending_size = [], 0
+        self._impostor += scores.size
+        scores.sort()
+        scores = scores[: np.searchsorted(scores, scores.dtype.type("nan"))]  # NaN sorts last
+        self._below += np.searchsorted(scores, self._levels, "left")
+        self._not_above += np.searchsorted(scores, self._levels, "right")
+        if self._threshold is not None:
+            self._false_matches += int(np.count_nonzero(scores >= np.float64(self._threshold)))
+        step = 1 if self._scored < self._keep else max(1, scores.size // self._ranks)
+        self._kept.append((scores if step == 1 else scores[step // 2 :: step].copy(), step))
+        self._scored += scores.size
+
+    def _eer(self, false: Ints, rejected: Ints) -> float:
+        # Cross-multiplied counts compare FAR with FRR without rounding.
+        crossed = int(np.argmax(false * self._genuine <= rejected * self._scored))
+        between = false[crossed] + self._accepted_below(crossed)
+        previous = slice(max(crossed - 1, 0), crossed)
+        accepts = np.concatenate([false[previous], between, [false[crossed]]])
+        rejects = np.concatenate([rejected[previous], np.full(between.size + 1, rejected[crossed])])
+        best = np.argmin(np.abs(accepts * self._genuine - rejects * self._scored))
+        return float(accepts[best] / self._scored + rejects[best] / self._genuine) / 2
+
+    def _accepted_below(self, level: int) -> Ints:
+        """At each impostor score between two genuine levels, how many more pass than at the upper one."""
+        values, weights = [], []
+        for scores, step in self._kept:
+            start = np.searchsorted(scores, self._levels[level - 1], "right") if level else 0
+            stop = np.searchsorted(scores, self._levels[level]) if level < self._levels.size else scores.size
+            values.append(scores[start:stop])
+            weights.append(np.full(stop - start, step, np.int32))
+        merged = np.concatenate(values)
+        order = np.argsort(merged, kind="stable")
+        merged = merged[order]
+        accepted = np.cumsum(np.concatenate(weights)[order][::-1], dtype=np.int64)[::-1]
+        distinct = np.ones(merged.size, bool)
+        distinct[1:] = merged[1:] != merged[:-1]
+        upper = self._below[level] if level < self._levels.size else self._scored
+        capacity = int(upper - (self._not_above[level - 1] if level else 0))
+        return np.minimum(accepted[distinct], capacity)
+
+    def _tar(self, far: float, false: Ints, true: Ints) -> float | None:
+        allowed = math.floor(Fraction(str(far)) * self._scored)
+        if not allowed or not self._genuine:
+            return None
+        return int(true[np.argmax(false <= allowed)]) / self._genuine
+
+    def _det(self, false: Ints, rejected: Ints) -> tuple[tuple[float, float], ...]:
+        # Geometric spacing from both ends, as probit axes stretch both tails.
+        offsets = np.geomspace(1, false.size, _CURVE_POINTS).round().astype(int) - 1
+        chosen = np.union1d(offsets, false.size - 1 - offsets)
+        fmr, fnmr = false[chosen] / self._scored, rejected[chosen] / self._genuine
+        return tuple(zip(fmr.tolist(), fnmr.tolist(), strict=True))
+
+
+def _flat(scores: ArrayLike) -> Scores:
+    array = np.ravel(scores)
+    return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
