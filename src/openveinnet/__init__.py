@@ -1,1 +1,44 @@
 """Finger-vein recognition for people and sensors it has never seen."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from openveinnet.errors import CaptureRefusedError, InputError
+
+__all__ = [
+    "CaptureRefusedError",
+    "Comparison",
+    "Evaluation",
+    "InputError",
+    "Matcher",
+    "Rates",
+    "compare",
+    "evaluate",
+    "load_matcher",
+]
+
+if TYPE_CHECKING:
+    from openveinnet.comparison import Comparison, compare
+    from openveinnet.evaluation import Evaluation, Rates, evaluate
+    from openveinnet.matchers import Matcher, load_matcher
+    from openveinnet.training import train as train  # not in __all__, as `import *` must not need PyTorch
+else:
+    # Imported on first use, so that the command starts quickly.
+    _HOMES = {
+        "Comparison": "comparison",
+        "Evaluation": "evaluation",
+        "Matcher": "matchers",
+        "Rates": "evaluation",
+        "compare": "comparison",
+        "evaluate": "evaluation",
+        "load_matcher": "matchers",
+        "train": "training",
+    }
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

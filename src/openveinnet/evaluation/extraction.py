@@ -63,7 +63,7 @@ def extract_all(
         try:
             return matcher.extract(read_capture(capture.path), geometry)
         except (InputError, CaptureRefusedError) as error:
-            return Failure(capture.path, str(error))
+            return Failure(capture.path, str(error).replace(str(capture.path), "the file"))
 
     outcomes = []
     pool = ThreadPoolExecutor(min(_cores(), _MAX_THREADS))

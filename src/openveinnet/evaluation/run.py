@@ -4,19 +4,17 @@ import logging
 import os
 from collections import Counter
 from math import comb
-from typing import Literal
 
 import numpy as np
 
-from openveinnet.capture import detect_geometry
+from openveinnet.capture import Kind, Pose, detect_geometry
 from openveinnet.datasets import Dataset, load_dataset, marked_people
 from openveinnet.errors import InputError
 from openveinnet.evaluation.extraction import extract_all, sample_images
 from openveinnet.evaluation.progress import progress_bar
 from openveinnet.evaluation.protocols import run_protocols
 from openveinnet.evaluation.result import Evaluation
-from openveinnet.matchers import load_matcher
-from openveinnet.matchers.base import Matcher
+from openveinnet.matchers import Matcher, load_matcher
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +24,8 @@ def evaluate(
     matcher: Matcher | str | os.PathLike[str] = "default",
     *,
     fmr: float | None = None,
-    kind: Literal["frame", "crop"] | None = None,
-    pose: Literal["lying", "standing"] | None = None,
+    kind: Kind | None = None,
+    pose: Pose | None = None,
     allow_training_people: bool = False,
     progress: bool = False,
 ) -> Evaluation:

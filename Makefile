@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint bench
+
+# A tour on synthetic fingers or, with DATA=FOLDER, the error rates on that dataset. Needs no PyTorch.
+demo: .venv/base-installed
+ifdef DATA
+	$(BIN)/openveinnet evaluate "$(DATA:~/%=$(HOME)/%)" --out out/demo
+else
+	$(BIN)/openveinnet demo
+endif
+
+test: .venv/all-installed
+	$(BIN)/python -m pytest
+
+lint: .venv/all-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/all-installed
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/base-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e .
+	touch $@
+
+.venv/all-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e ".[train,dev]"
+	touch $@ .venv/base-installed

@@ -1,0 +1,117 @@
+"""The `openveinnet` command. Each subcommand is a function in the module of the same name."""
+
+import io
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from openveinnet.cli.common import one_line
+from openveinnet.errors import CaptureRefusedError, InputError
+
+COMMANDS = ("compare", "evaluate", "train")
+_EXTRAS = dict.fromkeys(("torch", "onnx", "onnxscript", "safetensors", "tensorboard"), "train")
+_PLAIN: dict[str, Any] = {
+    "add_completion": False,
+    "rich_markup_mode": None,  # Rich would double the time that --help takes
+    "context_settings": {"help_option_names": ["-h", "--help"], "max_content_width": 100},
+}
+
+
+def _function(name: str) -> Callable[..., None]:
+    function: Callable[..., None] = getattr(import_module(f"{__name__}.{name}"), name)
+    return function
+
+
+class _LazyGroup(TyperGroup):
+    """Builds only the subcommand that is run: building them all takes longer than printing help may."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            return None
+        single = typer.Typer(**_PLAIN)
+        single.command(cmd_name, context_settings=_PLAIN["context_settings"])(_function(cmd_name))
+        return typer.main.get_command(single)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, (_function(name).__doc__ or "").split("\n")[0]) for name in COMMANDS])
+
+
+app = typer.Typer(cls=_LazyGroup, **_PLAIN)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    """Finger-vein recognition for people and sensors it has never seen.
+
+    Exit status: 0 done or match, 1 no match, 2 bad usage or input, 3 capture refused.
+    """
+    if version:
+        from importlib import metadata
+
+        typer.echo(f"openveinnet {metadata.version('openveinnet')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help(), err=True)
+        raise typer.Exit(2)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status. An expected failure is one line on standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
+    try:
+        with _logging_to_stderr():
+            command = typer.main.get_command(app)
+            return int(command.main(arguments, prog_name="openveinnet", standalone_mode=False) or 0)
+    except CaptureRefusedError as error:
+        return _fail(str(error), status=3)
+    except InputError as error:
+        return _fail(str(error))
+    except typer.TyperException as error:
+        return _fail(f"{error.format_message().rstrip('.')} (see --help)")
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except MemoryError:
+        return _fail("out of memory")
+    except ModuleNotFoundError as error:
+        if not (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
+            raise
+        return _fail(f"this needs {error.name}; in openveinnet's folder, run: pip install '.[{extra}]'")
+
+
+def _fail(message: str, status: int = 2) -> int:
+    typer.echo(f"error: {one_line(message)}", err=True)
+    return status
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        # Looked up each time, as a progress bar swaps standard error to keep lines above itself.
+        print(prefix + one_line(record.getMessage()), file=sys.stderr)
+
+
+@contextmanager
+def _logging_to_stderr() -> Iterator[None]:
+    log, notes = logging.getLogger("openveinnet"), _Notes()
+    level = log.level
+    log.addHandler(notes)
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(notes)
+        log.setLevel(level)

@@ -1,0 +1,45 @@
+"""Options and output that several commands share."""
+
+import json
+from typing import Annotated, Any, Literal
+
+import typer
+
+
+def _check_rate(rate: float | None) -> float | None:
+    if rate is not None and not 0 < rate < 1:
+        raise typer.BadParameter(f"{rate:g} is not a fraction between 0 and 1, such as 0.0001 for 0.01%")
+    return rate
+
+
+MatcherOption = Annotated[
+    str, typer.Option("--matcher", metavar="NAME", help="default, embedding, or a trained model's path.")
+]
+FmrOption = Annotated[
+    float | None,
+    typer.Option(
+        "--fmr",
+        metavar="RATE",
+        callback=_check_rate,
+        help="The false match rate that sets the threshold, as a fraction.",
+        show_default="0.0001",
+    ),
+]
+KindOption = Annotated[
+    Literal["frame", "crop"] | None,
+    typer.Option("--kind", help="A raw frame, or a ready-made crop.", show_default="detected"),
+]
+PoseOption = Annotated[
+    Literal["lying", "standing"] | None,
+    typer.Option("--pose", help="The finger runs along the width, or the height.", show_default="detected"),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def print_json(content: dict[str, Any]) -> None:
+    typer.echo(json.dumps(content, allow_nan=False))
+
+
+def one_line(text: str) -> str:
+    """Users' names may hold line breaks or terminal codes; show those as escapes."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

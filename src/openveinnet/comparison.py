@@ -1,0 +1,51 @@
+"""Decide whether two captures show the same finger."""
+
+import os
+from dataclasses import dataclass
+
+from openveinnet.capture import ImageSource, Kind, Pose, detect_geometry, read_capture
+from openveinnet.errors import CaptureRefusedError
+from openveinnet.matchers import Matcher, load_matcher
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A score, higher for more alike, and the decision. Without a threshold there is no decision."""
+
+    match: bool | None
+    score: float
+    threshold: float | None
+
+    def __bool__(self) -> bool:
+        """True for a match only, so that `if compare(a, b):` cannot open a door by mistake."""
+        return self.match is True
+
+
+def compare(
+    probe: ImageSource,
+    reference: ImageSource,
+    matcher: Matcher | str | os.PathLike[str] = "default",
+    *,
+    fmr: float | None = None,
+    kind: Kind | None = None,
+    pose: Pose | None = None,
+) -> Comparison:
+    """Compare two captures of one sensor, each a path, a file's bytes or an array. Their order is free.
+
+    `fmr` picks the threshold; `kind` and `pose` override the detected geometry. For many calls, load the
+    matcher once with `load_matcher`. Raises `InputError` and `CaptureRefusedError`.
+    """
+    images = read_capture(probe), read_capture(reference)
+    if not isinstance(matcher, Matcher):
+        matcher = load_matcher(os.fspath(matcher))
+    threshold = matcher.threshold(fmr)
+    geometry = detect_geometry(images, kind=kind, pose=pose)
+    templates = []
+    for role, source, image in zip(("probe", "reference"), (probe, reference), images, strict=True):
+        try:
+            templates.append(matcher.extract(image, geometry)[None])
+        except CaptureRefusedError as error:
+            name = source if isinstance(source, str | os.PathLike) else f"the {role}"
+            raise CaptureRefusedError(f"{name} is refused: {error}") from error
+    score = float(matcher.compare(*templates)[0, 0])
+    return Comparison(None if threshold is None else score >= threshold, score, threshold)
