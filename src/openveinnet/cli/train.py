@@ -1,0 +1,75 @@
+"""The `train` command."""
+
+import dataclasses
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from openveinnet.errors import InputError
+
+if TYPE_CHECKING:
+    from openveinnet.training import Recipe, Tally, Weights
+
+_EXTRA = ("torch", "onnx", "safetensors", "tensorboard")
+
+
+def train(
+    datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="Folders or CSV manifests.")],
+    out: Annotated[Path, typer.Option(help="The run's folder. It then serves as a --matcher.")],
+    preset: Annotated[
+        str | None, typer.Option(help="compact or paper.", show_default="the recipe of --init, or compact")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of changes to the preset.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One change, such as batch=32.")
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(help="Train for this long, over all resumptions.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Decides weights, splits and batches.")] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    init: Annotated[Path | None, typer.Option(help="Start from the weights of this run.")] = None,
+    kind: Annotated[Literal["frame", "crop"] | None, typer.Option(help="Overrides detection.")] = None,
+    pose: Annotated[Literal["lying", "standing"] | None, typer.Option(help="Overrides detection.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Train a model on one or several datasets. Repeat the command to resume a run."""
+    from openveinnet.config import merge, parse_setting, read_toml
+    from openveinnet.datasets import load_dataset
+
+    if not all(find_spec(package) for package in _EXTRA):
+        raise InputError("training needs PyTorch: pip install 'openveinnet[train]'")
+    options = {key: value for key, value in {"minutes": minutes, "seed": seed}.items() if value is not None}
+    changes = merge(read_toml(config) if config else {}, *map(parse_setting, settings or ()), options)
+    loaded = [load_dataset(path, prefer_crops=kind == "crop") for path in datasets]
+
+    from openveinnet import training
+
+    weights = training.Weights.load(init) if init else None
+    recipe = _recipe(preset, changes, weights)
+    tally = training.train(loaded, recipe, out, device=device, init=weights, kind=kind, pose=pose)
+    typer.echo(
+        json.dumps({"model": str(out), **dataclasses.asdict(tally)}) if as_json else _summary(tally, out)
+    )
+
+
+def _recipe(preset: str | None, changes: dict[str, Any], init: "Weights | None") -> "Recipe":
+    from openveinnet.config import merge
+    from openveinnet.training.recipe import make_recipe, with_own_budget
+
+    if init and not preset:
+        changes = merge(init.info.recipe, with_own_budget(changes))
+    return make_recipe(preset or "compact", changes)
+
+
+def _summary(tally: "Tally", out: Path) -> str:
+    lines = [f"Trained on {tally.images:,} images in {tally.seconds / 60:.1f} minutes."]
+    lines.append(f"Loss: {tally.first_loss:.3f} at first, {tally.loss:.3f} at last.")
+    if tally.validation is not None:
+        lines.append(
+            f"Validation error: {tally.validation:.2%} at last, {tally.best_validation:.2%} at best."
+        )
+    if not tally.finished:
+        lines.append("Stopped early. Repeat the command to go on.")
+    return "\n".join([*lines, f"Use the model with --matcher {out}"])

@@ -1,0 +1,119 @@
+"""A trained network as one ONNX file that describes itself and runs without PyTorch."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from openveinnet.arrays import Floats
+from openveinnet.capture import CROP_VERSION, Geometry, crop_finger
+from openveinnet.errors import InputError
+
+MODEL_FILE = "model.onnx"
+MODEL_VERSION = 1
+METADATA_KEY = "openveinnet"
+
+InputKind = Literal["crop", "stored"]
+
+
+def network_input(image: Floats, geometry: Geometry, kind: InputKind, size: tuple[int, int]) -> Floats:
+    """What a network sees of a capture, in training and in use: its crop or all of it, at (H, W)."""
+    if kind == "crop":
+        return crop_finger(image, geometry, size).pixels
+    return np.asarray(cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA), dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """All that is needed, besides the weights, to use a model and to say where it came from."""
+
+    recipe: dict[str, Any]
+    size: tuple[int, int]
+    input: InputKind = "crop"
+    crop_version: int = CROP_VERSION
+    scoring: str = "cosine"
+    scoring_version: int = 1
+    trained_on: frozenset[str] = frozenset()
+    images_seen: int = 0
+    thresholds: tuple[tuple[float, float], ...] = ()
+    """(FMR, threshold) pairs by rising FMR. Empty until the model is calibrated."""
+
+    def to_json(self) -> str:
+        fields = dataclasses.asdict(self) | {"trained_on": sorted(self.trained_on)}
+        return json.dumps({"version": MODEL_VERSION, **fields})
+
+    @classmethod
+    def from_json(cls, text: str, source: Path) -> Self:
+        """Raises `InputError`, naming `source`, for a description that is damaged or of another version."""
+        try:
+            fields = json.loads(text)
+            if fields["version"] != MODEL_VERSION:
+                raise InputError(
+                    f"{source} has model format {fields['version']!r} and this openveinnet reads "
+                    f"format {MODEL_VERSION}; upgrade openveinnet"
+                )
+            height, width = fields["size"]
+            kinds: dict[str, InputKind] = {"crop": "crop", "stored": "stored"}
+            return cls(
+                recipe=dict(fields["recipe"]),
+                size=(int(height), int(width)),
+                input=kinds[fields["input"]],
+                crop_version=int(fields["crop_version"]),
+                scoring=str(fields["scoring"]),
+                scoring_version=int(fields["scoring_version"]),
+                trained_on=frozenset(map(str, fields["trained_on"])),
+                images_seen=int(fields["images_seen"]),
+                thresholds=tuple(sorted((float(fmr), float(score)) for fmr, score in fields["thresholds"])),
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{source} is not a model made by `openveinnet train`") from error
+
+
+class Model:
+    """An exported network, opened from a run's folder or its `model.onnx`. Safe to share between threads."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path / MODEL_FILE if path.is_dir() else path
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4  # failures reach the user as exceptions
+        # Idle threads would otherwise spin on the cores that the next capture's crop needs.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            # Given bytes, the runtime does not follow a model's references to other files.
+            self._session = onnxruntime.InferenceSession(
+                self.path.read_bytes(), options, providers=["CPUExecutionProvider"]
+            )
+        except OSError as error:
+            raise InputError(f"cannot read the model {self.path}: {error.strerror}") from error
+        except Exception as error:  # ONNX Runtime's errors share no narrower base class
+            raise InputError(f"{self.path} is not an ONNX model, or is damaged") from error
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.info = ModelInfo.from_json(metadata.get(METADATA_KEY, ""), self.path)
+        if self.info.input == "crop" and self.info.crop_version != CROP_VERSION:
+            raise InputError(
+                f"{self.path} needs crop version {self.info.crop_version} and this openveinnet has "
+                f"version {CROP_VERSION}"
+            )
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def run(self, pixels: Floats) -> tuple[Floats, Floats | None]:
+        """The embedding (D,) and the feature map (C, h, w), if it has one, of one input of `info.size`."""
+        image = np.ascontiguousarray(pixels[None, None], dtype=np.float32)
+        outputs = dict(zip(self._outputs, self._session.run(None, {"image": image}), strict=True))
+        return outputs["embedding"][0], outputs["feature_map"][0] if "feature_map" in outputs else None
+
+    def threshold(self, fmr: float) -> float | None:
+        """The threshold for `fmr`, interpolated in log FMR, or None if the model has no table."""
+        if not self.info.thresholds:
+            return None
+        rates, scores = zip(*self.info.thresholds, strict=True)
+        if not rates[0] <= fmr <= rates[-1]:
+            raise InputError(
+                f"this model has thresholds for an FMR of {rates[0]:g} to {rates[-1]:g}, not {fmr:g}"
+            )
+        return float(np.interp(np.log(fmr), np.log(rates), scores))

@@ -1,0 +1,165 @@
+"""Learn to tell apart the fingers of captured datasets."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from openveinnet.arrays import Ints
+from openveinnet.capture import Kind, Pose
+from openveinnet.datasets import Dataset, marked_people, person_marks
+from openveinnet.errors import InputError
+from openveinnet.evaluation import rates
+from openveinnet.networks.losses import build_loss
+from openveinnet.networks.openveinnet import OpenVeinNet
+from openveinnet.training.augment import Dice, augment, splice
+from openveinnet.training.captures import Captures, load_captures
+from openveinnet.training.loop import fit
+from openveinnet.training.recipe import Recipe
+from openveinnet.training.state import Tally
+from openveinnet.training.storage import Weights, check_folder
+from openveinnet.training.task import Batch, Forward, Task, derive_seed
+
+_SPLICES, _ORDER, _AUGMENT = range(3)  # independent streams of the run's seed
+_MOST_FOR_EER = 3000  # captures of one dataset; their pairs take 36 MB
+
+_log = logging.getLogger(__name__)
+
+
+def train(
+    datasets: Sequence[Dataset],
+    recipe: Recipe,
+    out: Path,
+    *,
+    device: str = "auto",
+    init: Weights | None = None,
+    kind: Kind | None = None,
+    pose: Pose | None = None,
+) -> Tally:
+    """Train on the fingers of some datasets, or resume doing so. `out` then serves as a matcher."""
+    check_folder(out)
+    marks: frozenset[str] = frozenset()
+    for dataset in datasets:
+        if marked_people(dataset, marks):
+            raise InputError(f"{dataset.name} repeats people of an earlier dataset; give each dataset once")
+        marks |= person_marks(dataset)
+
+    def make_task(network: OpenVeinNet) -> Task:
+        captures = load_captures(datasets, recipe, kind, pose)
+        return DatasetTask(captures, recipe, network.embedding_size, marks)
+
+    return fit(recipe, make_task, out, device=device, init=init)
+
+
+class DatasetTask(Task):
+    """Classification. A class is a finger, a mirror image of one, or a splice of two."""
+
+    pixels: Tensor
+
+    def __init__(self, captures: Captures, recipe: Recipe, embedding_size: int, trained_on: frozenset[str]):
+        super().__init__()
+        self.recipe = recipe
+        self.trained_on = trained_on
+        self.register_buffer("pixels", torch.from_numpy(captures.pixels)[:, None], persistent=False)
+        self._fitted = np.unique(captures.fingers[~captures.validating])
+        if len(self._fitted) < 2:
+            raise InputError(f"training needs at least two fingers to fit, and there is {len(self._fitted)}")
+        self._captures = captures
+        self._examples = _examples(captures, self._fitted, recipe)
+        self.fingerprint = captures.fingerprint() + hashlib.sha256(self._examples.tobytes()).hexdigest()
+        self.epoch_images = len(self._examples)
+        self._order: tuple[int, Ints] | None = None
+        self.head = build_loss(recipe.loss, embedding_size, int(self._examples[:, 0].max()) + 1)
+        if recipe.data.validation != "none" and not captures.validating.any():
+            _log.warning("there are too few captures or people to set any aside, so nothing is validated")
+
+    def batch(self, step: int) -> Batch:
+        epochs, places = np.divmod(
+            step * self.recipe.batch + np.arange(self.recipe.batch), len(self._examples)
+        )
+        rows = np.concatenate(
+            [self._shuffled(int(epoch))[places[epochs == epoch]] for epoch in np.unique(epochs)]
+        )
+        examples = torch.from_numpy(self._examples[rows])
+        if self.pixels.is_cuda:
+            examples = examples.pin_memory().to(self.pixels.device, non_blocking=True)
+        labels, left, left_mirror, right, right_mirror = examples.to(self.pixels.device).unbind(1)
+        images = self._images(left, left_mirror)
+        if self.recipe.data.splices:
+            images = splice(images, self._images(right, right_mirror))
+        dice = Dice(derive_seed(self.recipe.seed, _AUGMENT, step), images)
+        return augment(images, self.recipe.augment, dice), labels.contiguous()
+
+    def loss(self, network: Forward, batch: Batch) -> Tensor:
+        images, labels = batch
+        loss: Tensor = self.head(network(images).embedding.float(), labels)
+        return loss
+
+    def validate(self, network: Forward) -> float | None:
+        """The mean of each dataset's EER on people set aside, or the share of captures classified wrongly."""
+        captures = self._captures
+        if self.recipe.data.validation == "people":
+            groups = (
+                captures.validating & (captures.sources == each) for each in np.unique(captures.sources)
+            )
+            found = [self._eer(network, np.flatnonzero(group)[:_MOST_FOR_EER]) for group in groups]
+            eers = [eer for eer in found if eer is not None]
+            return float(np.mean(eers)) if eers else None
+        rows = np.flatnonzero(captures.validating & np.isin(captures.fingers, self._fitted))
+        if not len(rows):
+            return None
+        guesses = self.head.logits(self._embed(network, rows))[:, : len(self._fitted)].argmax(1)
+        return float(np.mean(self._fitted[guesses.cpu().numpy()] != captures.fingers[rows]))
+
+    def _eer(self, network: Forward, rows: Ints) -> float | None:
+        fingers = self._captures.fingers[rows]
+        pairs = np.triu_indices(len(rows), 1)
+        genuine = fingers[pairs[0]] == fingers[pairs[1]]
+        if genuine.all() or not genuine.any():
+            return None
+        embeddings = functional.normalize(self._embed(network, rows))
+        scores = (embeddings @ embeddings.T).nan_to_num().cpu().numpy()[pairs]
+        return rates(scores[genuine], scores[~genuine]).eer
+
+    def _embed(self, network: Forward, rows: Ints) -> Tensor:
+        parts = torch.split(torch.from_numpy(rows).to(self.pixels.device), self.recipe.batch)
+        return torch.cat([network(self.pixels[part].float()).embedding.float() for part in parts])
+
+    def _images(self, rows: Tensor, mirrors: Tensor) -> Tensor:
+        """Captures, each flipped as the two bits of its mirror number say."""
+        images = self.pixels[rows].float()
+        if self.recipe.data.mirrors:
+            for bit, axis in ((1, -2), (2, -1)):
+                images = torch.where((mirrors & bit).bool().view(-1, 1, 1, 1), images.flip(axis), images)
+        return images
+
+    def _shuffled(self, epoch: int) -> Ints:
+        if self._order is None or self._order[0] != epoch:
+            random = np.random.default_rng([self.recipe.seed, _ORDER, epoch])
+            self._order = (epoch, random.permutation(len(self._examples)))
+        return self._order[1]
+
+
+def _examples(captures: Captures, fitted: Ints, recipe: Recipe) -> Ints:
+    """One epoch as rows of: class, then capture and mirror number for the left end and for the right end.
+
+    The first classes are the fingers of `fitted` as they are.
+    """
+    random = np.random.default_rng([recipe.seed, _SPLICES])
+    rows = [np.flatnonzero((captures.fingers == finger) & ~captures.validating) for finger in fitted]
+    wholes = [(own, mirror) for mirror in range(4 if recipe.data.mirrors else 1) for own in rows]
+    classes = [(*whole, *whole) for whole in wholes]
+    pairs = len(wholes) * (len(wholes) - 1)
+    for pair in random.choice(pairs, min(pairs, recipe.data.splices * len(fitted)), replace=False):
+        first, distance = divmod(int(pair), len(wholes) - 1)
+        left, left_mirror = wholes[first]
+        right, right_mirror = wholes[(first + 1 + distance) % len(wholes)]
+        classes.append((left, left_mirror, np.resize(random.permutation(right), len(left)), right_mirror))
+    return np.concatenate(
+        [np.column_stack(np.broadcast_arrays(label, *columns)) for label, columns in enumerate(classes)]
+    )

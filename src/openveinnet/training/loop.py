@@ -1,0 +1,211 @@
+"""The training loop, for any task."""
+
+import dataclasses
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from openveinnet.errors import InputError
+from openveinnet.matchers.model import MODEL_FILE, ModelInfo
+from openveinnet.networks.acceleration import accelerate
+from openveinnet.networks.export import export_onnx
+from openveinnet.networks.openveinnet import Features, OpenVeinNet
+from openveinnet.training.monitor import Monitor
+from openveinnet.training.recipe import Recipe
+from openveinnet.training.state import State, Tally
+from openveinnet.training.storage import (
+    CHECKPOINT_FILE,
+    CURVES_FOLDER,
+    Weights,
+    claim_folder,
+    section,
+    write_model,
+)
+from openveinnet.training.task import Task, derive_seed
+
+_REPORT_SECONDS = 2.0  # reading the loss waits for the device, so it is not done at every step
+
+
+def choose_device(name: str) -> torch.device:
+    """`auto` is a CUDA device if there is one. Raises `InputError` for a device that is not here."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    choices = ["auto", "cpu", *(["cuda", *gpus] if gpus else [])]
+    if name not in choices:
+        raise InputError(f"there is no device {name!r} here; choose from {', '.join(choices)}")
+    return torch.device(("cuda" if gpus else "cpu") if name == "auto" else name)
+
+
+def fit(
+    recipe: Recipe,
+    make_task: Callable[[OpenVeinNet], Task],
+    out: Path,
+    *,
+    device: str = "auto",
+    init: Weights | None = None,
+) -> Tally:
+    """Train the recipe's network on a task, or resume doing so, and leave the model in the folder `out`.
+
+    SIGINT and SIGTERM end the run after the present step: unfinished, but with a checkpoint and a model.
+    """
+    place = choose_device(device)
+    torch.manual_seed(derive_seed(recipe.seed))
+    network = OpenVeinNet(recipe.network)
+    run = _Run(recipe, network, make_task(network).to(place), place, init, out)
+    with claim_folder(out), _stop_requests() as stop:
+        run.complete(stop)
+    return run.state.tally
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """An event that the first SIGINT or SIGTERM sets. A second signal has its usual effect."""
+    stop = threading.Event()
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def request(*_: object) -> None:
+        stop.set()
+        restore()
+
+    for number in usual:
+        signal.signal(number, request)
+    try:
+        yield stop
+    finally:
+        restore()
+
+
+class _Run:
+    def __init__(
+        self,
+        recipe: Recipe,
+        network: OpenVeinNet,
+        task: Task,
+        device: torch.device,
+        init: Weights | None,
+        out: Path,
+    ) -> None:
+        self.recipe, self.network, self.task, self.out = recipe, network, task, out
+        self.acceleration = accelerate(network, device)
+        self.state = State(recipe, network, task, init)
+        self.trained_on = task.trained_on | (init.info.trained_on if init else frozenset())
+        self.earlier_images = init.info.images_seen if init else 0
+        budgets = (recipe.images, recipe.epochs * (task.epoch_images or 0))
+        self.image_budget = min(filter(None, budgets), default=math.inf)
+        if self.image_budget == math.inf and not recipe.minutes:
+            raise InputError("this data never repeats, so epochs is no budget: set images or minutes")
+
+    def complete(self, stop: threading.Event) -> None:
+        checkpoint = self.out / CHECKPOINT_FILE
+        if checkpoint.exists():
+            self.state.resume(checkpoint)
+        tally = self.state.tally
+        if tally.finished and (self.out / MODEL_FILE).exists():
+            return
+        with Monitor(self.out / CURVES_FOLDER, tally) as monitor:
+            self._train(monitor, stop)
+        self.state.save(checkpoint)
+        self._export()
+        if self._progress() == 1:
+            tally.finished = True  # only now, so that a kill during the export leads to another export
+            self.state.save(checkpoint)
+
+    def _progress(self) -> float:
+        tally = self.state.tally
+        return min(
+            1, max(tally.images / self.image_budget, tally.seconds / (60 * self.recipe.minutes or math.inf))
+        )
+
+    def _train(self, monitor: Monitor, stop: threading.Event) -> None:
+        recipe, tally = self.recipe, self.state.tally
+        start = time.monotonic() - tally.seconds
+        reported = saved = tally.seconds
+        losses = []
+        progress = self._progress()
+        while progress < 1:
+            rate = recipe.optimizer.rate_at(tally.steps, progress)
+            losses.append(self._step(rate))
+            tally.seconds = time.monotonic() - start
+            progress = self._progress()
+            validate = int(progress * recipe.validations) > tally.validations
+            save = tally.seconds - saved >= recipe.checkpoint_seconds or tally.steps == 1
+            stopping = stop.is_set()
+            if validate or save or stopping or tally.seconds - reported >= _REPORT_SECONDS:
+                self._record_loss(losses)
+                monitor.trained(progress, rate)
+                losses, reported = [], tally.seconds
+            if validate:
+                self._validate(progress)
+                monitor.validated(progress)
+            if stopping:
+                return
+            if save:
+                self.state.save(self.out / CHECKPOINT_FILE)
+                saved = tally.seconds
+
+    def _forward(self, images: Tensor) -> Features:
+        with self.acceleration.autocast():
+            features: Features = self.network(images)
+        return features
+
+    def _step(self, rate: float) -> Tensor:
+        tally, optimizer = self.state.tally, self.state.optimizer
+        # A run that builds on a model goes on from the batches that the model has seen.
+        step = self.earlier_images // self.recipe.batch + tally.steps
+        torch.manual_seed(derive_seed(self.recipe.seed, step + 1))  # for layers that draw random numbers
+        with torch.no_grad():
+            batch = self.task.batch(step)
+        loss = self.task.loss(self._forward, batch)
+        torch.autograd.backward(loss)
+        for group in optimizer.param_groups:
+            group["lr"] = rate
+        optimizer.step()
+        optimizer.zero_grad()
+        tally.steps += 1
+        tally.images += len(batch[0])
+        return loss.detach()
+
+    def _record_loss(self, losses: list[Tensor]) -> None:
+        tally = self.state.tally
+        tally.loss = torch.stack(losses).mean().item()
+        if not math.isfinite(tally.loss):
+            raise InputError(
+                f"training diverged by step {tally.steps}; start again with a lower optimizer.rate"
+            )
+        if tally.first_loss is None:
+            tally.first_loss = tally.loss
+
+    def _validate(self, progress: float) -> None:
+        self.state.modules.eval()
+        with torch.no_grad():
+            figure = self.task.validate(self._forward)
+        self.state.modules.train()
+        self.state.tally.validations = int(progress * self.recipe.validations)
+        self.state.record_validation(figure, self.recipe.keep == "best")
+
+    def _export(self) -> None:
+        recipe, tensors = self.recipe, self.state.kept()
+        info = ModelInfo(
+            recipe=dataclasses.asdict(recipe),
+            size=(recipe.network.height, recipe.network.width),
+            input=recipe.data.input,
+            scoring=self.task.scoring[0],
+            scoring_version=self.task.scoring[1],
+            trained_on=self.trained_on,
+            images_seen=self.earlier_images + self.state.tally.images,
+        )
+        Weights(tensors, info, self.task.fingerprint).save(self.out)
+        network = OpenVeinNet(recipe.network)
+        network.load_state_dict(section("network", tensors))
+        write_model(self.out / MODEL_FILE, export_onnx(network), info)

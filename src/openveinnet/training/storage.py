@@ -1,0 +1,124 @@
+"""The files of a run's folder: the checkpoint, the weights and the exported model."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import onnx
+import safetensors.torch
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from openveinnet.errors import InputError
+from openveinnet.files import atomic_write
+from openveinnet.matchers.model import METADATA_KEY, MODEL_FILE, ModelInfo
+
+CHECKPOINT_FILE = "checkpoint.safetensors"
+WEIGHTS_FILE = "weights.safetensors"
+CURVES_FOLDER = "curves"
+TENSORS_VERSION = 1
+
+_LOCK_FILE = ".lock"
+
+Tensors = dict[str, Tensor]
+
+
+def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
+    return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
+
+
+def section(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
+    """The inverse of `prefixed`, ignoring tensors with other prefixes."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): tensor for name, tensor in tensors.items() if name.startswith(start)}
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str, Any]) -> None:
+    packed = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    metadata = {METADATA_KEY: json.dumps({"version": TENSORS_VERSION, **header}, sort_keys=True)}
+    atomic_write(path, safetensors.torch.save(packed, metadata))
+
+
+def read_tensors(path: Path, *keys: str) -> tuple[Tensors, dict[str, Any]]:
+    """What `write_tensors` wrote. Raises `InputError` unless it is whole and its header has `keys`."""
+    try:
+        with safe_open(path, framework="pt") as file:
+            header = json.loads(file.metadata()[METADATA_KEY])
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        if header["version"] != TENSORS_VERSION:
+            raise InputError(
+                f"{path} has format {header['version']!r}, not {TENSORS_VERSION}; upgrade openveinnet"
+            )
+        return tensors, {key: header[key] for key in keys}
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or is not what `openveinnet train` wrote there") from error
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A trained network and its loss's parameters, from which another run can start."""
+
+    tensors: Tensors
+    info: ModelInfo
+    data: str
+    """The fingerprint of the task that they were trained on."""
+
+    def save(self, folder: Path) -> None:
+        write_tensors(folder / WEIGHTS_FILE, self.tensors, {"model": self.info.to_json(), "data": self.data})
+
+    @classmethod
+    def load(cls, path: Path) -> "Weights":
+        """From a run's folder, its weights file, or the model beside that."""
+        if path.is_dir():
+            path = path / WEIGHTS_FILE
+        elif path.suffix == ".onnx":
+            path = path.with_name(WEIGHTS_FILE)
+        if not path.is_file():
+            raise InputError(f"cannot start from {path}: there is no such file")
+        tensors, header = read_tensors(path, "model", "data")
+        return cls(tensors, ModelInfo.from_json(header["model"], path), header["data"])
+
+
+def write_model(path: Path, graph: bytes, info: ModelInfo) -> None:
+    """Write an ONNX model with `info` inside it, in place of any that it had."""
+    model = onnx.load_from_string(graph)
+    onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json()})
+    atomic_write(path, model.SerializeToString())
+
+
+def check_folder(folder: Path) -> None:
+    """Raise `InputError` unless `folder` is new, empty or a run that can be resumed."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; --out needs a folder")
+    if (folder / CHECKPOINT_FILE).exists():
+        return
+    for name in (MODEL_FILE, WEIGHTS_FILE, CURVES_FOLDER):
+        if (folder / name).exists():
+            raise InputError(
+                f"{folder} already holds {name} and no checkpoint to resume; choose another --out"
+            )
+
+
+@contextmanager
+def claim_folder(folder: Path) -> Iterator[None]:
+    """Keep other runs out of `folder`. The system lifts the lock if the process is killed."""
+    check_folder(folder)
+    lock = FileLock(folder / _LOCK_FILE)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout as error:
+        raise InputError(f"another process is training in {folder}") from error
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+    try:
+        for name in (CHECKPOINT_FILE, WEIGHTS_FILE, MODEL_FILE):
+            for leftover in folder.glob(f".{name}.*.partial"):
+                leftover.unlink()
+        yield
+    finally:
+        lock.release()

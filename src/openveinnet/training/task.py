@@ -1,0 +1,51 @@
+"""What the training loop needs to know about the data and the loss."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+from torch import Tensor, nn
+
+from openveinnet.networks.openveinnet import Features
+
+Batch = tuple[Tensor, ...]
+"""Images (B, 1, H, W) in [0, 1], then whatever else the task's loss needs."""
+
+Forward = Callable[[Tensor], Features]
+"""The network as the loop runs it: compiled and in mixed precision where that is faster."""
+
+
+def derive_seed(*numbers: int) -> int:
+    """One well-mixed seed from several numbers, such as a run's seed and a step."""
+    return int(np.random.SeedSequence(numbers).generate_state(1, np.uint64)[0] >> np.uint64(1))
+
+
+class Task(nn.Module, ABC):
+    """A source of batches with its loss. Its parameters are trained and checkpointed with the network's.
+
+    The loop moves it to the device, so data belongs in buffers with `persistent=False`.
+    """
+
+    fingerprint: str
+    """Names the data. A run resumes, and `--init` reuses the loss's parameters, only where it is equal."""
+
+    trained_on: frozenset[str] = frozenset()
+    """Marks of the people in the data, validation included."""
+
+    epoch_images: int | None = None
+    """Images in one pass over the data, or None if the data never repeats."""
+
+    scoring: tuple[str, int] = ("cosine", 1)
+    """Name and version of the scoring that the exported model asks for."""
+
+    @abstractmethod
+    def batch(self, step: int) -> Batch:
+        """The batch of one step, on the task's device. Depends on the recipe's seed and `step` alone."""
+
+    @abstractmethod
+    def loss(self, network: Forward, batch: Batch) -> Tensor:
+        """The scalar to minimise."""
+
+    @abstractmethod
+    def validate(self, network: Forward) -> float | None:
+        """An error rate on data that no batch holds, or None if there is none. Called without gradients."""
