@@ -1,19 +1,15 @@
 """The `train` command."""
 
 import dataclasses
-import json
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from openveinnet.errors import InputError
+from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_json
 
 if TYPE_CHECKING:
     from openveinnet.training import Recipe, Tally, Weights
-
-_EXTRA = ("torch", "onnx", "safetensors", "tensorboard")
 
 
 def train(
@@ -30,16 +26,14 @@ def train(
     seed: Annotated[int | None, typer.Option(help="Decides weights, splits and batches.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     init: Annotated[Path | None, typer.Option(help="Start from the weights of this run.")] = None,
-    kind: Annotated[Literal["frame", "crop"] | None, typer.Option(help="Overrides detection.")] = None,
-    pose: Annotated[Literal["lying", "standing"] | None, typer.Option(help="Overrides detection.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    kind: KindOption = None,
+    pose: PoseOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Train a model on one or several datasets. Repeat the command to resume a run."""
     from openveinnet.config import merge, parse_setting, read_toml
     from openveinnet.datasets import load_dataset
 
-    if not all(find_spec(package) for package in _EXTRA):
-        raise InputError("training needs PyTorch: pip install 'openveinnet[train]'")
     options = {key: value for key, value in {"minutes": minutes, "seed": seed}.items() if value is not None}
     changes = merge(read_toml(config) if config else {}, *map(parse_setting, settings or ()), options)
     loaded = [load_dataset(path, prefer_crops=kind == "crop") for path in datasets]
@@ -49,9 +43,10 @@ def train(
     weights = training.Weights.load(init) if init else None
     recipe = _recipe(preset, changes, weights)
     tally = training.train(loaded, recipe, out, device=device, init=weights, kind=kind, pose=pose)
-    typer.echo(
-        json.dumps({"model": str(out), **dataclasses.asdict(tally)}) if as_json else _summary(tally, out)
-    )
+    if as_json:
+        print_json({"model": str(out), **dataclasses.asdict(tally)})
+    else:
+        typer.echo(_summary(tally, out))
 
 
 def _recipe(preset: str | None, changes: dict[str, Any], init: "Weights | None") -> "Recipe":

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 import cv2
 import numpy as np
-import onnxruntime
+import onnxruntime  # type: ignore[import-untyped]
 
 from openveinnet.arrays import Floats
 from openveinnet.capture import CROP_VERSION, Geometry, crop_finger

@@ -181,7 +181,7 @@ class _Run:
         tally.loss = torch.stack(losses).mean().item()
         if not math.isfinite(tally.loss):
             raise InputError(
-                f"training diverged by step {tally.steps}; start again with a lower optimizer.rate"
+                f"training diverged by step {tally.steps}; try a lower optimizer.rate in a new --out"
             )
         if tally.first_loss is None:
             tally.first_loss = tally.loss

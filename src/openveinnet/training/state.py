@@ -80,6 +80,8 @@ class State:
                     f"{path.parent} holds another run ({_difference(key, header[key], value)}); repeat its "
                     f"command to resume it, or build on it with --init {path.parent} and another --out"
                 )
+        if name := _misfit(section("now", tensors), self.modules):
+            raise InputError(f"{path} was written for another network (see {name}); choose another --out")
         self.modules.load_state_dict(section("now", tensors))
         self._best = section("best", tensors)
         self.tally = Tally(**header["tally"])

@@ -96,7 +96,7 @@ def check_folder(folder: Path) -> None:
         raise InputError(f"{folder} is a file; --out needs a folder")
     if (folder / CHECKPOINT_FILE).exists():
         return
-    for name in (MODEL_FILE, WEIGHTS_FILE, CURVES_FOLDER):
+    for name in (MODEL_FILE, WEIGHTS_FILE):
         if (folder / name).exists():
             raise InputError(
                 f"{folder} already holds {name} and no checkpoint to resume; choose another --out"
