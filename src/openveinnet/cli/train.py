@@ -1,6 +1,5 @@
 """The `train` command."""
 
-import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +9,8 @@ from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_jso
 
 if TYPE_CHECKING:
     from openveinnet.training import Recipe, Tally, Weights
+
+_FIGURES = ("steps", "images", "seconds", "first_loss", "loss", "validation", "best_validation", "finished")
 
 
 def train(
@@ -44,7 +45,7 @@ def train(
     recipe = _recipe(preset, changes, weights)
     tally = training.train(loaded, recipe, out, device=device, init=weights, kind=kind, pose=pose)
     if as_json:
-        print_json({"model": str(out), **dataclasses.asdict(tally)})
+        print_json({"model": str(out)} | {name: getattr(tally, name) for name in _FIGURES})
     else:
         typer.echo(_summary(tally, out))
 

@@ -56,7 +56,7 @@ def augment(images: Tensor, config: AugmentConfig, dice: Dice) -> Tensor:
         level = images.mean((2, 3), keepdim=True).clamp_min(1e-3)
         images = level * gain.exp() * (images / level) ** dice.within(config.lighting).exp()
     if config.noise:
-        images = images + dice.uniform(0, config.noise) * dice.within(math.sqrt(3), images.shape[1:])
+        images = images * (1 + dice.uniform(0, config.noise) * dice.within(math.sqrt(3), images.shape[1:]))
     return images.clamp(0, 1)
 
 
@@ -79,7 +79,8 @@ def _move(images: Tensor, config: AugmentConfig, dice: Dice) -> Tensor:
     x = (along * angle.cos() - across * angle.sin() / aspect) * (1 + dice.within(config.zoom))
     y = (along * angle.sin() * aspect + across * angle.cos()) * (1 + dice.within(config.zoom))
     x = x + dice.within(2 * config.slide)
-    y = y + dice.within(2 * config.roll)  # crops are unrolled, so a roll is a shift
+    # A roll shifts the veins, but the finger's edges stay where they are.
+    y = y + dice.within(2 * config.roll) * (1 - across**4)
     if config.warp:
         x = x + dice.smooth(2 * config.warp / aspect, (3, 5))
         y = y + dice.smooth(2 * config.warp, (3, 5))

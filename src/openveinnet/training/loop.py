@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import operator
 import signal
 import threading
 import time
@@ -127,6 +128,12 @@ class _Run:
             1, max(tally.images / self.image_budget, tally.seconds / (60 * self.recipe.minutes or math.inf))
         )
 
+    def _period(self, progress: float) -> tuple[int, int]:
+        """Validation waits for both a new part of the budget and a new epoch, lest it swamp a short run."""
+        return int(progress * self.recipe.validations), self.state.tally.images // (
+            self.task.epoch_images or 1
+        )
+
     def _train(self, monitor: Monitor, stop: threading.Event) -> None:
         recipe, tally = self.recipe, self.state.tally
         start = time.monotonic() - tally.seconds
@@ -138,7 +145,7 @@ class _Run:
             losses.append(self._step(rate))
             tally.seconds = time.monotonic() - start
             progress = self._progress()
-            validate = int(progress * recipe.validations) > tally.validations
+            validate = progress == 1 or all(map(operator.gt, self._period(progress), tally.last_validated))
             save = tally.seconds - saved >= recipe.checkpoint_seconds or tally.steps == 1
             stopping = stop.is_set()
             if validate or save or stopping or tally.seconds - reported >= _REPORT_SECONDS:
@@ -191,7 +198,7 @@ class _Run:
         with torch.no_grad():
             figure = self.task.validate(self._forward)
         self.state.modules.train()
-        self.state.tally.validations = int(progress * self.recipe.validations)
+        self.state.tally.last_validated = self._period(progress)
         self.state.record_validation(figure, self.recipe.keep == "best")
 
     def _export(self) -> None:

@@ -81,7 +81,7 @@ class AugmentConfig:
     dirt: float = 0.0
     """Share of the light that specks take away."""
     noise: float = 0.0
-    """Standard deviation in grey values."""
+    """Standard deviation, as a share of each pixel's brightness."""
 
     def __post_init__(self) -> None:
         _require(self, "augment.", 0, 1, "flip", "autocontrast", "lighting", "dirt", "noise")
@@ -105,7 +105,7 @@ class Recipe:
     minutes: float = 0.0
     seed: int = 0
     validations: int = 150
-    """How many times to validate, evenly over the budget."""
+    """How many times to validate, evenly over the budget, but at most once an epoch and at the end."""
     keep: Literal["best", "last"] = "best"
     """Which weights to export: those that validated best, or the final ones."""
     checkpoint_seconds: float = 60.0
@@ -127,13 +127,13 @@ PRESETS = {
         augment=AugmentConfig(
             rotation=3,
             slide=0.1,
-            roll=0.14,
+            roll=0.12,
             zoom=0.08,
             warp=0.04,
             lighting=0.4,
-            blur=1.2,
-            dirt=0.3,
-            noise=0.015,
+            blur=0.9,
+            dirt=0.15,
+            noise=0.012,
         ),
         batch=64,
         epochs=20,

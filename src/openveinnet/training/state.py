@@ -27,7 +27,8 @@ class Tally:
     steps: int = 0
     images: int = 0
     seconds: float = 0.0
-    validations: int = 0
+    last_validated: tuple[int, int] = (0, 0)
+    """The part of the budget, and the epoch, in which the last validation fell."""
     first_loss: float | None = None
     loss: float | None = None
     validation: float | None = None
