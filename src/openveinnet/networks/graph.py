@@ -4,6 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from openveinnet.networks.kernels.lanes import LANES
+from openveinnet.networks.kernels.launch import applies, pixels, planes
+from openveinnet.networks.kernels.neighbours import max_relative
 from openveinnet.networks.layers import ConvNorm
 
 
@@ -65,17 +68,25 @@ class Grapher(nn.Module):
         return candidates[:, :, :: self.dilation]
 
     def forward(self, x: Tensor) -> Tensor:
-        _, channels, rows, columns = x.shape
-        nodes = self.project(x).flatten(2).transpose(1, 2)
+        y = self.project(x)
+        if applies(y) and y.shape[1] % LANES == 0 and self.dilation == 1 and not self.max_last:
+            mixed = self.mix(planes(max_relative(pixels(y), self.bias, self.neighbours)))
+        else:
+            mixed = self._gather_and_mix(y)
+        out: Tensor = self.restore(mixed, x)
+        return out
+
+    def _gather_and_mix(self, y: Tensor) -> Tensor:
+        _, channels, rows, columns = y.shape
+        nodes = y.flatten(2).transpose(1, 2)
         neighbours = gather(nodes, self.edges(nodes))
         if not self.max_last:
             neighbours = neighbours.max(2, keepdim=True).values
         own = nodes.unsqueeze(2).expand_as(neighbours)
-        mixed = self.mix(torch.stack([own, neighbours - own], 4).flatten(3).permute(0, 3, 1, 2))
+        mixed: Tensor = self.mix(planes(torch.stack([own, neighbours - own], 4).flatten(3)))
         if self.max_last:
             mixed = mixed.amax(3)
-        out: Tensor = self.restore(mixed.reshape(-1, channels, rows, columns), x)
-        return out
+        return mixed.reshape(-1, channels, rows, columns)
 
 
 class FeedForward(nn.Module):

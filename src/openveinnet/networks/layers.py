@@ -3,23 +3,24 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
+from openveinnet.networks.kernels.batch_norm import batch_norm
+from openveinnet.networks.kernels.lanes import LANES
+from openveinnet.networks.kernels.launch import applies
 
-class Norm(nn.BatchNorm2d):
-    """Batch norm, then GELU if asked, then the addition of `skip` if given."""
 
-    def __init__(self, channels: int, *, gelu: bool = False) -> None:
-        super().__init__(channels)
-        self.gelu = gelu
+def fold_copies(weight: Tensor, channels: int) -> Tensor:
+    """Weights for a grey image, from weights (out, copies, ...) for equal copies of it."""
+    return weight.sum(1, keepdim=True) if channels == 1 else weight
 
-    def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
-        x = super().forward(x)
-        if self.gelu:
-            x = functional.gelu(x)
-        return x if skip is None else x + skip
+
+def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, like: nn.Conv2d) -> Tensor:
+    """A convolution with the settings of `like`. One channel stands for as many equal ones as it takes."""
+    weight = fold_copies(weight, x.shape[1])
+    return functional.conv2d(x, weight, bias, like.stride, like.padding, groups=like.groups)
 
 
 class ConvNorm(nn.Module):
-    """A convolution followed by `Norm`. Padding keeps the size unless it is given."""
+    """Convolution, batch norm, GELU if asked, plus `skip` if given. By default padding keeps the size."""
 
     def __init__(
         self,
@@ -35,19 +36,15 @@ class ConvNorm(nn.Module):
         super().__init__()
         padding = kernel // 2 if padding is None else padding
         self.conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, groups=groups)
-        self.norm = Norm(outputs, gelu=gelu)
+        self.norm = nn.BatchNorm2d(outputs)
+        self.gelu = gelu
 
     def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
-        out: Tensor = self.norm(convolve(x, self.conv), skip)
-        return out
-
-
-def fold_copies(weight: Tensor, channels: int) -> Tensor:
-    """Weights for a grey image, from weights (out, copies, ...) for equal copies of it."""
-    return weight.sum(1, keepdim=True) if channels == 1 else weight
-
-
-def convolve(x: Tensor, conv: nn.Conv2d) -> Tensor:
-    """`conv(x)`, where a single channel stands for as many equal ones as `conv` expects."""
-    weight = fold_copies(conv.weight, x.shape[1])
-    return functional.conv2d(x, weight, conv.bias, conv.stride, conv.padding, groups=conv.groups)
+        conv = self.conv
+        assert conv.bias is not None
+        if self.norm.training and applies(x) and conv.out_channels % LANES == 0:
+            return batch_norm(convolve(x, conv.weight, None, conv), conv.bias, self.norm, self.gelu, skip)
+        x = self.norm(convolve(x, conv.weight, conv.bias, conv))
+        if self.gelu:
+            x = functional.gelu(x)
+        return x if skip is None else x + skip

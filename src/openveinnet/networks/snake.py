@@ -4,6 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from openveinnet.networks.kernels.group_norm import group_norm_relu, group_norm_tanh
+from openveinnet.networks.kernels.lanes import LANES
+from openveinnet.networks.kernels.launch import applies, pixels, planes
+from openveinnet.networks.kernels.snakes import snakes
 from openveinnet.networks.layers import ConvNorm, convolve, fold_copies
 
 
@@ -33,9 +37,9 @@ def sample(x: Tensor, moves: Tensor, along_x: bool, stride: int) -> Tensor:
     low = place.detach().nan_to_num().floor().clamp(max=max(size - 2, 0))
     image = torch.arange(batch, device=x.device).view(-1, 1, 1, 1) * (height * width)
     index = (low.long() * step + along + image).flatten()
-    pixels = x.permute(0, 2, 3, 1).reshape(-1, channels)
-    first = pixels.index_select(0, index)
-    second = pixels.index_select(0, index + (step if size > 1 else 0))
+    table = x.permute(0, 2, 3, 1).reshape(-1, channels)
+    first = table.index_select(0, index)
+    second = table.index_select(0, index + (step if size > 1 else 0))
     samples = first + (second - first) * (place - low).reshape(-1, 1).to(x.dtype)
     return samples.view(-1, rows, columns, kernel * channels)
 
@@ -97,5 +101,27 @@ class SnakeBlock(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        out: Tensor = self.fuse(torch.cat([convolve(x, self.plain), self.along_x(x), self.along_y(x)], 1))
+        plain = convolve(x, self.plain.weight, self.plain.bias, self.plain)
+        if applies(x) and (x.shape[1] == 1 or x.shape[1] % LANES == 0):
+            branches = self._append_snakes(x, plain)
+        else:
+            branches = torch.cat([plain, self.along_x(x), self.along_y(x)], 1)
+        out: Tensor = self.fuse(branches)
         return out
+
+    def offset_parameters(self, name: str) -> Tensor:
+        """The used channels of one parameter of both snakes' offset layers, joined: 2K + 2 of them."""
+        return torch.cat([snake.get_parameter(name)[snake.used] for snake in (self.along_x, self.along_y)])
+
+    def snake_parameters(self, name: str) -> Tensor:
+        """One parameter of both snakes, joined."""
+        return torch.cat([snake.get_parameter(name) for snake in (self.along_x, self.along_y)])
+
+    def _append_snakes(self, x: Tensor, plain: Tensor) -> Tensor:
+        """The three branches by the fused CPU kernels, which take both snakes at once."""
+        first, offset, joined = self.along_x, self.offset_parameters, self.snake_parameters
+        raw = convolve(x, offset("offset.weight"), offset("offset.bias"), first.offset)
+        offsets = group_norm_tanh(pixels(raw), offset("offset_norm.weight"), offset("offset_norm.bias"), 2)
+        taps = torch.stack([snake.tap_matrix(x.shape[1]) for snake in (first, self.along_y)])
+        mixed = snakes(pixels(x), offsets, taps, joined("taps.bias").view(2, -1), first.stride, first.scope)
+        return planes(group_norm_relu(pixels(plain), mixed, joined("norm.weight"), joined("norm.bias"), 4))
