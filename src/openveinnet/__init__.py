@@ -8,17 +8,20 @@ from openveinnet.errors import CaptureRefusedError, InputError
 __all__ = [
     "CaptureRefusedError",
     "Comparison",
+    "Dataset",
     "Evaluation",
     "InputError",
     "Matcher",
     "Rates",
     "compare",
     "evaluate",
+    "load_dataset",
     "load_matcher",
 ]
 
 if TYPE_CHECKING:
     from openveinnet.comparison import Comparison, compare
+    from openveinnet.datasets import Dataset, load_dataset
     from openveinnet.evaluation import Evaluation, Rates, evaluate
     from openveinnet.matchers import Matcher, load_matcher
     from openveinnet.training import train as train  # not in __all__, as `import *` must not need PyTorch
@@ -26,11 +29,13 @@ else:
     # Imported on first use, so that the command starts quickly.
     _HOMES = {
         "Comparison": "comparison",
+        "Dataset": "datasets",
         "Evaluation": "evaluation",
         "Matcher": "matchers",
         "Rates": "evaluation",
         "compare": "comparison",
         "evaluate": "evaluation",
+        "load_dataset": "datasets",
         "load_matcher": "matchers",
         "train": "training",
     }

@@ -28,15 +28,21 @@ def read_manifest(manifest: Path) -> Dataset:
         if lines.setdefault(capture.path, line) != line:
             raise InputError(f"{where}: {cells['path']} is already listed on line {lines[capture.path]}")
         for column, label in (("person", capture.person), ("finger", capture.finger)):
-            first = spellings.setdefault((column, label.casefold()), label)
+            first = spellings.setdefault((column, _loosely(label)), label)
             if first != label:
                 raise InputError(
-                    f"{where}: the {column} '{label}' differs from '{first}' only in letter case"
+                    f"{where}: the {column} '{label}' differs from '{first}' only in letter case or a stray mark"
                 )
         captures.append(capture)
     if not captures:
         raise InputError(f"{manifest} lists no captures")
     return Dataset(manifest.stem, "manifest", tuple(captures))
+
+
+def _loosely(label: str) -> str:
+    """What two spellings of one label share. Taken as two fingers, they would distort every rate."""
+    visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", label)))
+    return "/".join(part.strip(" .,;") for part in visible.casefold().split("/"))
 
 
 def _capture(cells: dict[str, str], folder: Path, where: str) -> Capture:

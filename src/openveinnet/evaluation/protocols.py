@@ -39,7 +39,7 @@ def run_protocols(
         for (start, stop), size in zip(pairwise(bounds), sizes, strict=True)
     ]
     full = Tally(np.concatenate(genuine), threshold)
-    half = Tally(np.concatenate(genuine[:enrolled] or [np.empty(0)]), threshold)
+    half = Tally(np.concatenate(genuine[:enrolled] or [np.empty(0, np.float32)]), threshold)
     full.add_failures(_impostor_pairs(sizes) - _impostor_pairs(np.diff(bounds)))
     half.add_failures(int(sizes[:enrolled].sum() * sizes[enrolled:].sum()) - cut * (len(fingers) - cut))
 

@@ -1,0 +1,138 @@
+from collections import Counter
+from math import comb
+
+import pytest
+
+from openveinnet import InputError
+from openveinnet.datasets import load_dataset
+
+# Each layout's pattern gives 2 people with 2 fingers of 2 captures; `also` holds what must be left out.
+LAYOUTS = [
+    ("mmcbnu", "Captured images/00{p}/{L}_Fore/0{s}.BMP", ["ROIs/00{p}/{L}_Fore/0{s}.bmp"]),
+    (
+        "fv-usm",
+        "{nth}_session/raw_data/00{p}_{f}/01.jpg",
+        ["{nth}_session/extractedvein/vein00{p}_{f}/01.jpg"],
+    ),
+    ("polyu", "FingerVein/{p}/f{f}/{s}/{p}_1_f{f}_{s}.bmp", []),
+    (
+        "vera",
+        "full/bf/00{p}-F/00{p}_{L}_{s}.png",
+        ["full/pa/00{p}-F/00{p}_{L}_{s}.png", "cropped/bf/00{p}-F/00{p}_{L}_{s}.png"],
+    ),
+    ("sdumla", "00{p}/{hand}/index_{s}.bmp", ["__MACOSX/00{p}/{hand}/index_{s}.bmp"]),
+    ("utfvp", "000{p}/000{p}_{f}_{s}_120509-135315.png", []),
+]
+
+
+def touch(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return root
+
+
+def expand(pattern):
+    return [
+        pattern.format(p=p, f=f, s=s, L="LR"[f - 1], hand=("left", "right")[f - 1], nth=("1st", "2nd")[s - 1])
+        for p in (1, 2)
+        for f in (1, 2)
+        for s in (1, 2)
+    ]
+
+
+@pytest.mark.parametrize("case", [str, str.upper])
+@pytest.mark.parametrize(("layout", "pattern", "also"), LAYOUTS)
+def test_published_layouts(tmp_path, layout, pattern, also, case):
+    touch(tmp_path / "download/inner", *(case(name) for each in (pattern, *also) for name in expand(each)))
+    dataset = load_dataset(tmp_path)
+    assert (dataset.layout, len(dataset.people), len(dataset.fingers)) == (layout, 2, 4)
+    assert {c.path for c in dataset.captures} == {
+        tmp_path / "download/inner" / case(n) for n in expand(pattern)
+    }
+
+
+def test_clutter_is_ignored_and_order_is_natural(tmp_path):
+    touch(tmp_path, "10/10.BMP", "10/9.bmp", "2/1.bmp", "1/1.bmp", "01/1.bmp", "José/指 1.bmp", "figure.png")
+    touch(tmp_path, "1/Thumbs.db", ".DS_Store", "1/._x.bmp", "__MACOSX/1/1.bmp")
+    names = [c.path.relative_to(tmp_path).as_posix() for c in load_dataset(tmp_path).captures]
+    assert names == ["01/1.bmp", "1/1.bmp", "2/1.bmp", "10/9.bmp", "10/10.BMP", "José/指 1.bmp"]
+
+
+def test_prepared_folders_pool_their_parts_but_not_their_seeds(tmp_path):
+    touch(tmp_path, *(f"{s}/{part}/{f}/1.png" for s in (0, 1) for part in ("train", "test") for f in "ab"))
+    dataset = load_dataset(tmp_path)
+    assert [(c.finger, c.part) for c in dataset.captures] == [(f, p) for f in "ab" for p in ("test", "train")]
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["notes.txt"], "no images"),
+        (["a.png", "b.png"], "unknown layout.*2 images such as a.png.*one folder per finger"),
+        (["ann/left/1.png", "bob/left/1.png"], "unknown layout"),
+        (["001/left/index_1.bmp", "001/left/index_1.png"], "same capture"),
+        (["001/left/index_1.bmp", "001/L_Fore/01.bmp"], "several datasets"),
+    ],
+)
+def test_unusable_folders_say_why(tmp_path, names, message):
+    with pytest.raises(InputError, match=message):
+        load_dataset(touch(tmp_path, *names))
+
+
+@pytest.mark.parametrize(
+    ("name", "people", "genuine", "impostor"),
+    [("vera", 55, 110, 23_980), ("sdumla", 20, 1_800, 257_040), ("fv-usm", 60, 3_600, 1_032_480)],
+)
+def test_real_pair_counts(shared, name, people, genuine, impostor):
+    dataset = load_dataset(shared / "data" / name)
+    same = sum(comb(size, 2) for size in Counter(c.finger for c in dataset.captures).values())
+    assert (len(dataset.people), same, comb(len(dataset.captures), 2) - same) == (people, genuine, impostor)
+
+
+CLEAN = "path,person,finger,session\nx/1.png,01,=1+1,1\nx/2.png,José,<b>,2\n"
+
+
+def read_manifest(folder, text):
+    (touch(folder, "x/1.png", "x/2.png") / "set.csv").write_bytes(
+        text if isinstance(text, bytes) else text.encode()
+    )
+    return [(c.path.name, c.person, c.finger, c.session) for c in load_dataset(folder / "set.csv").captures]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "My captures;;;\n\n" + CLEAN.replace(",", ";") + ";;;\n",
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , ").replace("/", "\\"),
+        CLEAN.replace("path,person,finger", "Path,PERSON,Finger"),
+    ],
+)
+def test_manifests_as_people_save_them(tmp_path, text):
+    assert read_manifest(tmp_path, text) == [
+        ("1.png", "01", "01/=1+1", "1"),
+        ("2.png", "José", "José/<b>", "2"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.replace("finger", "digit"), "no header"),
+        (CLEAN.replace("person", "subject"), "no column named person"),
+        (CLEAN.replace("x/2", "x/3"), "line 3: no such file"),
+        (CLEAN.replace("x/2", "C:\\x\\2"), "line 3: .* use paths relative"),
+        (CLEAN.replace("x/2", "x/1"), "already listed on line 2"),
+        (CLEAN.replace("01", ""), "line 2: the person is empty"),
+        (CLEAN.replace("01", "josé"), "letter case"),
+        (CLEAN.replace("01", "José."), "stray mark"),
+        (CLEAN.replace("01", "Doe, J"), "more cells than columns"),
+    ],
+)
+def test_unusable_manifests_say_why(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read_manifest(tmp_path, text)

@@ -1,0 +1,35 @@
+from openveinnet.datasets import load_dataset, marked_people, person_marks
+from tests.pictures import write_fingers, write_picture
+
+
+def marks_of(path):
+    return person_marks(load_dataset(path))
+
+
+def test_a_published_person_is_known_in_other_captures_formats_and_subfolders(tmp_path):
+    write_picture(tmp_path / "a/001/left/index_1.bmp", 1)
+    write_picture(tmp_path / "b/001/right/ring_2.jpg", 2)
+    write_picture(tmp_path / "b/002/right/ring_2.jpg", 3)
+    (tmp_path / "list.csv").write_text("path,person,finger\nb/001/right/ring_2.jpg,ann,ring\n")
+    for place, people in ("b", ("001",)), ("b/001/right", ("001",)), ("list.csv", ("ann",)):
+        assert marked_people(load_dataset(tmp_path / place), marks_of(tmp_path / "a")) == people
+
+
+def test_moved_renamed_and_partly_present_folders_are_known(tmp_path):
+    marks = marks_of(write_fingers(tmp_path / "old"))
+    write_fingers(tmp_path / "new", names=("ann", "bob"), first=9)
+    (tmp_path / "old/002/1.png").rename(tmp_path / "new/bob/x.png")
+    assert marked_people(load_dataset(tmp_path / "new"), marks) == ("bob",)
+
+
+def test_prepared_parts_hold_the_same_people(tmp_path):
+    marks = marks_of(write_fingers(tmp_path / "train"))
+    assert marked_people(load_dataset(write_fingers(tmp_path / "test", first=5)), marks) == ("001", "002")
+
+
+def test_unrelated_folders_with_equal_names_and_equal_broken_files_are_not_confused(tmp_path):
+    for name, first in ("a", 0), ("b", 5):
+        root = write_fingers(tmp_path / name, first=first)
+        (root / "001/0.png").write_bytes(b"")
+        (root / "002/0.png").write_bytes(b"broken")
+    assert marked_people(load_dataset(tmp_path / "b"), marks_of(tmp_path / "a")) == ()

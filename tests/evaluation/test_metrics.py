@@ -1,0 +1,87 @@
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from openveinnet.evaluation import Tally, pairs, rates
+from openveinnet.evaluation.protocols import run_protocols
+from tests.pictures import PixelMatcher
+
+NAN = float("nan")
+SCORE = st.integers(0, 8).map(float) | st.floats(-9, 9) | st.just(NAN)
+
+
+@pytest.mark.parametrize(
+    ("genuine", "impostor", "eer"),
+    [([1, 1], [1, 1, 1], 0.5), ([3, 4], [1, 2], 0), ([0.9, 0.8, 0.7, 0.4], [0.1, 0.2, 0.3, 0.6], 0.25)],
+)
+def test_known_eers_in_any_order(genuine, impostor, eer):
+    assert rates(genuine, impostor).eer == rates(genuine[::-1], impostor[::-1]).eer == eer
+
+
+def test_tar_takes_the_step_at_or_below_the_target():
+    # Two of 15 impostors (13%) would pass at 13, so only 13.5 and 14 are accepted at a FAR of 10%.
+    assert rates([13, 13.5, 14, 5], range(15)).tar_at_far == {0.001: None, 0.01: None, 0.1: 0.5}
+
+
+def test_figures_without_pairs_are_not_measurable():
+    for result in rates([], [1.0]), rates([1.0], []), rates([1.0], [NAN]):
+        assert result.eer is result.auc is result.tar_at_far[0.1] is None
+
+
+@given(st.lists(SCORE, min_size=1), st.lists(SCORE, min_size=5, max_size=40), st.integers(1, 9))
+def test_figures_equal_brute_force(genuine, impostor, batch):
+    impostor = [*impostor, 4.0]
+    scored = [score for score in impostor if not np.isnan(score)]
+
+    def errors(threshold):
+        far = Fraction(sum(score >= threshold for score in scored), len(scored))
+        return far, 1 - Fraction(sum(score >= threshold for score in genuine), len(genuine))
+
+    curve = [errors(t) for t in sorted({*scored, *(s for s in genuine if not np.isnan(s)), np.inf})]
+    wins = sum((g > i) + (g == i) / 2 for g in genuine for i in scored)
+    tar = float(max(1 - frr for far, frr in curve if far <= Fraction(1, 10))) if len(scored) >= 10 else None
+    streamed = Tally(genuine, 4.0, batch=batch)
+    for score in impostor:
+        streamed.add([score])
+    for result in rates(genuine, impostor, 4.0), streamed.rates():
+        assert result.eer == pytest.approx(sum(min(curve, key=lambda point: abs(point[0] - point[1]))) / 2)
+        assert result.auc == pytest.approx(wins / len(genuine) / len(scored))
+        assert result.tar_at_far[0.1] == pytest.approx(tar)
+        assert (result.fmr, result.fnmr) == pytest.approx(tuple(map(float, errors(4.0))))
+
+
+@pytest.mark.parametrize("decimals", [1, 7])
+def test_thinning_moves_only_the_eer_and_within_its_bound(decimals):
+    random = np.random.default_rng(0)
+    genuine, impostor = random.normal(2, 1, 12), random.normal(0, 1, 200_000).round(decimals)
+    tally = Tally(genuine, 1.0, batch=20_000, keep=0, ranks=1000)
+    for piece in np.split(impostor, 40):
+        tally.add(piece)
+    thinned, exact = tally.rates(), rates(genuine, impostor, 1.0)
+    assert thinned.eer == pytest.approx(exact.eer, abs=1 / 1000)
+    assert (thinned.auc, thinned.tar_at_far, thinned.fmr) == (exact.auc, exact.tar_at_far, exact.fmr)
+
+
+@given(st.lists(st.lists(st.booleans(), min_size=1, max_size=7), min_size=2, max_size=10))
+def test_protocols_equal_a_loop_over_pairs(acquired):
+    sizes = np.array([len(finger) for finger in acquired])
+    fingers, usable = np.repeat(np.arange(len(sizes)), sizes), np.concatenate(acquired)
+    templates = np.random.default_rng(0).integers(0, 256, (len(fingers), 4), np.uint8)
+    scores = np.where(usable[:, None] & usable, PixelMatcher().compare(templates, templates), NAN)
+    everything = [(fingers[a], fingers[b], scores[a, b]) for a, b in combinations(range(len(fingers)), 2)]
+    half = [
+        (a, b, score)
+        for a, b, score in everything
+        if a < len(sizes) // 2 and (a == b or b >= len(sizes) // 2)
+    ]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pairs, "_EMBEDDING_SIDE", 5)
+        patch.setattr(pairs, "_DIAGONAL_SIDE", 3)
+        found = run_protocols(PixelMatcher(), templates[usable], fingers[usable], sizes, 0.1)
+    for name, chosen in ("full", everything), ("half", half):
+        genuine, impostor = ([s for a, b, s in chosen if (a == b) == same] for same in (True, False))
+        assert found[name] == rates(genuine, impostor, 0.1)
