@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from openveinnet.evaluation import Tally, pairs, rates
 from openveinnet.evaluation.protocols import run_protocols
+from openveinnet.evaluation.radix import radix_sorted
 from tests.pictures import PixelMatcher
 
 NAN = float("nan")
@@ -52,6 +53,11 @@ def test_figures_equal_brute_force(genuine, impostor, batch):
         assert result.auc == pytest.approx(wins / len(genuine) / len(scored))
         assert result.tar_at_far[0.1] == pytest.approx(tar)
         assert (result.fmr, result.fnmr) == pytest.approx(tuple(map(float, errors(4.0))))
+
+
+@given(st.lists(st.floats(width=32, allow_nan=False)))
+def test_radix_sort_orders_every_float(scores):
+    assert radix_sorted(np.array(scores, np.float32)).tolist() == sorted(scores)
 
 
 @pytest.mark.parametrize("decimals", [1, 7])

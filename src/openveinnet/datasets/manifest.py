@@ -31,7 +31,7 @@ def read_manifest(manifest: Path) -> Dataset:
             first = spellings.setdefault((column, _loosely(label)), label)
             if first != label:
                 raise InputError(
-                    f"{where}: the {column} '{label}' differs from '{first}' only in letter case or a stray mark"
+                    f"{where}: {column} '{label}' is '{first}' but for letter case or a stray mark"
                 )
         captures.append(capture)
     if not captures:

@@ -16,6 +16,7 @@ from openveinnet.arrays import Ints
 
 FARS = (0.001, 0.01, 0.1)
 _CURVE_POINTS = 400
+_RADIX_FROM = 2**23  # scores; fewer are sorted sooner than the radix sort is compiled
 
 Scores = NDArray[np.floating[Any]]
 
@@ -140,8 +141,7 @@ class Tally:
         scores = np.concatenate(self._pending)
         self._pending, self._pending_size = [], 0
         self._impostor += scores.size
-        scores.sort()
-        scores = scores[: np.searchsorted(scores, scores.dtype.type("nan"))]  # NaN sorts last
+        scores = _sorted_numbers(scores)
         self._below += np.searchsorted(scores, self._levels, "left")
         self._not_above += np.searchsorted(scores, self._levels, "right")
         if self._threshold is not None:
@@ -190,6 +190,18 @@ class Tally:
         chosen = np.union1d(offsets, false.size - 1 - offsets)
         fmr, fnmr = false[chosen] / self._scored, rejected[chosen] / self._genuine
         return tuple(zip(fmr.tolist(), fnmr.tolist(), strict=True))
+
+
+def _sorted_numbers(scores: Scores) -> Scores:
+    """The scores in rising order, without NaN. Overwrites them."""
+    if (missing := np.isnan(scores)).any():
+        scores = scores[~missing]
+    if scores.dtype == np.float32 and scores.size >= _RADIX_FROM:
+        from openveinnet.evaluation.radix import radix_sorted
+
+        return radix_sorted(scores)
+    scores.sort()
+    return scores
 
 
 def _flat(scores: ArrayLike) -> Scores:
