@@ -29,10 +29,10 @@ def nearest(nodes: Tensor, bias: Tensor, count: int) -> Tensor:
 
 def gather(nodes: Tensor, indices: Tensor) -> Tensor:
     """The neighbours' features (B, N, k, C) from nodes (B, N, C) and indices (B, N, k)."""
-    batch, count, channels = nodes.shape
+    batch, count, channels = nodes.shape[0], int(nodes.shape[1]), int(nodes.shape[2])
     first = torch.arange(batch, device=nodes.device).view(-1, 1, 1) * count
     rows = nodes.reshape(-1, channels).index_select(0, (indices + first).flatten())
-    return rows.view(-1, count, indices.shape[2], channels)
+    return rows.view(-1, count, int(indices.shape[2]), channels)
 
 
 class Grapher(nn.Module):
@@ -77,16 +77,16 @@ class Grapher(nn.Module):
         return out
 
     def _gather_and_mix(self, y: Tensor) -> Tensor:
-        _, channels, rows, columns = y.shape
-        nodes = y.flatten(2).transpose(1, 2)
+        channels, rows, columns = map(int, y.shape[1:])
+        nodes = y.permute(0, 2, 3, 1).reshape(-1, rows * columns, channels)
         neighbours = gather(nodes, self.edges(nodes))
-        if not self.max_last:
-            neighbours = neighbours.max(2, keepdim=True).values
-        own = nodes.unsqueeze(2).expand_as(neighbours)
-        mixed: Tensor = self.mix(planes(torch.stack([own, neighbours - own], 4).flatten(3)))
         if self.max_last:
-            mixed = mixed.amax(3)
-        return mixed.reshape(-1, channels, rows, columns)
+            own = nodes.unsqueeze(2).expand_as(neighbours)
+            edges: Tensor = self.mix(planes(torch.stack([own, neighbours - own], 4).flatten(3)))
+            return edges.amax(3).reshape(-1, channels, rows, columns)
+        pairs = torch.stack([nodes, neighbours.max(2).values - nodes], 3)
+        mixed: Tensor = self.mix(planes(pairs.view(-1, rows, columns, 2 * channels)))
+        return mixed
 
 
 class FeedForward(nn.Module):

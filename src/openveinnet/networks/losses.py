@@ -118,7 +118,8 @@ class MagFace(ArcFace):
     def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
         lengths = embeddings.norm(dim=1).clamp(*self.LENGTHS)
         penalty = 1 / lengths + lengths / self.LENGTHS[1] ** 2
-        return super()._loss(embeddings, labels) + self.REWARD * penalty.mean()
+        loss: Tensor = super()._loss(embeddings, labels) + self.REWARD * penalty.mean()
+        return loss
 
 
 class AdaFace(ArcFace):
@@ -138,7 +139,7 @@ class AdaFace(ArcFace):
         if self.training:
             self.length_moments.lerp_(torch.stack([lengths.mean(), lengths.std(correction=0)]), self.MOMENTUM)
         mean, deviation = self.length_moments
-        quality = (self.CONCENTRATION * (lengths - mean) / (deviation + 1e-3)).clamp(-1, 1)
+        quality: Tensor = (self.CONCENTRATION * (lengths - mean) / (deviation + 1e-3)).clamp(-1, 1)
         margin = self.config.margin
         return (angles - margin * quality).clamp(0, math.pi).cos() - margin * (1 + quality)
 

@@ -24,8 +24,9 @@ def sample(x: Tensor, moves: Tensor, along_x: bool, stride: int) -> Tensor:
 
     A tap's place along the snake is a whole pixel, so it interpolates between two pixels only.
     """
-    batch, channels, height, width = x.shape
-    _, kernel, rows, columns = moves.shape
+    batch = x.shape[0]
+    channels, height, width = map(int, x.shape[1:])  # as plain numbers, they are constants of an export
+    kernel, rows, columns = map(int, moves.shape[1:])
     row = torch.arange(rows, device=x.device).view(-1, 1, 1) * stride
     column = torch.arange(columns, device=x.device).view(-1, 1) * stride
     tap = torch.arange(kernel, device=x.device) - kernel // 2
@@ -34,9 +35,9 @@ def sample(x: Tensor, moves: Tensor, along_x: bool, stride: int) -> Tensor:
     else:
         across, size, step, along = column, width, 1, (row + tap).clamp(0, height - 1) * width
     place = (across + moves.permute(0, 2, 3, 1)).clamp(0, size - 1)
-    low = place.detach().nan_to_num().floor().clamp(max=max(size - 2, 0))
+    low = place.detach().long().clamp(0, max(size - 2, 0))  # inside the image even for NaN
     image = torch.arange(batch, device=x.device).view(-1, 1, 1, 1) * (height * width)
-    index = (low.long() * step + along + image).flatten()
+    index = (low * step + along + image).flatten()
     table = x.permute(0, 2, 3, 1).reshape(-1, channels)
     first = table.index_select(0, index)
     second = table.index_select(0, index + (step if size > 1 else 0))

@@ -37,7 +37,9 @@ def copy(source: Flat, start: int, target: Flat, at: int, count: int) -> None:
     for i in range(0, whole, LANES):
         store(target, at + i, load(source, start + i))
     if whole < count:
-        lanes.store_some(target, at + whole, lanes.load_some(source, start + whole, count - whole), count - whole)
+        lanes.store_some(
+            target, at + whole, lanes.load_some(source, start + whole, count - whole), count - whole
+        )
 
 
 @inlined

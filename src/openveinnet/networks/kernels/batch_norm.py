@@ -72,7 +72,7 @@ def _forward(
             saved[c], saved[channels + c] = scale[c], shift[c]
             saved[2 * channels + c], saved[3 * channels + c] = mean[c], inverse
             running_mean[c] += momentum * (mean[c] + before[c] - running_mean[c])
-            running_variance[c] += momentum * (spread * count / (count - 1) - running_variance[c])
+            running_variance[c] += momentum * (spread * count / max(count - 1, 1) - running_variance[c])
     for row in share(count, part, parts):
         for c in range(0, channels, LANES):
             at = row * channels + c
@@ -142,7 +142,11 @@ class _BatchNorm(torch.autograd.Function):
         gelu: bool,
     ) -> Tensor:
         channels = x.shape[-1]
-        sums, saved, out = torch.zeros(part_count(), 2, channels), torch.empty(4, channels), torch.empty_like(x)
+        sums, saved, out = (
+            torch.zeros(part_count(), 2, channels),
+            torch.empty(4, channels),
+            torch.empty_like(x),
+        )
         affine = tuple(vector.detach().numpy() for vector in (before, weight, bias))
         running = (norm.running_mean.numpy(), norm.running_var.numpy(), norm.momentum, norm.eps)
         launch(_moments, x, channels, sums)

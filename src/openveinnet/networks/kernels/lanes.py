@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import extending, types
 from numba.core import cgutils
 
@@ -18,10 +18,12 @@ Vector = Any
 
 _intrinsic: Callable[..., Any] = extending.intrinsic
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_FLOATS, _INTS, _SHORTS, _MASK = (ir.VectorType(t, LANES) for t in (_FLOAT, _INT, ir.IntType(16), ir.IntType(1)))
+_FLOATS, _INTS, _SHORTS, _MASK = (
+    ir.VectorType(t, LANES) for t in (_FLOAT, _INT, ir.IntType(16), ir.IntType(1))
+)
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):
     pass
 
 
@@ -29,9 +31,9 @@ _vector = _VectorType("lanes")
 
 
 @extending.register_model(_VectorType)
-class _VectorModel(extending.models.PrimitiveModel):  # type: ignore[misc]
+class _VectorModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS)
+        super().__init__(manager, kind, _FLOATS)  # type: ignore[no-untyped-call]
 
 
 def _ints(value: int | list[int]) -> Any:
@@ -45,7 +47,8 @@ def _repeat(builder: Any, value: Any) -> Any:
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+    function = cgutils.get_or_insert_function(builder.module, kind, name)  # type: ignore[no-untyped-call]
+    return builder.call(function, values)
 
 
 def _operation(build: Callable[..., Any], result: Any = _vector) -> Any:
@@ -136,7 +139,9 @@ def _generate_load(context: Any, builder: Any, signature: Any, values: Any) -> A
     else:
         mask = _first_lanes(builder, values[2])
         raw = _call(builder, f"llvm.masked.load.v16{name}.p0", kind, address, _INT(2), mask, kind(None))
-    return raw if kind is _FLOATS else builder.bitcast(builder.shl(builder.zext(raw, _INTS), _ints(16)), _FLOATS)
+    return (
+        raw if kind is _FLOATS else builder.bitcast(builder.shl(builder.zext(raw, _INTS), _ints(16)), _FLOATS)
+    )
 
 
 def _generate_store(context: Any, builder: Any, signature: Any, values: Any) -> None:

@@ -1,7 +1,9 @@
 """Compiles kernels and runs them on PyTorch's tensors and threads."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,6 +18,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Task = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 # Numba's own thread pool would spin on the cores that PyTorch's needs next, and the other way round.
 _openmp_parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+_enabled = ContextVar("kernels", default=True)
 
 
 def kernel(function: _Function) -> _Function:
@@ -31,10 +34,21 @@ def inlined(function: _Function) -> _Function:
     return cast(_Function, numba.njit(error_model="numpy", forceinline=True)(function))
 
 
+@contextmanager
+def without_kernels() -> Iterator[None]:
+    """Runs the layers in their PyTorch form, which can be traced, counted and differentiated twice."""
+    token = _enabled.set(False)
+    try:
+        yield
+    finally:
+        _enabled.reset(token)
+
+
 def applies(x: Tensor) -> bool:
     """Whether the kernels can stand in for PyTorch's operations on `x`."""
-    recording = torch.jit.is_tracing() or torch.compiler.is_compiling()  # type: ignore[attr-defined,no-untyped-call]
-    return x.is_cpu and x.dtype in (torch.float32, torch.bfloat16) and x.numel() > 0 and not recording
+    if not x.is_cpu or torch.compiler.is_compiling() or not _enabled.get():
+        return False
+    return x.dtype in (torch.float32, torch.bfloat16) and x.numel() > 0
 
 
 def part_count() -> int:

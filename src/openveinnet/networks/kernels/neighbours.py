@@ -1,4 +1,4 @@
-"""A graph unit's search for neighbours and its maximum over them, without the (N, N) and (N, k, C) tensors."""
+"""A graph unit's neighbour search and maximum, without the (N, N) and (N, k, C) tensors."""
 
 from typing import Any
 
@@ -11,7 +11,17 @@ from torch.nn import functional
 from openveinnet.arrays import Floats, Ints
 from openveinnet.networks.kernels import lanes
 from openveinnet.networks.kernels.arithmetic import add_to, copy, multiply, padded, scratch, share
-from openveinnet.networks.kernels.lanes import LANES, fill, if_greater, larger, load, peek, poke, smaller, store
+from openveinnet.networks.kernels.lanes import (
+    LANES,
+    fill,
+    if_greater,
+    larger,
+    load,
+    peek,
+    poke,
+    smaller,
+    store,
+)
 from openveinnet.networks.kernels.launch import Flat, inlined, kernel, launch
 
 _Shape = tuple[int, int, int, int]
@@ -49,14 +59,16 @@ def _choose(scores: Floats, count: int, k: int, best: Floats, chosen: Ints) -> N
     for node in range(count):
         bits = lanes.lanes_at_least(load(scores, node * LANES), least)
         while bits:
-            lane = trailing_zeros(bits)
+            lane: int = trailing_zeros(bits)  # type: ignore[call-arg]
             bits &= bits - 1
             slot = peek(found, lane)
             if slot < k:
                 poke(found, lane, slot + 1)
             else:  # Ties filled the list early: one of them gives way.
                 slot = k - 1
-                while slot > 0 and scores[chosen[lane * k + slot] * LANES + lane] > best[(k - 1) * LANES + lane]:
+                while (
+                    slot > 0 and scores[chosen[lane * k + slot] * LANES + lane] > best[(k - 1) * LANES + lane]
+                ):
                     slot -= 1
                 if scores[node * LANES + lane] <= scores[chosen[lane * k + slot] * LANES + lane]:
                     continue
@@ -142,6 +154,6 @@ def max_relative(x: Tensor, bias: Tensor, k: int) -> Tensor:
     """
     spare = -len(bias) % LANES
     closeness = functional.pad(bias / -2, (0, spare, 0, spare), value=-torch.inf)
-    blocks = closeness.unflatten(0, (-1, LANES)).transpose(1, 2).contiguous()
+    blocks = closeness.view(-1, LANES, len(closeness)).transpose(1, 2).contiguous()
     out: Tensor = _MaxRelative.apply(x, blocks, k)  # type: ignore[no-untyped-call]
     return out

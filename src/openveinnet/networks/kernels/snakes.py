@@ -65,7 +65,11 @@ def _sample(image: Floats, index: Ints, fraction: Floats, channels: int, step: i
         at = max(peek(index, tap), ~peek(index, tap)) * channels
         for c in range(0, channels, LANES):
             first = load(image, at + c)
-            store(samples, tap * channels + c, first + peek(fraction, tap) * (load(image, at + c + step) - first))
+            store(
+                samples,
+                tap * channels + c,
+                first + peek(fraction, tap) * (load(image, at + c + step) - first),
+            )
 
 
 @kernel
@@ -141,7 +145,9 @@ def _forward(
             for snake in range(2):
                 _locate(own_offsets, row, snake, shape, scope, index, fraction)
                 _sample(image, index, fraction, channels, channels * (1 if snake else width), samples)
-                multiply(samples, (depth, 1), weight[snake * depth * wide :], mixed, (columns, depth, wide), False)
+                multiply(
+                    samples, (depth, 1), weight[snake * depth * wide :], mixed, (columns, depth, wide), False
+                )
                 for column in range(columns):
                     for c in range(0, wide, LANES):
                         add_to(mixed, column * wide + c, load(bias, snake * wide + c))
@@ -189,7 +195,14 @@ def _backward(
                     add_to(bias_grad, own * wide + c, summed)
                 _locate(offsets[first:], row, snake, shape, scope, index, fraction)
                 _sample(image, index, fraction, channels, step, samples)
-                multiply(samples, (1, depth), slopes, weight_grad[own * deep * wide :], (depth, columns, wide), True)
+                multiply(
+                    samples,
+                    (1, depth),
+                    slopes,
+                    weight_grad[own * deep * wide :],
+                    (depth, columns, wide),
+                    True,
+                )
                 back = transposed[snake * outputs * deep :]
                 multiply(slopes, (wide, 1), back, samples_grad, (columns, outputs, deep), False)
                 _spread(image, index, fraction, shape, step, samples_grad, image_grad, moves_grad)
@@ -226,7 +239,14 @@ class _Snakes(torch.autograd.Function):
         results = (x_grad, offsets_grad, weight_grad, bias_grad)
         launch(_backward, x, offsets, transposed, grads[0].contiguous(), *results, *context.settings)
         weight_grad = weight_grad.sum(0)[:, :depth, :outputs].transpose(1, 2)
-        return x_grad if wanted else None, offsets_grad, weight_grad, bias_grad.sum(0)[:, :outputs], None, None
+        return (
+            x_grad if wanted else None,
+            offsets_grad,
+            weight_grad,
+            bias_grad.sum(0)[:, :outputs],
+            None,
+            None,
+        )
 
 
 def snakes(x: Tensor, offsets: Tensor, weight: Tensor, bias: Tensor, stride: int, scope: float) -> Tensor:

@@ -1,0 +1,87 @@
+"""What a matcher or a network costs to run, one image at a time."""
+
+import json
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import onnxruntime  # type: ignore[import-untyped]
+
+from openveinnet.arrays import Floats
+from openveinnet.capture import detect_geometry
+from openveinnet.matchers import Matcher
+from openveinnet.matchers.model import Model
+
+_TEMPLATES = 64  # a side of the block of pairs that is timed
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Times are medians. What does not apply, such as a handcrafted method's parameters, is None."""
+
+    parameters: int | None
+    flops: int | None
+    latency_ms: float
+    images_per_second: float
+    template_bytes: int | None = None
+    pairs_per_second: float | None = None
+
+
+def median_seconds(job: Callable[[], object], seconds: float) -> float:
+    """The median time of `job`, which is warmed up and then repeated for `seconds`, at least three times."""
+    job()
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while len(times) < 3 or time.perf_counter() < end:
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def sample_frame() -> Floats:
+    """A drawn 665×250 frame of a bright, veined finger that lies on a dark ground."""
+    rows, columns = np.mgrid[:250, :665]
+    body = np.sqrt(np.clip(1 - ((rows - 125) / (90 - columns / 60)) ** 2, 0, 1))
+    courses = (rows - 70 - 22 * vein - 12 * np.sin(columns / (45 + 9 * vein) + vein) for vein in range(6))
+    veins = sum(np.exp(-((course / 4) ** 2)) for course in courses)
+    noise = np.random.default_rng(0).normal(0, 0.006, rows.shape)
+    frame = 0.05 + (body > 0) * (0.3 + 0.35 * body) * (1 - 0.2 * veins) + noise
+    return np.asarray(frame.clip(0, 1), dtype=np.float32)
+
+
+def network_cost(model: bytes, seconds: float) -> Cost:
+    """The cost of an exported network alone, from its input to its outputs."""
+    session = _open(model)
+    shape = (1, *session.get_inputs()[0].shape[1:])
+    image = np.random.default_rng(0).random(shape, np.float32)
+    latency = median_seconds(lambda: session.run(None, {"image": image}), seconds)
+    return Cost(*_counts(session), 1000 * latency, 1 / latency)
+
+
+def matcher_cost(matcher: Matcher, seconds: float) -> Cost:
+    """The cost of turning a decoded frame into a template, and of comparing templates in bulk."""
+    frame = sample_frame()
+    geometry = detect_geometry([frame], "frame", "lying")
+    templates = np.stack([matcher.extract(frame, geometry)] * _TEMPLATES)
+    latency = median_seconds(lambda: matcher.extract(frame, geometry), seconds)
+    block = median_seconds(lambda: matcher.compare(templates, templates), seconds / 4)
+    model = getattr(matcher, "model", None)
+    counts = _counts(_open(model.path.read_bytes())) if isinstance(model, Model) else (None, None)
+    return Cost(*counts, 1000 * latency, 1 / latency, templates.shape[1], _TEMPLATES**2 / block)
+
+
+def _open(model: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # as matchers run it
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _counts(session: onnxruntime.InferenceSession) -> tuple[int | None, int | None]:
+    try:
+        counts = json.loads(session.get_modelmeta().description)
+        return int(counts["parameters"]), int(counts["flops"])
+    except (KeyError, TypeError, ValueError):  # the model was exported without them
+        return None, None
