@@ -80,7 +80,8 @@ def test_presets_agree_with_the_oracle_and_train_every_tensor(name):
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_options_agree_with_the_oracle(options):
-    network, x = OpenVeinNet(replace(SMALL, **options)), images(SMALL)
+    config = replace(SMALL, **options)
+    network, x = OpenVeinNet(config), images(config)
     assert cosine_similarity(network(x).embedding, oracle.forward(network, x).embedding).min() > 0.9999
 
 
