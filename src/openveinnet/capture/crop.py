@@ -58,17 +58,26 @@ def _unroll(frame: Floats, outline: Outline, size: tuple[int, int]) -> tuple[Flo
     source = _resize(frame, (frame_rows, width))
     fine = cv2.remap(source, map_columns, map_rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     pixels = _resize(np.asarray(fine, np.float32), size)
-    return pixels, (rows[::2] >= 0) & (rows[1::2] <= 1) & _between_ends(pixels, bottom - top)
+    first, last = _ends(pixels, bottom - top)
+    # Repeating the end columns keeps the housing's edge, which is the same for every finger, out of the crop.
+    columns = np.arange(width).clip(first, last)
+    inside = (rows[::2] >= 0) & (rows[1::2] <= 1) & (columns == np.arange(width))
+    return np.ascontiguousarray(pixels[:, columns]), inside
 
 
-def _between_ends(pixels: Floats, widths: Doubles) -> Bools:
-    """The columns that lie before the fingertip and clear of unlit housing at either end."""
+def _ends(pixels: Floats, widths: Doubles) -> tuple[int, int]:
+    """The first and last column that lie before the fingertip and clear of unlit housing."""
     wide = widths > 0.55 * np.median(widths)
     middle = len(widths) // 2
     joined = np.r_[np.minimum.accumulate(wide[:middle][::-1])[::-1], np.minimum.accumulate(wide[middle:])]
     brightness = pixels.mean(axis=0)
-    lit = brightness > 0.4 * np.median(brightness)
-    return np.asarray(joined & np.maximum.accumulate(lit) & np.maximum.accumulate(lit[::-1])[::-1])
+    lit = brightness > 0.45 * np.median(brightness)
+    found = np.flatnonzero(joined & lit)
+    final, margin = len(widths) - 1, len(widths) // 64
+    if len(found) <= 2 * margin:
+        return 0, final
+    first, last = int(found[0]), int(found[-1])
+    return first + margin * (first > 0), last - margin * (last < final)
 
 
 def _exposed(pixels: Floats) -> Bools:

@@ -1,0 +1,75 @@
+"""From the light that leaves a finger to 8-bit pixels: lamps, scatter, dirt, noise, clipping and compression."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from openveinnet.arrays import Floats
+from openveinnet.synthetic.fields import blur, log_uniform, smooth_field
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Lengths are in the cells of a finger's sheet."""
+
+    contrast: float
+    scatter: float
+    unevenness: float
+    exposure: float
+    """The finger's typical brightness, where 1 clips."""
+    noise: float
+    """Relative to that brightness."""
+    grain: float
+    white: float
+    """The stored value of a clipped pixel."""
+    jpeg_quality: int | None
+
+
+def draw_camera(rng: Generator) -> Camera:
+    return Camera(
+        contrast=log_uniform(rng, 0.55, 1.4),
+        scatter=log_uniform(rng, 0.3, 1.3),
+        unevenness=rng.uniform(0.05, 0.28),
+        exposure=log_uniform(rng, 0.12, 0.85),
+        noise=log_uniform(rng, 0.001, 0.012),
+        grain=rng.uniform(0.3, 0.9),
+        white=1.0 if rng.random() < 0.7 else rng.uniform(0.65, 1),
+        jpeg_quality=int(rng.integers(82, 98)) if rng.random() < 0.25 else None,
+    )
+
+
+def illuminate(rng: Generator, camera: Camera, log_light: Floats, zoom: float) -> Floats:
+    """Brightness of the finger as this camera's lamps and lens give it; `zoom` is pixels a cell."""
+    lamps = camera.unevenness * smooth_field(rng, log_light.shape, (2, 4))
+    log_light = camera.contrast * blur(log_light, camera.scatter * zoom) + lamps + _dirt(rng, log_light.shape, zoom)
+    return np.asarray(camera.exposure * np.exp(log_light - log_light.mean()), np.float32)
+
+
+def record(rng: Generator, camera: Camera, light: Floats, zoom: float) -> Floats:
+    """The stored pixels, in [0, 1]."""
+    noise = blur(rng.standard_normal(light.shape, np.float32), camera.grain) * (3 * camera.grain * zoom)
+    noisy = light + camera.noise * noise * np.sqrt(camera.exposure * (light + 0.2 * camera.exposure))
+    pixels = np.round(np.clip(noisy, 0, 1) * (255 * camera.white)).astype(np.uint8)
+    if camera.jpeg_quality:
+        _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, camera.jpeg_quality])
+        pixels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE), np.uint8)
+    return pixels.astype(np.float32) / 255
+
+
+def _dirt(rng: Generator, shape: tuple[int, ...], zoom: float) -> Floats:
+    """Log brightness of specks and fibres on the skin or the glass, and of the lamps' reflections."""
+    marks = np.zeros(shape, np.float32)
+    if rng.random() < 0.45:
+        return marks
+    size = np.array(shape[::-1])
+    count = int(log_uniform(rng, 1, 70))
+    starts = rng.uniform(0, size, (count, 2))
+    ends = starts + zoom * log_uniform(rng, 0.3, 3) * rng.standard_normal((count, 2))
+    shades = -rng.exponential(log_uniform(rng, 0.02, 0.12), count)
+    for start, end, shade in zip(starts.astype(int).tolist(), ends.astype(int).tolist(), shades, strict=True):
+        cv2.line(marks, start, end, float(shade), max(round(zoom), 1))
+    for centre in rng.uniform(0, size, (rng.integers(3), 2)).astype(int).tolist():
+        cv2.circle(marks, centre, round(zoom * rng.uniform(1, 3.5)), rng.normal(0.05, 0.15), cv2.FILLED)
+    return blur(marks, zoom * rng.uniform(0.5, 1.2))
