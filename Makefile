@@ -32,5 +32,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/all-installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e ".[train,dev]"
+	$(INSTALL) -e ".[train,serve,postgres,cluster,dev]"
 	touch $@ .venv/base-installed
