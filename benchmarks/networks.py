@@ -42,8 +42,8 @@ def inference(preset: str, seconds: float) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
         write_model(path, export_onnx(network), ModelInfo({}, size))
-        opening = median_seconds(lambda: Model(path), 0)
-        model, matcher = Model(path), load_matcher(path)
+        opening = median_seconds(lambda: Model.open(path), 0)
+        model, matcher = Model.open(path), load_matcher(path)
     pixels, png = image[0, 0].numpy(), io.BytesIO()
     Image.fromarray((255 * sample_frame()).astype(np.uint8)).save(png, "PNG")
     geometry = detect_geometry([sample_frame()], "frame", "lying")

@@ -11,7 +11,8 @@ from openveinnet.arrays import Bytes, Ints
 from openveinnet.evaluation.pairs import score_blocks
 from openveinnet.evaluation.protocols import run_protocols
 from openveinnet.matchers import Matcher
-from openveinnet.matchers.cosine import cosines, quantise
+from openveinnet.matchers.cosine import cosines
+from openveinnet.matchers.learned import quantise
 
 FINGERS, CAPTURES, DIMENSIONS = 300, 90, 256
 NOISE = 1.9  # gives an EER of a few percent

@@ -6,7 +6,8 @@ import numpy as np
 from PIL import Image
 
 from openveinnet import CaptureRefusedError, Matcher
-from openveinnet.matchers.cosine import cosines, quantise
+from openveinnet.matchers.cosine import cosines
+from openveinnet.matchers.learned import quantise
 
 
 def write_picture(path: Path, finger: int = 0, shot: int = 0) -> Path:

@@ -14,7 +14,7 @@ def test_a_run_is_extended_with_the_recipe_of_its_model(run, fingers, tmp_path, 
     result = json.loads(capsys.readouterr().out)
     assert (result["model"], result["steps"], result["finished"]) == (str(out), 6, True)
     assert 0 <= result["validation"] <= 1
-    info = Model(out).info
+    info = Model.open(out).info
     assert (info.size, info.input, info.images_seen, info.recipe["seed"]) == ((16, 32), "stored", 184, 2)
     assert main(["evaluate", str(fingers), "--matcher", str(out), "--out", str(tmp_path / "report")]) == 2
     assert "trained on" in capsys.readouterr().err

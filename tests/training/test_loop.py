@@ -95,13 +95,13 @@ def test_a_signal_leaves_a_model_and_the_time_budget_carries_on(number, tmp_path
     recipe, usual = tiny_recipe(images=0, minutes=1), signal.getsignal(number)
     stopped = fit(recipe, lambda _: Endless(signal_at=(number, 3)), tmp_path)
     assert not stopped.finished and signal.getsignal(number) is usual
-    assert Model(tmp_path).info.images_seen == 32
+    assert Model.open(tmp_path).info.images_seen == 32
 
     task = Endless()
     assert fit(recipe, lambda _: task, tmp_path).finished
     assert task.steps == [4, 5, 6, 7, 8, 9]
     assert curve(tmp_path, "learning_rate")[2:] == pytest.approx([0.001 * left for left in range(8, 0, -1)])
-    assert Model(tmp_path).info.images_seen == 80
+    assert Model.open(tmp_path).info.images_seen == 80
 
 
 @pytest.mark.parametrize(("keep", "step"), [("best", 1), ("last", 2)])

@@ -28,7 +28,9 @@ assert not {"torch", "onnx", "pydantic"} & set(sys.modules)
 
 
 def altered(run, folder, **changes):
-    write_model(folder / "model.onnx", (run / "model.onnx").read_bytes(), replace(Model(run).info, **changes))
+    write_model(
+        folder / "model.onnx", (run / "model.onnx").read_bytes(), replace(Model.open(run).info, **changes)
+    )
     return folder
 
 
@@ -43,7 +45,7 @@ def test_the_model_gives_the_embeddings_of_its_weights_from_any_thread(run):
     network.load_state_dict(section("network", Weights.load(run).tensors))
     pixels = np.random.default_rng(0).random((8, 16, 32), np.float32)
     with ThreadPoolExecutor(4) as pool:
-        embeddings, maps = zip(*pool.map(Model(run).run, pixels), strict=True)
+        embeddings, maps = zip(*pool.map(Model.open(run).run, pixels), strict=True)
     with torch.no_grad():
         expected = network(torch.from_numpy(pixels)[:, None]).embedding
     assert torch.cosine_similarity(torch.from_numpy(np.stack(embeddings)), expected).min() > 0.999
@@ -52,7 +54,7 @@ def test_the_model_gives_the_embeddings_of_its_weights_from_any_thread(run):
 
 def test_thresholds_come_from_the_table_and_stop_at_its_ends(run, tmp_path):
     assert load_matcher(run).threshold() is None
-    matcher = load_matcher(altered(run, tmp_path, thresholds=((1e-5, 0.7), (1e-3, 0.5))))
+    matcher = load_matcher(altered(run, tmp_path, thresholds={"cosine": ((1e-5, 0.7), (1e-3, 0.5))}))
     assert (matcher.threshold(), matcher.threshold(1e-3)) == pytest.approx((0.6, 0.5))
     for fmr in (1e-6, 0.01, 0, float("nan")):
         with pytest.raises(InputError, match="has thresholds for"):
@@ -67,7 +69,7 @@ def test_a_model_that_needs_other_code_is_refused(run, tmp_path, changes):
 
 def test_a_newer_format_is_refused(run, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        info = Model(run).info
+        info = Model.open(run).info
         patch.setattr(model, "MODEL_VERSION", 99)
         write_model(tmp_path / "model.onnx", (run / "model.onnx").read_bytes(), info)
     with pytest.raises(InputError, match="format 99"):

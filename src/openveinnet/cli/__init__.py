@@ -14,8 +14,13 @@ from typer.core import TyperGroup
 from openveinnet.cli.common import one_line
 from openveinnet.errors import CaptureRefusedError, InputError
 
-COMMANDS = ("compare", "evaluate", "train")
-_EXTRAS = dict.fromkeys(("torch", "onnx", "onnxscript", "safetensors", "tensorboard"), "train")
+COMMANDS = (
+    "compare",
+    "evaluate",
+    "train",
+    "bench",
+)
+_EXTRAS = dict.fromkeys(("torch", "onnx", "safetensors", "tensorboard", "filelock", "sklearn"), "train")
 _PLAIN: dict[str, Any] = {
     "add_completion": False,
     "rich_markup_mode": None,  # Rich would double the time that --help takes

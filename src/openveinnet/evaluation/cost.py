@@ -69,7 +69,7 @@ def matcher_cost(matcher: Matcher, seconds: float) -> Cost:
     latency = median_seconds(lambda: matcher.extract(frame, geometry), seconds)
     block = median_seconds(lambda: matcher.compare(templates, templates), seconds / 4)
     model = getattr(matcher, "model", None)
-    counts = _counts(_open(model.path.read_bytes())) if isinstance(model, Model) else (None, None)
+    counts = _counts(_open(model.data)) if isinstance(model, Model) else (None, None)
     return Cost(*counts, 1000 * latency, 1 / latency, templates.shape[1], _TEMPLATES**2 / block)
 
 

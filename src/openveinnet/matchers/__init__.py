@@ -3,20 +3,33 @@
 from pathlib import Path
 
 from openveinnet.errors import InputError
+from openveinnet.matchers.aligned import AlignedMatcher
 from openveinnet.matchers.base import DEFAULT_FMR, Matcher
 from openveinnet.matchers.cosine import CosineMatcher
+from openveinnet.matchers.learned import ModelMatcher
 from openveinnet.matchers.model import Model
 
-__all__ = ["DEFAULT_FMR", "Matcher", "load_matcher"]
+__all__ = ["DEFAULT_FMR", "SHIPPED_MODEL", "Matcher", "ModelMatcher", "load_matcher", "model_matcher"]
+
+SHIPPED_MODEL = Path(__file__).with_name("shipped.onnx")
+
+_SCORINGS = {kind.scoring: kind for kind in (AlignedMatcher, CosineMatcher)}
 
 
 def load_matcher(name_or_path: str | Path) -> Matcher:
-    """The matcher of a trained model: the folder that `train` wrote, or its `model.onnx`."""
-    path = Path(name_or_path)
-    if not path.exists():
-        raise InputError(f"there is no matcher or trained model called {name_or_path}")
-    model = Model(path)
-    scoring = (model.info.scoring, model.info.scoring_version)
-    if scoring != CosineMatcher.scoring:
-        raise InputError(f"{path} needs {scoring[0]} scoring, version {scoring[1]}; upgrade openveinnet")
-    return CosineMatcher(model, str(name_or_path))
+    """`default`, `embedding` (the shipped model's cosine alone), or the folder or file of a trained model."""
+    name = str(name_or_path)
+    if name_or_path in ("default", "embedding"):
+        scoring = CosineMatcher.scoring if name == "embedding" else None
+        return model_matcher(Model.open(SHIPPED_MODEL), name, scoring)
+    if not Path(name).exists():
+        raise InputError(f"there is no matcher or trained model called {name}")
+    return model_matcher(Model.open(Path(name)), name)
+
+
+def model_matcher(model: Model, name: str, scoring: tuple[str, int] | None = None) -> ModelMatcher:
+    """A model with a scoring, by default its own. `model.data` and `scoring` are a matcher's whole identity."""
+    scoring = scoring or (model.info.scoring, model.info.scoring_version)
+    if scoring not in _SCORINGS:
+        raise InputError(f"{name} needs {scoring[0]} scoring, version {scoring[1]}; upgrade openveinnet")
+    return _SCORINGS[scoring](model, name)

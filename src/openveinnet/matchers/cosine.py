@@ -4,20 +4,8 @@ import numpy as np
 
 from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry
-from openveinnet.errors import CaptureRefusedError
-from openveinnet.matchers.base import DEFAULT_FMR, Matcher
-from openveinnet.matchers.model import Model, network_input
-
-_LEVELS = 127
-
-
-def quantise(embedding: Floats) -> Bytes:
-    """An embedding as signed bytes, scaled to fill their range. The cosine ignores the scale."""
-    peak = np.abs(embedding).max()
-    if not 0 < peak < np.inf:
-        raise CaptureRefusedError("the model finds nothing to describe in this capture; take it again")
-    levels: Floats = np.rint(embedding / peak * _LEVELS)
-    return levels.astype(np.int8).view(np.uint8)
+from openveinnet.matchers.learned import LEVELS, ModelMatcher, quantise
+from openveinnet.matchers.model import network_input
 
 
 def cosines(probes: Bytes, references: Bytes) -> Floats:
@@ -26,7 +14,7 @@ def cosines(probes: Bytes, references: Bytes) -> Floats:
     Every partial sum is a whole number that the float type holds exactly, so the result does not depend on
     the order in which the matrix product adds them, and hence not on the batch.
     """
-    exact: type[np.floating] = np.float32 if probes.shape[1] * _LEVELS**2 <= 2**24 else np.float64
+    exact: type[np.floating] = np.float32 if probes.shape[1] * LEVELS**2 <= 2**24 else np.float64
     left, right = (templates.view(np.int8).astype(exact) for templates in (probes, references))
     norms = [np.sqrt(np.maximum(np.square(side).sum(axis=1), 1)) for side in (left, right)]
     scores = left @ right.T
@@ -34,16 +22,10 @@ def cosines(probes: Bytes, references: Bytes) -> Floats:
     return np.asarray(np.clip(scores, -1, 1, out=scores), dtype=np.float32)
 
 
-class CosineMatcher(Matcher):
+class CosineMatcher(ModelMatcher):
     """A template is the model's embedding in one byte a number. Scores run from −1 to 1."""
 
     scoring = ("cosine", 1)
-    """Name and version, as model files record them."""
-
-    def __init__(self, model: Model, name: str) -> None:
-        self.name = name
-        self.model = model
-        self.trained_on = model.info.trained_on
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
         info = self.model.info
@@ -52,6 +34,3 @@ class CosineMatcher(Matcher):
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
         return cosines(probes, references)
-
-    def threshold(self, fmr: float | None = None) -> float | None:
-        return self.model.threshold(DEFAULT_FMR if fmr is None else fmr)

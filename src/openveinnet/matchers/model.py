@@ -2,7 +2,8 @@
 
 import dataclasses
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -19,6 +20,8 @@ MODEL_VERSION = 1
 METADATA_KEY = "openveinnet"
 
 InputKind = Literal["crop", "stored"]
+Thresholds = tuple[tuple[float, float], ...]
+"""(FMR, threshold) pairs by rising FMR."""
 
 
 def network_input(image: Floats, geometry: Geometry, kind: InputKind, size: tuple[int, int]) -> Floats:
@@ -40,15 +43,15 @@ class ModelInfo:
     scoring_version: int = 1
     trained_on: frozenset[str] = frozenset()
     images_seen: int = 0
-    thresholds: tuple[tuple[float, float], ...] = ()
-    """(FMR, threshold) pairs by rising FMR. Empty until the model is calibrated."""
+    thresholds: dict[str, Thresholds] = field(default_factory=dict)
+    """For each scoring that has been calibrated."""
 
     def to_json(self) -> str:
         fields = dataclasses.asdict(self) | {"trained_on": sorted(self.trained_on)}
         return json.dumps({"version": MODEL_VERSION, **fields})
 
     @classmethod
-    def from_json(cls, text: str, source: Path) -> Self:
+    def from_json(cls, text: str, source: Path | str) -> Self:
         """Raises `InputError`, naming `source`, for a description that is damaged or of another version."""
         try:
             fields = json.loads(text)
@@ -68,38 +71,61 @@ class ModelInfo:
                 scoring_version=int(fields["scoring_version"]),
                 trained_on=frozenset(map(str, fields["trained_on"])),
                 images_seen=int(fields["images_seen"]),
-                thresholds=tuple(sorted((float(fmr), float(score)) for fmr, score in fields["thresholds"])),
+                thresholds={
+                    scoring: tuple(sorted((float(fmr), float(score)) for fmr, score in table))
+                    for scoring, table in dict(fields["thresholds"]).items()
+                },
             )
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{source} is not a model made by `openveinnet train`") from error
 
 
 class Model:
-    """An exported network, opened from a run's folder or its `model.onnx`. Safe to share between threads."""
+    """An exported network, from the bytes of its file. Safe to share between threads."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path / MODEL_FILE if path.is_dir() else path
+    def __init__(self, data: bytes, source: Path | str) -> None:
+        """`source` says in messages where the bytes came from."""
+        self.data = data
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # failures reach the user as exceptions
         # Idle threads would otherwise spin on the cores that the next capture's crop needs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             # Given bytes, the runtime does not follow a model's references to other files.
-            self._session = onnxruntime.InferenceSession(
-                self.path.read_bytes(), options, providers=["CPUExecutionProvider"]
-            )
-        except OSError as error:
-            raise InputError(f"cannot read the model {self.path}: {error.strerror}") from error
+            self._session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base class
-            raise InputError(f"{self.path} is not an ONNX model, or is damaged") from error
+            raise InputError(f"{source} is not an ONNX model, or is damaged") from error
         metadata = self._session.get_modelmeta().custom_metadata_map
-        self.info = ModelInfo.from_json(metadata.get(METADATA_KEY, ""), self.path)
+        self.info = ModelInfo.from_json(metadata.get(METADATA_KEY, ""), source)
         if self.info.input == "crop" and self.info.crop_version != CROP_VERSION:
             raise InputError(
-                f"{self.path} needs crop version {self.info.crop_version} and this openveinnet has "
+                f"{source} needs crop version {self.info.crop_version} and this openveinnet has "
                 f"version {CROP_VERSION}"
             )
         self._outputs = [output.name for output in self._session.get_outputs()]
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        """From a run's folder or its `model.onnx`."""
+        path = path / MODEL_FILE if path.is_dir() else path
+        try:
+            return cls(path.read_bytes(), path)
+        except OSError as error:
+            raise InputError(f"cannot read the model {path}: {error.strerror}") from error
+
+    @cached_property
+    def _shapes(self) -> tuple[int, tuple[int, ...]]:
+        embedding, features = self.run(np.zeros(self.info.size, np.float32))
+        return len(embedding), () if features is None else features.shape
+
+    @property
+    def embedding_size(self) -> int:
+        return self._shapes[0]
+
+    @property
+    def map_shape(self) -> tuple[int, ...]:
+        """Channels, rows and columns of the feature map, or nothing if the model has none."""
+        return self._shapes[1]
 
     def run(self, pixels: Floats) -> tuple[Floats, Floats | None]:
         """The embedding (D,) and the feature map (C, h, w), if it has one, of one input of `info.size`."""
@@ -107,11 +133,11 @@ class Model:
         outputs = dict(zip(self._outputs, self._session.run(None, {"image": image}), strict=True))
         return outputs["embedding"][0], outputs["feature_map"][0] if "feature_map" in outputs else None
 
-    def threshold(self, fmr: float) -> float | None:
-        """The threshold for `fmr`, interpolated in log FMR, or None if the model has no table."""
-        if not self.info.thresholds:
+    def threshold(self, scoring: str, fmr: float) -> float | None:
+        """The threshold for `fmr`, interpolated in log FMR, or None if the model has no such table."""
+        if not self.info.thresholds.get(scoring):
             return None
-        rates, scores = zip(*self.info.thresholds, strict=True)
+        rates, scores = zip(*self.info.thresholds[scoring], strict=True)
         if not rates[0] <= fmr <= rates[-1]:
             raise InputError(
                 f"this model has thresholds for an FMR of {rates[0]:g} to {rates[-1]:g}, not {fmr:g}"

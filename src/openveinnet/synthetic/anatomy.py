@@ -38,7 +38,9 @@ def grow_finger(rng: Generator) -> Finger:
     near_joint = at_joints.sum(axis=0)
 
     vessels, deep_vessels = _vessels(rng, near_joint)
-    glow = (rng.uniform(0.08, 0.5, 2).astype(np.float32) @ at_joints) * (1 + 0.22 * smooth_field(rng, SHEET, (7, 5)))
+    glow = (rng.uniform(0.08, 0.5, 2).astype(np.float32) @ at_joints) * (
+        1 + 0.22 * smooth_field(rng, SHEET, (7, 5))
+    )
     mottle = smooth_field(rng, SHEET, (16, 20)) + 0.35 * smooth_field(rng, SHEET, (36, 56))
     deep = rng.uniform(0.004, 0.014) * mottle + 0.03 * smooth_field(rng, SHEET, (7, 8)) - deep_vessels
     girth = 1 - rng.uniform(0.1, 0.35) * (columns / SHEET[1] - 0.5) + rng.uniform(0.02, 0.07) * near_joint
@@ -65,7 +67,9 @@ def _vessels(rng: Generator, near_joint: Floats) -> tuple[Floats, Floats]:
         rise = np.clip(0.45 + 0.4 * smooth_field(rng, SHEET, (6, 9)) + 0.35 * near_joint, 0, 1.2)
         return rise * sharp + 0.7 * (1.2 - rise) * blur(sharp, 1.6 * sigma * calibre)
 
-    shallow = layer(trunks, 1.8, 0.085) + layer(branches, 1.35, 0.06) + layer(twigs, 1.0, rng.uniform(0.01, 0.04))
+    shallow = (
+        layer(trunks, 1.8, 0.085) + layer(branches, 1.35, 0.06) + layer(twigs, 1.0, rng.uniform(0.01, 0.04))
+    )
     return 0.16 * np.tanh(shallow / 0.16), layer(deep, 2.8, rng.uniform(0.02, 0.08))
 
 
@@ -110,7 +114,9 @@ def _creases(rng: Generator, joints: Doubles) -> Floats:
     count = int(rng.integers(1, 30))
     headings = np.pi / 2 * (rng.random(count) < 0.6) + rng.normal(0, 0.2, count)
     wrinkles = _draw(rng, _walk(rng, rng.uniform(0, SHEET[::-1], (count, 2)), headings, 8, 0.1))
-    folds = blur(folds, rng.uniform(0.7, 1.8)) * np.clip(1 + 0.5 * smooth_field(rng, SHEET, (12, 12)), 0, None)
+    folds = blur(folds, rng.uniform(0.7, 1.8)) * np.clip(
+        1 + 0.5 * smooth_field(rng, SHEET, (12, 12)), 0, None
+    )
     return 0.09 * folds + rng.normal(0.005, 0.018) * blur(wrinkles, 0.6)
 
 

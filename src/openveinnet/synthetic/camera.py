@@ -43,7 +43,9 @@ def draw_camera(rng: Generator) -> Camera:
 def illuminate(rng: Generator, camera: Camera, log_light: Floats, zoom: float) -> Floats:
     """Brightness of the finger as this camera's lamps and lens give it; `zoom` is pixels a cell."""
     lamps = camera.unevenness * smooth_field(rng, log_light.shape, (2, 4))
-    log_light = camera.contrast * blur(log_light, camera.scatter * zoom) + lamps + _dirt(rng, log_light.shape, zoom)
+    log_light = (
+        camera.contrast * blur(log_light, camera.scatter * zoom) + lamps + _dirt(rng, log_light.shape, zoom)
+    )
     return np.asarray(camera.exposure * np.exp(log_light - log_light.mean()), np.float32)
 
 

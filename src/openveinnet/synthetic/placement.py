@@ -48,12 +48,18 @@ def transmit(rng: Generator, finger: Finger, placement: Placement, across: Float
     shape = across.shape
     vessels, creases, ridges, glow = np.moveaxis(look_up(finger.shallow, 0), -1, 0)
     filling = np.clip(1 + rng.uniform(0.1, 0.45) * smooth_field(rng, shape, (3, 6)), 0.05, None)
-    blood = vessels * filling * log_uniform(rng, 0.55, 1.3) + look_up(finger.deep, _DEEP_LAG) * rng.uniform(0.7, 1.2)
+    blood = vessels * filling * log_uniform(rng, 0.55, 1.3) + look_up(finger.deep, _DEEP_LAG) * rng.uniform(
+        0.7, 1.2
+    )
     skin = creases * log_uniform(rng, 0.3, 1.5) + ridges * rng.uniform(0, 1.5)
     blotches = rng.uniform(0.001, 0.008) * smooth_field(rng, shape, (7, 12))
     depth_of_rim = np.clip(1 - np.abs(across), 0, 1)
     # Side light leaks round the edges and washes the vessels out; light from above leaves the edges dark.
     reach = rng.uniform(0.06, 0.25) * np.exp(0.3 * smooth_field(rng, shape, (2, 6)))
     rim = np.exp(-depth_of_rim / reach) * (rng.normal(0.35, 0.5) + 0.25 * smooth_field(rng, shape, (2, 4)))
-    inside = (blood * (0.35 + 0.65 * np.sqrt(depth_of_rim)) + skin + blotches) * (1 - 0.6 * np.clip(rim, 0, 1))
-    return np.asarray(inside + glow * rng.uniform(0.6, 1.3) * (0.5 + 0.5 * np.sqrt(depth_of_rim)) + rim, np.float32)
+    inside = (blood * (0.35 + 0.65 * np.sqrt(depth_of_rim)) + skin + blotches) * (
+        1 - 0.6 * np.clip(rim, 0, 1)
+    )
+    return np.asarray(
+        inside + glow * rng.uniform(0.6, 1.3) * (0.5 + 0.5 * np.sqrt(depth_of_rim)) + rim, np.float32
+    )

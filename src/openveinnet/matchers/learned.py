@@ -1,0 +1,40 @@
+"""What all matchers that run a trained model share."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from openveinnet.arrays import Bytes, Floats
+from openveinnet.errors import CaptureRefusedError
+from openveinnet.matchers.base import DEFAULT_FMR, Matcher
+from openveinnet.matchers.model import Model
+
+LEVELS = 127
+
+
+def quantise(values: Floats) -> Bytes:
+    """Values as signed bytes, scaled to fill their range. Scores ignore the scale."""
+    peak = np.abs(values).max()
+    if not 0 < peak < np.inf:
+        raise CaptureRefusedError("the model finds nothing to describe in this capture; take it again")
+    levels: Floats = np.rint(values / peak * LEVELS)
+    return levels.astype(np.int8).view(np.uint8)
+
+
+class ModelMatcher(Matcher):
+    """A model and a way of scoring. Its templates begin with the quantised embedding."""
+
+    scoring: ClassVar[tuple[str, int]]
+    """Name and version, as model files and galleries record them."""
+
+    def __init__(self, model: Model, name: str) -> None:
+        self.name = name
+        self.model = model
+        self.trained_on = model.info.trained_on
+
+    def embeddings(self, templates: Bytes) -> Bytes:
+        """The embeddings of stacked templates, as `cosines` takes them."""
+        return templates[:, : self.model.embedding_size]
+
+    def threshold(self, fmr: float | None = None) -> float | None:
+        return self.model.threshold(self.scoring[0], DEFAULT_FMR if fmr is None else fmr)
