@@ -28,7 +28,7 @@ def load_matcher(name_or_path: str | Path) -> Matcher:
 
 
 def model_matcher(model: Model, name: str, scoring: tuple[str, int] | None = None) -> ModelMatcher:
-    """A model with a scoring, by default its own. `model.data` and `scoring` are a matcher's whole identity."""
+    """A model with a scoring, by default its own. `model.data` and `scoring` are all that it is."""
     scoring = scoring or (model.info.scoring, model.info.scoring_version)
     if scoring not in _SCORINGS:
         raise InputError(f"{name} needs {scoring[0]} scoring, version {scoring[1]}; upgrade openveinnet")
