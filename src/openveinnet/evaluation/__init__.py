@@ -2,6 +2,6 @@
 
 from openveinnet.evaluation.metrics import Rates, Tally, rates
 from openveinnet.evaluation.result import Evaluation
-from openveinnet.evaluation.run import evaluate
+from openveinnet.evaluation.run import evaluate, evaluate_templates
 
-__all__ = ["Evaluation", "Rates", "Tally", "evaluate", "rates"]
+__all__ = ["Evaluation", "Rates", "Tally", "evaluate", "evaluate_templates", "rates"]

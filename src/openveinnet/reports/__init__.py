@@ -1,6 +1,21 @@
-"""An evaluation as a table on screen, as JSON and as a page."""
+"""Evaluations as tables on screen, as JSON and as a page."""
 
-from openveinnet.reports.folder import REPORT_FILE, check_writable, write_reports
+from openveinnet.reports.folder import (
+    REPORT_FILE,
+    check_writable,
+    write_comparison,
+    write_reports,
+    write_results,
+)
 from openveinnet.reports.summary import print_summary
+from openveinnet.reports.tables import Table
 
-__all__ = ["REPORT_FILE", "check_writable", "print_summary", "write_reports"]
+__all__ = [
+    "REPORT_FILE",
+    "Table",
+    "check_writable",
+    "print_summary",
+    "write_comparison",
+    "write_reports",
+    "write_results",
+]
