@@ -41,7 +41,7 @@ def test_the_shortest_snake_learns_its_offsets(either_form):
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
-@given(st.integers(1, 12), st.integers(1, 20), st.sampled_from([3, 5, 9]), st.sampled_from([1, 16]))
+@given(st.integers(1, 12), st.integers(1, 20), st.sampled_from([3, 5, 9]), st.sampled_from([16, 32]))
 def test_a_straight_snake_is_a_convolution_with_repeated_edges(height, width, kernel, channels):
     x, weight = torch.randn(2, channels, height, width), torch.randn(4, channels, kernel)
     matrix, half = weight.transpose(1, 2).flatten(1), kernel // 2
@@ -69,7 +69,13 @@ def test_block_agrees_with_the_oracle(either_form, inputs, outputs, kernel, ligh
     assert_agrees(block, lambda block, x: oracle.snake_block(block, x, True), torch.randn(3, inputs, 9, 13))
 
 
-def test_one_channel_stands_for_three_equal_ones(either_form):
-    block = SnakeBlock(3, 16, 9, scope=1, light=False, gelu=False)
-    x = torch.rand(2, 1, 10, 12)
-    assert_agrees(block, lambda block, x: oracle.snake_block(block, x.repeat(1, 3, 1, 1), False), x)
+@pytest.mark.parametrize(
+    ("light", "size"), [(False, (10, 12)), (True, (9, 13)), (True, (8, 16)), (False, (2, 2))]
+)
+def test_one_channel_stands_for_three_equal_ones(either_form, light, size):
+    block = SnakeBlock(3, 16, 9, scope=1.5, light=light, gelu=False)
+
+    def plain(block, x):
+        return oracle.snake_block(block, x.repeat(1, 3, 1, 1), False)
+
+    assert_agrees(block, plain, torch.rand(3, 1, *size), input_gradient=False)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from openveinnet.networks.kernels.grey_snakes import grey_snakes
 from openveinnet.networks.kernels.group_norm import group_norm_relu, group_norm_tanh
 from openveinnet.networks.kernels.lanes import LANES
 from openveinnet.networks.kernels.launch import applies, pixels, planes
@@ -103,7 +104,8 @@ class SnakeBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         plain = convolve(x, self.plain.weight, self.plain.bias, self.plain)
-        if applies(x) and (x.shape[1] == 1 or x.shape[1] % LANES == 0):
+        grey = x.shape[1] == 1 and not x.requires_grad and 2 * self.along_x.taps.out_channels % LANES == 0
+        if applies(x) and (grey or x.shape[1] % LANES == 0):
             branches = self._append_snakes(x, plain)
         else:
             branches = torch.cat([plain, self.along_x(x), self.along_y(x)], 1)
@@ -121,8 +123,13 @@ class SnakeBlock(nn.Module):
     def _append_snakes(self, x: Tensor, plain: Tensor) -> Tensor:
         """The three branches by the fused CPU kernels, which take both snakes at once."""
         first, offset, joined = self.along_x, self.offset_parameters, self.snake_parameters
-        raw = convolve(x, offset("offset.weight"), offset("offset.bias"), first.offset)
-        offsets = group_norm_tanh(pixels(raw), offset("offset_norm.weight"), offset("offset_norm.bias"), 2)
+        weight, bias = offset("offset.weight"), offset("offset.bias")
+        norm = offset("offset_norm.weight"), offset("offset_norm.bias")
         taps = torch.stack([snake.tap_matrix(x.shape[1]) for snake in (first, self.along_y)])
-        mixed = snakes(pixels(x), offsets, taps, joined("taps.bias").view(2, -1), first.stride, first.scope)
+        mixing = (taps, joined("taps.bias").view(2, -1), first.stride, first.scope)
+        if x.shape[1] == 1:
+            mixed = grey_snakes(x[:, 0], [fold_copies(weight, 1), bias, *norm], *mixing)
+        else:
+            offsets = group_norm_tanh(pixels(convolve(x, weight, bias, first.offset)), *norm, 2)
+            mixed = snakes(pixels(x), offsets, *mixing)
         return planes(group_norm_relu(pixels(plain), mixed, joined("norm.weight"), joined("norm.bias"), 4))

@@ -112,6 +112,7 @@ larger = _operation(lambda builder, a, b: _if_greater(builder, a, b, a, b))
 smaller = _operation(lambda builder, a, b: _if_greater(builder, b, a, a, b))
 magnitude = _operation(lambda builder, a: _call(builder, "llvm.fabs.v16f32", _FLOATS, a))
 rounded = _operation(lambda builder, a: _call(builder, "llvm.rint.v16f32", _FLOATS, a))
+floor = _operation(lambda builder, a: _call(builder, "llvm.floor.v16f32", _FLOATS, a))
 power_of_two = _operation(_power_of_two)
 total = _operation(_total, types.float32)
 lanes_at_least = _operation(_lanes_at_least, types.int64)
@@ -157,6 +158,14 @@ def _generate_store(context: Any, builder: Any, signature: Any, values: Any) -> 
         _call(builder, f"llvm.masked.store.v16{name}.p0", ir.VoidType(), raw, address, _INT(2), mask)
 
 
+def _generate_gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    places, out = builder.fptosi(values[1], _INTS), _FLOATS(None)
+    for lane in map(_INT, range(LANES)):
+        address = _address(context, builder, signature, [values[0], builder.extract_element(places, lane)])
+        out = builder.insert_element(out, builder.load(address), lane)
+    return out
+
+
 def _generate_peek(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.load(_address(context, builder, signature, values))
 
@@ -173,6 +182,8 @@ load_some = _intrinsic(lambda _, array, at, count: (_vector(array, _index, _inde
 store_some = _intrinsic(
     lambda _, array, at, vector, count: (types.void(array, _index, vector, _index), _generate_store)
 )
+gather = _intrinsic(lambda _, array, at: (_vector(array, at), _generate_gather))
+"""Reads fp32 at a vector of whole numbers, which are exact below 2²⁴."""
 peek = _intrinsic(lambda _, array, at: (array.dtype(array, _index), _generate_peek))
 """`array[at]` without the test for a negative index."""
 poke = _intrinsic(lambda _, array, at, value: (types.void(array, _index, array.dtype), _generate_poke))

@@ -55,12 +55,6 @@ def _locate(
 @kernel
 def _sample(image: Floats, index: Ints, fraction: Floats, channels: int, step: int, samples: Floats) -> None:
     """Interpolates every tap. `step` is the distance in `image` from a tap's first pixel to its second."""
-    if channels == 1:
-        for tap in range(index.size):
-            at = max(peek(index, tap), ~peek(index, tap))
-            first = peek(image, at)
-            poke(samples, tap, first + peek(fraction, tap) * (peek(image, at + step) - first))
-        return
     for tap in range(index.size):
         at = max(peek(index, tap), ~peek(index, tap)) * channels
         for c in range(0, channels, LANES):
@@ -89,22 +83,14 @@ def _spread(
         for t in range(taps):
             tap, source = column * taps + t, column * padded(taps * channels) + t * channels
             at, toward = max(peek(index, tap), ~peek(index, tap)) * channels, peek(fraction, tap)
-            if channels == 1:
-                slope = peek(samples_grad, source)
-                move = slope * (peek(image, at + step) - peek(image, at))
+            moves = fill(0.0)
+            for c in range(0, channels, LANES):
+                slopes = load(samples_grad, source + c)
+                moves += slopes * (load(image, at + c + step) - load(image, at + c))
                 if image_grad.size:
-                    poke(image_grad, at, peek(image_grad, at) + slope - slope * toward)
-                    poke(image_grad, at + step, peek(image_grad, at + step) + slope * toward)
-            else:
-                moves = fill(0.0)
-                for c in range(0, channels, LANES):
-                    slopes = load(samples_grad, source + c)
-                    moves += slopes * (load(image, at + c + step) - load(image, at + c))
-                    if image_grad.size:
-                        add_to(image_grad, at + c, slopes - slopes * toward)
-                        add_to(image_grad, at + c + step, slopes * toward)
-                move = total(moves)
-            poke(moves_grad, tap, move if peek(index, tap) >= 0 else np.float32(0))
+                    add_to(image_grad, at + c, slopes - slopes * toward)
+                    add_to(image_grad, at + c + step, slopes * toward)
+            poke(moves_grad, tap, total(moves) if peek(index, tap) >= 0 else np.float32(0))
 
 
 @kernel
@@ -252,7 +238,7 @@ class _Snakes(torch.autograd.Function):
 def snakes(x: Tensor, offsets: Tensor, weight: Tensor, bias: Tensor, stride: int, scope: float) -> Tensor:
     """The snakes along x and along y, before their norms: (B, h, w, 2·out) from x (B, H, W, C).
 
-    C is 1 or whole vectors. `offsets` (B, h, w, 2K + 2) has the first snake's in its first K channels and the
+    C is whole vectors. `offsets` (B, h, w, 2K + 2) has the first snake's in its first K channels and the
     second's in its last K. `weight` is (2, out, K·C) and `bias` (2, out).
     """
     out: Tensor = _Snakes.apply(x, offsets, weight, bias, stride, scope)  # type: ignore[no-untyped-call]
