@@ -12,8 +12,8 @@ from openveinnet.capture.outline import COLUMNS, Outline, find_outline
 CROP_VERSION = 1
 """Stored templates and thresholds depend on every number in this package: a change needs a new version."""
 
-_HALF_ANGLE = 0.9
-_SPAN = 0.92
+_HALF_ANGLE = 1.0
+_SPAN = 0.88
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,21 @@ def crop_finger(image: Floats, geometry: Geometry, size: tuple[int, int]) -> Cro
     """The crop of `size` (height, width). It spans the image's whole length, so its scale is the sensor's."""
     lying = lay_down(image, geometry.pose)
     if geometry.kind == "crop":
-        pixels, inside = _resize(lying, size), np.ones(size, bool)
-    else:
-        pixels, inside = _unroll(lying, find_outline(lying), size)
-    return Crop(pixels, inside & _exposed(pixels))
+        return trim(_resize(lying, size), np.ones(size, bool), 0, size[1] - 1)
+    return _unroll(lying, find_outline(lying), size)
+
+
+def trim(pixels: Floats, inside: Bools, first: int, last: int) -> Crop:
+    """The crop of a finger that covers `inside`, from column `first` to `last`.
+
+    Beyond those it goes on smoothly, as the housing's edge would look the same for every finger.
+    """
+    places = np.arange(pixels.shape[1])
+    beyond = (places < first) | (places > last)
+    if beyond.any():
+        ends = cv2.GaussianBlur(pixels[:, [first, last]], (1, len(pixels) // 4 | 1), 0)
+        pixels = np.where(beyond, ends[:, (places > last).astype(int)], pixels)
+    return Crop(pixels, inside & ~beyond & _exposed(pixels))
 
 
 def _resize(image: Floats, size: tuple[int, int]) -> Floats:
@@ -43,7 +54,7 @@ def _resize(image: Floats, size: tuple[int, int]) -> Floats:
     return image
 
 
-def _unroll(frame: Floats, outline: Outline, size: tuple[int, int]) -> tuple[Floats, Bools]:
+def _unroll(frame: Floats, outline: Outline, size: tuple[int, int]) -> Crop:
     """Sample between the edges at even angles round the finger, which turns a roll into a shift."""
     height, width = size
     places = (np.arange(width) + 0.5) * COLUMNS / width - 0.5
@@ -58,11 +69,7 @@ def _unroll(frame: Floats, outline: Outline, size: tuple[int, int]) -> tuple[Flo
     source = _resize(frame, (frame_rows, width))
     fine = cv2.remap(source, map_columns, map_rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     pixels = _resize(np.asarray(fine, np.float32), size)
-    first, last = _ends(pixels, bottom - top)
-    # Repeating the end columns keeps the housing's edge, which is the same for every finger, out of the crop.
-    columns = np.arange(width).clip(first, last)
-    inside = (rows[::2] >= 0) & (rows[1::2] <= 1) & (columns == np.arange(width))
-    return np.ascontiguousarray(pixels[:, columns]), inside
+    return trim(pixels, (rows[::2] >= 0) & (rows[1::2] <= 1), *_ends(pixels, bottom - top))
 
 
 def _ends(pixels: Floats, widths: Doubles) -> tuple[int, int]:

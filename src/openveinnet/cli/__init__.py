@@ -18,6 +18,7 @@ COMMANDS = (
     "compare",
     "evaluate",
     "train",
+    "synth",
     "bench",
 )
 _EXTRAS = dict.fromkeys(("torch", "onnx", "safetensors", "tensorboard", "filelock", "sklearn"), "train")

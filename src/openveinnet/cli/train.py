@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_json
+from openveinnet.errors import InputError
 
 if TYPE_CHECKING:
     from openveinnet.training import Recipe, Tally, Weights
@@ -14,10 +15,13 @@ _FIGURES = ("steps", "images", "seconds", "first_loss", "loss", "validation", "b
 
 
 def train(
-    datasets: Annotated[list[Path], typer.Argument(metavar="DATASET...", help="Folders or CSV manifests.")],
     out: Annotated[Path, typer.Option(help="The run's folder. It then serves as a --matcher.")],
+    datasets: Annotated[
+        list[Path] | None, typer.Argument(metavar="DATASET...", help="Folders or CSV manifests.")
+    ] = None,
     preset: Annotated[
-        str | None, typer.Option(help="compact or paper.", show_default="the recipe of --init, or compact")
+        str | None,
+        typer.Option(help="compact, paper or synthetic.", show_default="the recipe of --init, or compact"),
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of changes to the preset.")] = None,
     settings: Annotated[
@@ -31,19 +35,24 @@ def train(
     pose: PoseOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Train a model on one or several datasets. Repeat the command to resume a run."""
+    """Train a model on datasets or on synthetic fingers. Repeat the command to resume a run."""
     from openveinnet.config import merge, parse_setting, read_toml
     from openveinnet.datasets import load_dataset
 
     options = {key: value for key, value in {"minutes": minutes, "seed": seed}.items() if value is not None}
     changes = merge(read_toml(config) if config else {}, *map(parse_setting, settings or ()), options)
-    loaded = [load_dataset(path, prefer_crops=kind == "crop") for path in datasets]
+    loaded = [load_dataset(path, prefer_crops=kind == "crop") for path in datasets or ()]
 
     from openveinnet import training
 
     weights = training.Weights.load(init) if init else None
     recipe = _recipe(preset, changes, weights)
-    tally = training.train(loaded, recipe, out, device=device, init=weights, kind=kind, pose=pose)
+    if bool(loaded) == (recipe.data.source == "synthetic"):
+        raise InputError("give either datasets (with --preset compact, say) or --preset synthetic")
+    if loaded:
+        tally = training.train(loaded, recipe, out, device=device, init=weights, kind=kind, pose=pose)
+    else:
+        tally = training.train_synthetic(recipe, out, device=device, init=weights)
     if as_json:
         print_json({"model": str(out)} | {name: getattr(tally, name) for name in _FIGURES})
     else:

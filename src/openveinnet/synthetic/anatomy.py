@@ -23,7 +23,7 @@ _SUBPIXEL_BITS = 3
 @dataclass(frozen=True)
 class Finger:
     shallow: Floats
-    """Channels: the vessels under the skin, the skin's creases, its fine ridges, and the glow of the joints."""
+    """Channels: the vessels under the skin, its creases, its fine ridges, and the glow of the joints."""
     deep: Floats
     """Vessels and tissue nearer the bone, which a roll moves less."""
     girth: Floats
@@ -38,39 +38,40 @@ def grow_finger(rng: Generator) -> Finger:
     near_joint = at_joints.sum(axis=0)
 
     vessels, deep_vessels = _vessels(rng, near_joint)
-    glow = (rng.uniform(0.08, 0.5, 2).astype(np.float32) @ at_joints) * (
+    glow = (rng.uniform(0.12, 0.7, 2).astype(np.float32) @ at_joints) * (
         1 + 0.22 * smooth_field(rng, SHEET, (7, 5))
     )
-    mottle = smooth_field(rng, SHEET, (16, 20)) + 0.35 * smooth_field(rng, SHEET, (36, 56))
-    deep = rng.uniform(0.004, 0.014) * mottle + 0.03 * smooth_field(rng, SHEET, (7, 8)) - deep_vessels
+    mottle = smooth_field(rng, SHEET, (16, 20)) + 0.5 * smooth_field(rng, SHEET, (32, 50))
+    deep = log_uniform(rng, 0.008, 0.03) * mottle + 0.05 * smooth_field(rng, SHEET, (7, 8)) - deep_vessels
     girth = 1 - rng.uniform(0.1, 0.35) * (columns / SHEET[1] - 0.5) + rng.uniform(0.02, 0.07) * near_joint
     return Finger(np.dstack([-vessels, _creases(rng, joints), _ridges(rng), glow]), deep, girth)
 
 
 def _vessels(rng: Generator, near_joint: Floats) -> tuple[Floats, Floats]:
     """Light absorbed by the shallow vessels and by the deep ones."""
-    wander, density = rng.uniform(0.2, 0.55), log_uniform(rng, 0.6, 1.6)
+    wander, density = rng.uniform(0.2, 0.55), log_uniform(rng, 0.65, 1.6)
 
     def some(mean: float) -> int:
         return 1 + int(rng.poisson(mean * density))
 
-    trunks = _trunks(rng, some(4), wander)
-    branches = _branches(rng, trunks, some(13), 22, wander)
-    twigs = _branches(rng, branches, some(24), 10, 1.5 * wander)
+    trunks = _trunks(rng, some(5), wander)
+    branches = _branches(rng, trunks, some(20), 22, wander)
+    twigs = _branches(rng, branches, some(40), 10, 1.5 * wander)
     deep = _trunks(rng, some(4), 0.7 * wander)
-    calibre = log_uniform(rng, 0.75, 1.45)
+    calibre = log_uniform(rng, 0.75, 1.5)
 
     def layer(paths: Doubles, sigma: float, depth: float) -> Floats:
         # A vessel is sharp where it rises toward the skin, as it does over a joint, and fades where it dives.
         lines = _draw(rng, paths) * (2.5 * sigma * calibre * depth)
         sharp = blur(lines, sigma * calibre)
         rise = np.clip(0.45 + 0.4 * smooth_field(rng, SHEET, (6, 9)) + 0.35 * near_joint, 0, 1.2)
-        return rise * sharp + 0.7 * (1.2 - rise) * blur(sharp, 1.6 * sigma * calibre)
+        beading = 1 + 0.22 * smooth_field(rng, SHEET, (20, 40))
+        return beading * (rise * sharp + 0.8 * (1.2 - rise) * blur(sharp, 1.6 * sigma * calibre))
 
     shallow = (
-        layer(trunks, 1.8, 0.085) + layer(branches, 1.35, 0.06) + layer(twigs, 1.0, rng.uniform(0.01, 0.04))
+        layer(trunks, 2.0, 0.21) + layer(branches, 1.45, 0.14) + layer(twigs, 1.0, rng.uniform(0.02, 0.08))
     )
-    return 0.16 * np.tanh(shallow / 0.16), layer(deep, 2.8, rng.uniform(0.02, 0.08))
+    return 0.4 * np.tanh(shallow / 0.4), layer(deep, 3.0, rng.uniform(0.04, 0.18))
 
 
 def _trunks(rng: Generator, count: int, wander: float) -> Doubles:
@@ -92,7 +93,7 @@ def _walk(rng: Generator, starts: Doubles, headings: Doubles, points: int, wande
     def turns(cells: int) -> Floats:
         return smooth_field(rng, (len(starts), points), (len(starts), max(cells, 2)))
 
-    angles = headings[:, None] + wander * (0.8 * turns(points // 8) + 0.65 * turns(points // 2))
+    angles = headings[:, None] + wander * (0.8 * turns(points // 8) + 0.7 * turns(points // 2))
     steps = _STEP * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
     return np.asarray(starts[:, None] + np.cumsum(steps, axis=1) - steps[:, :1], np.float64)
 
@@ -117,7 +118,7 @@ def _creases(rng: Generator, joints: Doubles) -> Floats:
     folds = blur(folds, rng.uniform(0.7, 1.8)) * np.clip(
         1 + 0.5 * smooth_field(rng, SHEET, (12, 12)), 0, None
     )
-    return 0.09 * folds + rng.normal(0.005, 0.018) * blur(wrinkles, 0.6)
+    return log_uniform(rng, 0.04, 0.16) * folds + rng.normal(0.005, 0.018) * blur(wrinkles, 0.6)
 
 
 def _ridges(rng: Generator) -> Floats:
@@ -125,4 +126,6 @@ def _ridges(rng: Generator) -> Floats:
     columns = np.arange(SHEET[1], dtype=np.float32)
     phase = columns * rng.uniform(1.7, 2.6) + 14 * smooth_field(rng, SHEET, (4, 6))
     patches = np.clip(smooth_field(rng, SHEET, (5, 8)), 0, 1)
-    return 0.006 * patches * np.sin(phase) + 0.008 * blur(rng.standard_normal(SHEET, np.float32), 0.7)
+    return 0.006 * patches * np.sin(phase) + log_uniform(rng, 0.008, 0.03) * blur(
+        rng.standard_normal(SHEET, np.float32), 0.7
+    )

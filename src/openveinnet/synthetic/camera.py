@@ -1,4 +1,4 @@
-"""From the light that leaves a finger to 8-bit pixels: lamps, scatter, dirt, noise, clipping and compression."""
+"""From the light that leaves a finger to pixels: lamps, scatter, dirt, noise, clipping and compression."""
 
 from dataclasses import dataclass
 
@@ -29,14 +29,14 @@ class Camera:
 
 def draw_camera(rng: Generator) -> Camera:
     return Camera(
-        contrast=log_uniform(rng, 0.55, 1.4),
+        contrast=log_uniform(rng, 0.45, 1.5),
         scatter=log_uniform(rng, 0.3, 1.3),
         unevenness=rng.uniform(0.05, 0.28),
-        exposure=log_uniform(rng, 0.12, 0.85),
-        noise=log_uniform(rng, 0.001, 0.012),
+        exposure=rng.uniform(0.12, 0.8),
+        noise=log_uniform(rng, 0.0015, 0.014),
         grain=rng.uniform(0.3, 0.9),
         white=1.0 if rng.random() < 0.7 else rng.uniform(0.65, 1),
-        jpeg_quality=int(rng.integers(82, 98)) if rng.random() < 0.25 else None,
+        jpeg_quality=int(rng.integers(90, 100)) if rng.random() < 0.15 else None,
     )
 
 
@@ -53,7 +53,10 @@ def record(rng: Generator, camera: Camera, light: Floats, zoom: float) -> Floats
     """The stored pixels, in [0, 1]."""
     noise = blur(rng.standard_normal(light.shape, np.float32), camera.grain) * (3 * camera.grain * zoom)
     noisy = light + camera.noise * noise * np.sqrt(camera.exposure * (light + 0.2 * camera.exposure))
-    pixels = np.round(np.clip(noisy, 0, 1) * (255 * camera.white)).astype(np.uint8)
+    stored = np.clip(noisy, 0, 1) * camera.white
+    if zoom <= 1 and not camera.jpeg_quality:
+        return np.asarray(stored, np.float32)  # a crop is averaged from many pixels, and finer than 8 bits
+    pixels = np.round(stored * 255).astype(np.uint8)
     if camera.jpeg_quality:
         _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, camera.jpeg_quality])
         pixels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE), np.uint8)
@@ -66,7 +69,7 @@ def _dirt(rng: Generator, shape: tuple[int, ...], zoom: float) -> Floats:
     if rng.random() < 0.45:
         return marks
     size = np.array(shape[::-1])
-    count = int(log_uniform(rng, 1, 70))
+    count = int(log_uniform(rng, 1, 60))
     starts = rng.uniform(0, size, (count, 2))
     ends = starts + zoom * log_uniform(rng, 0.3, 3) * rng.standard_normal((count, 2))
     shades = -rng.exponential(log_uniform(rng, 0.02, 0.12), count)

@@ -1,11 +1,12 @@
 """Render a finger straight into a crop, with the faults that finding and cutting it would leave."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from openveinnet.arrays import Floats
+from openveinnet.capture.crop import Crop, trim
 from openveinnet.synthetic.anatomy import Finger
 from openveinnet.synthetic.camera import Camera, illuminate, record
 from openveinnet.synthetic.fields import log_uniform, smooth_field
@@ -21,20 +22,35 @@ class Window:
     centre: float
     span: float
     """In radii to either side of the axis; negative for a mirror image."""
+    tip: float
+    """The share of the crop's length that lies beyond the fingertip or in the housing."""
     unrolled: bool
     """Sampled at even angles between the edges, as from a frame, or else cut out as a rectangle."""
+    turn: float = 0.0
+    """In radians round the finger."""
+
+    def for_finger(self, rng: Generator) -> "Window":
+        """This window as it falls on one finger, which has a size and a way of lying of its own."""
+        return replace(
+            self,
+            length=self.length * rng.uniform(0.9, 1.1),
+            centre=self.centre + rng.normal(0, 4),
+            span=self.span * (-1) ** int(rng.integers(2)),
+            turn=rng.uniform(-0.5, 0.5),
+        )
 
 
 def draw_window(rng: Generator, unrolled: bool) -> Window:
-    left, up = rng.choice([-1, 1], 2).tolist()
-    span = rng.uniform(0.78, 0.92) if unrolled else rng.uniform(0.55, 0.88)
-    return Window(left * log_uniform(rng, 115, 215), rng.normal(0, 14), up * span, unrolled)
+    span = rng.uniform(0.8, 0.92) if unrolled else rng.uniform(0.55, 0.88)
+    tip = rng.uniform(0, 0.2) if unrolled and rng.random() < 0.4 else 0.0
+    length = (-1) ** int(rng.integers(2)) * log_uniform(rng, 120, 205)
+    return Window(length, rng.normal(0, 12), span, tip, unrolled)
 
 
 def render_crop(
     rng: Generator, finger: Finger, window: Window, camera: Camera, size: tuple[int, int], motion: float
-) -> tuple[Floats, Placement]:
-    """The crop's pixels, and the place on the finger of each."""
+) -> tuple[Crop, Placement]:
+    """The crop, and the place on the finger of each of its pixels."""
     down, right = (np.linspace(-1, 1, n, dtype=np.float32) for n in size)
     along = np.tile(window.centre + right * (window.length / 2), (size[0], 1))
     if window.unrolled:
@@ -43,10 +59,18 @@ def render_crop(
     else:
         tilt, offset, scale = (motion * rng.normal(0, deviation) for deviation in (0.05, 0.04, 0.02))
         across = (window.span * (1 + scale) * down)[:, None] + offset + tilt * right
-        along -= (14 * tilt * np.sign(window.length * window.span).item()) * down[:, None]
-    placement = place(rng, along, across, motion)
+        along -= (14 * tilt * math.copysign(1, window.length * window.span)) * down[:, None]
+    placement = place(rng, along, across, motion, window.turn)
     zoom = size[0] / 64
     light = illuminate(rng, camera, transmit(rng, finger, placement, across), zoom)
-    background = camera.exposure * rng.uniform(0.05, 0.5)
-    cover = np.clip((1 - np.abs(across)) * 30, 0, 1)
-    return record(rng, camera, background + cover * (light - background), zoom), placement
+    background = camera.exposure * (rng.uniform(0.05, 0.5) if rng.random() < 0.85 else 2.0)
+    tip = max(window.tip + rng.normal(0, 0.02), 0) if window.tip else 0
+    clearance = 1 - np.abs(across)
+    if tip and rng.random() < 0.5:  # the outline misses the corners of a round fingertip
+        to_tip = (1 - 2 * tip - math.copysign(1, window.length) * right) * (abs(window.length) / 2)
+        clearance = np.minimum(clearance, (to_tip + rng.uniform(-2, 8)) / 30 - 0.5 * across**2)
+    cover = np.clip(clearance * 30, 0, 1)
+    pixels = record(rng, camera, background + cover * (light - background), zoom)
+    lost = round(size[1] * tip)
+    first, last = (0, size[1] - 1 - lost) if window.length > 0 else (lost, size[1] - 1)
+    return trim(pixels, np.ones(size, bool), first, last), placement

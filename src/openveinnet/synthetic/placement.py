@@ -22,15 +22,16 @@ class Placement:
     roll: float
 
 
-def place(rng: Generator, along: Floats, across: Floats, motion: float) -> Placement:
+def place(rng: Generator, along: Floats, across: Floats, motion: float, turn: float = 0.0) -> Placement:
     """Slide, roll, twist and stretch a finger; `motion` is 1 for a typical user.
 
     `along` is each pixel's distance from the finger's middle in cells, `across` from its axis in radii.
+    `turn`, in radians, picks the side of the finger that faces the camera before it rolls.
     """
     roll = motion * rng.normal(0, 0.11)
     twist = motion * rng.normal(0, 0.0005)
     skin = 0.3 + 0.4 * motion
-    angle = np.arcsin(np.clip(across, -0.995, 0.995)) + roll + twist * along
+    angle = np.arcsin(np.clip(across, -0.995, 0.995)) + turn + roll + twist * along
     rows = SHEET[0] / 2 + CELLS_PER_RADIAN * angle + skin * smooth_field(rng, along.shape, (3, 5))
     columns = SHEET[1] / 2 + along * (1 + motion * rng.normal(0, 0.012)) + motion * rng.normal(0, 4.5)
     columns += motion * rng.normal(0, 0.8) * across + skin * smooth_field(rng, along.shape, (2, 4))
@@ -52,11 +53,13 @@ def transmit(rng: Generator, finger: Finger, placement: Placement, across: Float
         0.7, 1.2
     )
     skin = creases * log_uniform(rng, 0.3, 1.5) + ridges * rng.uniform(0, 1.5)
-    blotches = rng.uniform(0.001, 0.008) * smooth_field(rng, shape, (7, 12))
+    blotches = log_uniform(rng, 0.002, 0.014) * smooth_field(
+        rng, shape, (rng.integers(5, 14), rng.integers(8, 24))
+    )
     depth_of_rim = np.clip(1 - np.abs(across), 0, 1)
     # Side light leaks round the edges and washes the vessels out; light from above leaves the edges dark.
-    reach = rng.uniform(0.06, 0.25) * np.exp(0.3 * smooth_field(rng, shape, (2, 6)))
-    rim = np.exp(-depth_of_rim / reach) * (rng.normal(0.35, 0.5) + 0.25 * smooth_field(rng, shape, (2, 4)))
+    reach = rng.uniform(0.06, 0.3) * np.exp(0.3 * smooth_field(rng, shape, (2, 6)))
+    rim = np.exp(-depth_of_rim / reach) * (rng.normal(0.4, 0.65) + 0.25 * smooth_field(rng, shape, (2, 4)))
     inside = (blood * (0.35 + 0.65 * np.sqrt(depth_of_rim)) + skin + blotches) * (
         1 - 0.6 * np.clip(rim, 0, 1)
     )

@@ -99,7 +99,7 @@ class _Run:
     ) -> None:
         self.recipe, self.network, self.task, self.out = recipe, network, task, out
         self.acceleration = accelerate(network, device)
-        self.state = State(recipe, network, task, init)
+        self.state = State(recipe, network, task, init, self.acceleration.dtype)
         self.trained_on = task.trained_on | (init.info.trained_on if init else frozenset())
         self.earlier_images = init.info.images_seen if init else 0
         budgets = (recipe.images, recipe.epochs * (task.epoch_images or 0))

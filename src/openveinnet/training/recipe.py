@@ -21,8 +21,9 @@ def _require(config: object, prefix: str, low: float, high: float, *names: str) 
 
 @dataclass(frozen=True)
 class OptimizerConfig:
-    """AdamW. The rate rises over `warmup_steps` and follows `schedule` to the end of the budget."""
+    """The rate rises over `warmup_steps` and follows `schedule` to the end of the budget."""
 
+    name: Literal["adamw", "muon"] = "adamw"
     rate: float = 1e-3
     weight_decay: float = 0.05
     warmup_steps: int = 0
@@ -41,6 +42,7 @@ class OptimizerConfig:
 class DataConfig:
     """How captures become classes, and which of them validate."""
 
+    source: Literal["datasets", "synthetic"] = "datasets"
     input: InputKind = "crop"
     validation: Literal["halves", "people", "none"] = "halves"
     """Accuracy on half of each finger's captures, or EER on people set aside."""
@@ -54,6 +56,18 @@ class DataConfig:
     def __post_init__(self) -> None:
         _require(self, "data.", 0.01, 0.9, "validation_share")
         _require(self, "data.", 0, 100, "splices")
+
+
+@dataclass(frozen=True)
+class SyntheticConfig:
+    """The losses on synthetic fingers."""
+
+    classes: int = 0
+    """Train the embedding with `loss` on this many fixed fingers or, if zero, by contrast on ever new ones."""
+    map_weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        _require(self, "synthetic.", 0, 20_000, "classes", "map_weight")
 
 
 @dataclass(frozen=True)
@@ -99,6 +113,7 @@ class Recipe:
     optimizer: OptimizerConfig = OptimizerConfig()
     data: DataConfig = DataConfig()
     augment: AugmentConfig = AugmentConfig()
+    synthetic: SyntheticConfig = SyntheticConfig()
     batch: int = 128
     epochs: int = 150
     images: int = 0
@@ -137,6 +152,16 @@ PRESETS = {
         ),
         batch=64,
         epochs=20,
+        validations=10,
+        keep="last",
+    ),
+    "synthetic": Recipe(
+        NETWORKS["compact"],
+        optimizer=OptimizerConfig("muon", rate=6e-3, weight_decay=0.03, warmup_steps=30, schedule="linear"),
+        data=DataConfig(source="synthetic"),
+        batch=64,
+        epochs=0,
+        images=400_000,
         validations=10,
         keep="last",
     ),

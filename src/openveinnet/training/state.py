@@ -15,6 +15,7 @@ from torch import nn
 
 from openveinnet.errors import InputError
 from openveinnet.networks.openveinnet import OpenVeinNet
+from openveinnet.training.muon import Muon
 from openveinnet.training.recipe import Recipe
 from openveinnet.training.storage import Tensors, Weights, prefixed, read_tensors, section, write_tensors
 from openveinnet.training.task import Task
@@ -39,10 +40,15 @@ class Tally:
 class State:
     """The network, the task's parameters, the optimiser and the best weights so far."""
 
-    def __init__(self, recipe: Recipe, network: OpenVeinNet, task: Task, init: Weights | None) -> None:
+    def __init__(
+        self, recipe: Recipe, network: OpenVeinNet, task: Task, init: Weights | None, dtype: torch.dtype
+    ) -> None:
         self.modules = nn.ModuleDict({"network": network, "task": task})
-        self.optimizer = torch.optim.AdamW(
-            self.modules.parameters(), weight_decay=recipe.optimizer.weight_decay, fused=True
+        parameters, decay = self.modules.parameters(), recipe.optimizer.weight_decay
+        self.optimizer = (
+            Muon(parameters, network, decay, dtype)
+            if recipe.optimizer.name == "muon"
+            else torch.optim.AdamW(parameters, weight_decay=decay, fused=True)
         )
         self.tally = Tally()
         self._best: Tensors = {}

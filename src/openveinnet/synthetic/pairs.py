@@ -1,0 +1,55 @@
+"""Two crops of one finger, with the places at which they show the same skin."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from openveinnet.arrays import Floats, Ints
+from openveinnet.synthetic.anatomy import Finger
+from openveinnet.synthetic.camera import draw_camera
+from openveinnet.synthetic.crops import Window, render_crop
+from openveinnet.synthetic.fields import log_uniform
+from openveinnet.synthetic.placement import Placement
+
+_MOTION = (0.35, 2.2)  # from a careful user to a careless one
+
+
+@dataclass(frozen=True)
+class Pair:
+    pixels: Floats
+    """(2, H, W)"""
+    usable: Floats
+    """(2, h, w): the usable share of each cell of a coarser grid."""
+    partners: Ints
+    """(h, w): the second crop's cell, counted row by row, that each of the first's shows; or −1."""
+
+
+def render_pair(
+    rng: Generator, finger: Finger, window: Window, size: tuple[int, int], grid: tuple[int, int]
+) -> Pair:
+    """Each crop has a camera of its own, so that only the finger tells that they belong together."""
+    motion = log_uniform(rng, *_MOTION)
+    crops, placements = zip(
+        *(render_crop(rng, finger, window, draw_camera(rng), size, motion) for _ in range(2)), strict=True
+    )
+    usable = np.stack([_coarse(crop.usable.astype(np.float32), grid) for crop in crops])
+    return Pair(np.stack([crop.pixels for crop in crops]), usable, _partners(*placements, grid=grid))
+
+
+def _coarse(image: Floats, grid: tuple[int, int]) -> Floats:
+    return np.asarray(cv2.resize(image, grid[::-1], interpolation=cv2.INTER_AREA), np.float32)
+
+
+def _partners(*placements: Placement, grid: tuple[int, int]) -> Ints:
+    """Inverts the second placement, which is nearly linear, by fixed-point iteration."""
+    wanted, shown = (np.dstack([_coarse(p.columns, grid), _coarse(p.rows, grid)]) for p in placements)
+    slopes = np.array([np.diff(shown[..., 0], axis=1).mean(), np.diff(shown[..., 1], axis=0).mean()])
+    places = np.dstack(np.indices(grid, np.float32)[::-1])
+    for _ in range(4):
+        found = cv2.remap(shown, places, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        places += (wanted - found) / slopes
+    columns, rows = np.moveaxis(np.rint(places).astype(np.int64), -1, 0)
+    inside = (columns >= 0) & (columns < grid[1]) & (rows >= 0) & (rows < grid[0])
+    return np.where(inside, rows * grid[1] + columns, -1)

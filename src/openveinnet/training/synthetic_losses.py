@@ -1,0 +1,54 @@
+"""Contrastive losses on pairs of captures: each must be nearer its partner than any other finger."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_EMBEDDING_SCALE, _EMBEDDING_MARGIN = 12.0, 0.15
+_PATCH = (8, 5)
+_PATCH_SCALE = 8.0
+_RIVAL_SHIFTS = ((0, 0), (2, 0), (-2, 0), (4, 1), (-4, -1), (1, -1), (-1, 1))
+
+
+def embedding_loss(embeddings: Tensor) -> Tensor:
+    """InfoNCE with a margin on (2n, D), where row i and row n + i show one finger."""
+    unit = functional.normalize(embeddings)
+    itself = torch.eye(len(unit), device=unit.device)
+    partner = itself.roll(len(unit) // 2, 1)
+    logits = _EMBEDDING_SCALE * (unit @ unit.T - _EMBEDDING_MARGIN * partner) - 1e4 * itself
+    return functional.cross_entropy(logits, partner)
+
+
+def map_loss(maps: Tensor, usable: Tensor, partners: Tensor) -> Tensor:
+    """InfoNCE on patches of maps (2n, C, h, w), given `usable` (2n, h, w) and `partners` (n, h, w).
+
+    A patch's rivals are other fingers at and near the same place; patches of its own map would teach
+    position. As in matching, only whole maps are normalised, so a cell's length can say how sure it is.
+    """
+    maps = maps * usable[:, None]
+    first, second = (maps / maps.square().mean((1, 2, 3), keepdim=True).add(1e-8).sqrt()).chunk(2)
+    index = partners.clamp(min=0).flatten(1)
+    moved = second.flatten(2).gather(2, index[:, None].expand(-1, maps.shape[1], -1)).view_as(first)
+    own, other = usable.chunk(2)
+    shared = own * other.flatten(1).gather(1, index).view_as(own) * (partners >= 0)
+
+    anchors = _patches(first * (partners >= 0)[:, None])
+    rivals = torch.cat([_patches(moved.roll(shift, (2, 3))) for shift in _RIVAL_SHIFTS], 1)
+    logits = anchors @ rivals.mT * (_PATCH_SCALE / anchors.shape[-1])
+    same = torch.eye(len(first), device=maps.device).repeat(1, len(_RIVAL_SHIFTS))
+    same[:, : len(first)] = 0  # the partner counts once, in line, and is no rival when shifted
+    losses = -(logits - 1e4 * same).log_softmax(-1).diagonal(dim1=1, dim2=2)
+    weights = _patches(shared[:, None]).mean(-1).square()
+    return (losses * weights).sum() / weights.sum().clamp(min=1)
+
+
+def _patches(maps: Tensor) -> Tensor:
+    """(patches, n, values)"""
+    rows, columns = _PATCH
+    return (
+        maps.unfold(2, rows, rows)
+        .unfold(3, columns, columns)
+        .permute(2, 3, 0, 1, 4, 5)
+        .flatten(3)
+        .flatten(0, 1)
+    )

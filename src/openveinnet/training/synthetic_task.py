@@ -1,0 +1,115 @@
+"""Learn an embedding and a feature map from synthetic fingers, rendered as training goes."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from openveinnet.errors import InputError
+from openveinnet.evaluation import rates
+from openveinnet.matchers.aligned import AlignedMatcher
+from openveinnet.networks.losses import build_loss
+from openveinnet.synthetic.anatomy import Finger, grow_finger
+from openveinnet.synthetic.crops import Window, draw_window
+from openveinnet.synthetic.pairs import Pair, render_pair
+from openveinnet.training.loop import fit
+from openveinnet.training.recipe import Recipe
+from openveinnet.training.state import Tally
+from openveinnet.training.storage import Weights
+from openveinnet.training.synthetic_losses import embedding_loss, map_loss
+from openveinnet.training.task import Batch, Forward, Task
+
+_FINGER, _BATCH, _CLASS, _VALIDATION = range(4)  # independent streams of the run's seed
+# Growing a finger costs as much as ten captures, so it serves for a while, turned and mirrored anew.
+_POOL_BATCHES = 8
+_RENEWAL = 16
+_SENSORS = 4  # in a batch: fingers on one sensor share its scale, and are harder to tell apart
+_UNROLLED_SHARE = 0.6
+_MIRRORS = 4
+_VALIDATION_BATCHES = 4
+
+
+def train_synthetic(recipe: Recipe, out: Path, *, device: str = "auto", init: Weights | None = None) -> Tally:
+    """Train on synthetic fingers alone, or resume doing so. `out` then serves as a matcher."""
+    return fit(recipe, lambda network: SyntheticTask(recipe), out, device=device, init=init)
+
+
+class SyntheticTask(Task):
+    """A batch is one capture of each of some fingers, then a second capture of each."""
+
+    fingerprint = "synthetic"
+    scoring = AlignedMatcher.scoring
+    _anchor: Tensor
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        network, classes = recipe.network, recipe.synthetic.classes
+        if not network.map_channels or recipe.batch % 2 or recipe.data.input != "crop":
+            raise InputError('synthetic training needs network.map_channels, an even batch and input "crop"')
+        self.recipe = recipe
+        self.register_buffer("_anchor", torch.empty(0), persistent=False)  # follows the task to its device
+        self.head = build_loss(recipe.loss, network.embedding_size, classes) if classes else None
+        self._pairs = recipe.batch // 2
+        self._pool = _POOL_BATCHES * self._pairs
+        self._finger = lru_cache(classes // _MIRRORS + 2 * self._pool)(self._grow)
+        rows, columns = network.stem_grids()[1]
+        self._grid = (2 * rows, columns)
+
+    def batch(self, step: int) -> Batch:
+        rng = self._random(_BATCH, step)
+        if self.head:
+            labels = rng.integers(self.recipe.synthetic.classes, size=self._pairs)
+            views = [(self._finger(int(c) // _MIRRORS), self._class_window(int(c))) for c in labels]
+        else:
+            labels = step * self._pairs // _RENEWAL + rng.choice(self._pool, self._pairs, replace=False)
+            views = list(zip(map(self._finger, labels.tolist()), self._windows(rng), strict=True))
+        return *self._render(rng, views), torch.from_numpy(np.tile(labels, 2)).to(self._anchor.device)
+
+    def loss(self, network: Forward, batch: Batch) -> Tensor:
+        images, usable, partners, labels = batch
+        embeddings, maps = network(images)
+        assert maps is not None
+        whole: Tensor = self.head(embeddings, labels) if self.head else embedding_loss(embeddings)
+        return whole + self.recipe.synthetic.map_weight * map_loss(maps, usable, partners)
+
+    def validate(self, network: Forward) -> float | None:
+        """The embedding's EER on fingers that no batch holds."""
+        rng = self._random(_VALIDATION)
+        halves = []
+        for _ in range(_VALIDATION_BATCHES):
+            images, *_ = self._render(rng, [(grow_finger(rng), window) for window in self._windows(rng)])
+            halves.append(functional.normalize(network(images).embedding).chunk(2))
+        first, second = map(torch.cat, zip(*halves, strict=True))
+        scores = (first @ second.T).nan_to_num().cpu().numpy()
+        return rates(scores.diagonal(), scores[~np.eye(len(scores), dtype=bool)]).eer
+
+    def _random(self, *stream: int) -> Generator:
+        return np.random.default_rng([self.recipe.seed, *stream])
+
+    def _grow(self, number: int) -> Finger:
+        return grow_finger(self._random(_FINGER, number))
+
+    def _windows(self, rng: Generator) -> list[Window]:
+        sensors = [draw_window(rng, rng.random() < _UNROLLED_SHARE) for _ in range(_SENSORS)]
+        return [sensors[index % _SENSORS].for_finger(rng) for index in range(self._pairs)]
+
+    def _class_window(self, label: int) -> Window:
+        rng = self._random(_CLASS, label)
+        window = draw_window(rng, rng.random() < _UNROLLED_SHARE).for_finger(rng)
+        along, across = (-1) ** (label & 1), (-1) ** (label >> 1 & 1)
+        return replace(window, length=along * abs(window.length), span=across * abs(window.span))
+
+    def _render(self, rng: Generator, views: list[tuple[Finger, Window]]) -> Batch:
+        size = (self.recipe.network.height, self.recipe.network.width)
+        pairs: list[Pair] = [render_pair(rng, finger, window, size, self._grid) for finger, window in views]
+        arrays = (
+            np.concatenate(np.stack([pair.pixels for pair in pairs], 1))[:, None],
+            np.concatenate(np.stack([pair.usable for pair in pairs], 1)),
+            np.stack([pair.partners for pair in pairs]),
+        )
+        return tuple(torch.from_numpy(array).to(self._anchor.device) for array in arrays)
