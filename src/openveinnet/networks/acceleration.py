@@ -1,6 +1,7 @@
 """The fastest training set-up that a machine supports."""
 
 import ctypes
+import mmap
 import platform
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from torch import nn
 
 # Parameters of glibc's mallopt.
 _TRIM_THRESHOLD, _MMAP_MAX = -1, -4
+_HUGE_HEAP = 2**30
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,17 @@ def _has_bf16(device: torch.device) -> bool:
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands large blocks back to the system, and each step then faults their pages in again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_MMAP_MAX, 0)
-        libc.mallopt(_TRIM_THRESHOLD, -1)
+    """glibc hands large blocks back to the system, and each step then faults their pages in again.
+
+    The heap also grows by a stretch that is marked for huge pages, and takes memory only once it is used.
+    """
+    if platform.libc_ver()[0] != "glibc":
+        return
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_MMAP_MAX, 0)
+    libc.mallopt(_TRIM_THRESHOLD, -1)
+    libc.valloc.restype = ctypes.c_void_p
+    block = ctypes.c_void_p(libc.valloc(ctypes.c_size_t(_HUGE_HEAP)))
+    if block:
+        libc.madvise(block, ctypes.c_size_t(_HUGE_HEAP), mmap.MADV_HUGEPAGE)
+        libc.free(block)
