@@ -13,7 +13,10 @@ def _check_rate(rate: float | None) -> float | None:
 
 
 MatcherOption = Annotated[
-    str, typer.Option("--matcher", metavar="NAME", help="default, embedding, or a trained model's path.")
+    str,
+    typer.Option(
+        "--matcher", metavar="NAME", help="default, embedding, mcp, rlt, wld, or a trained model's path."
+    ),
 ]
 FmrOption = Annotated[
     float | None,

@@ -9,16 +9,29 @@ from openveinnet.matchers.cosine import CosineMatcher
 from openveinnet.matchers.learned import ModelMatcher
 from openveinnet.matchers.model import Model
 
-__all__ = ["DEFAULT_FMR", "SHIPPED_MODEL", "Matcher", "ModelMatcher", "load_matcher", "model_matcher"]
+__all__ = [
+    "DEFAULT_FMR",
+    "HANDCRAFTED",
+    "SHIPPED_MODEL",
+    "Matcher",
+    "ModelMatcher",
+    "load_matcher",
+    "model_matcher",
+]
 
 SHIPPED_MODEL = Path(__file__).with_name("shipped.onnx")
+HANDCRAFTED = ("mcp", "rlt", "wld", "mcp-plain", "rlt-plain", "wld-plain")
 
 _SCORINGS = {kind.scoring: kind for kind in (AlignedMatcher, CosineMatcher)}
 
 
 def load_matcher(name_or_path: str | Path) -> Matcher:
-    """`default`, `embedding` (the shipped model's cosine alone), or the folder or file of a trained model."""
+    """`default`, `embedding` (the shipped model's cosine alone), a handcrafted method or a model's path."""
     name = str(name_or_path)
+    if name_or_path in HANDCRAFTED:
+        from openveinnet.matchers.handcrafted import handcrafted_matcher  # Numba is slow to import
+
+        return handcrafted_matcher(name)
     if name_or_path in ("default", "embedding"):
         scoring = CosineMatcher.scoring if name == "embedding" else None
         return model_matcher(Model.open(SHIPPED_MODEL), name, scoring)

@@ -1,0 +1,16 @@
+"""Compile the loops that do not vectorise."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    """Compiles `function` on first use, and keeps the result on disk where that is possible."""
+    try:
+        return cast(_Function, numba.njit(nogil=True, cache=True)(function))
+    except RuntimeError:  # no writable cache folder
+        return cast(_Function, numba.njit(nogil=True)(function))

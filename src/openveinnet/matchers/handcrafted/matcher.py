@@ -1,0 +1,78 @@
+"""The handcrafted methods as matchers. Stored templates depend on every number here.
+
+A crop has the same height whatever the sensor, so a setting in its pixels scales with the finger's width.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from openveinnet.arrays import Bools, Bytes, Floats
+from openveinnet.capture import Geometry, crop_finger
+from openveinnet.errors import CaptureRefusedError
+from openveinnet.matchers.base import Matcher
+from openveinnet.matchers.handcrafted.curvature import maximum_curvature
+from openveinnet.matchers.handcrafted.scoring import ROWS, correlations, miura_scores, pack
+from openveinnet.matchers.handcrafted.tracking import repeated_line_tracking
+from openveinnet.matchers.handcrafted.wide_lines import wide_lines
+
+Detector = Callable[[Floats, Bools], Bools]
+"""From a crop and its mask to the map of its veins."""
+
+
+def _packed(veins: Bools) -> Bytes:
+    if not veins.any():
+        raise CaptureRefusedError("no veins show in this capture; take it again")
+    return pack(veins)
+
+
+class MiuraMatcher(Matcher):
+    """Veins of the straightened, masked finger, compared over shifts. Scores run from 0 to 0.5."""
+
+    SIZE = (ROWS, 192)
+    REACH = (18, 28)
+    TRIM = (6, 16)
+
+    def __init__(self, name: str, detect: Detector) -> None:
+        self.name, self._detect = name, detect
+
+    def extract(self, image: Floats, geometry: Geometry) -> Bytes:
+        crop = crop_finger(image, geometry, self.SIZE)
+        # The wide line detector's tolerance is in grey levels, so every sensor is brought to one exposure.
+        pixels = crop.pixels * np.float32(0.5 / max(float(np.median(crop.pixels)), 0.01))
+        return _packed(self._detect(pixels, crop.usable))
+
+    def compare(self, probes: Bytes, references: Bytes) -> Floats:
+        return miura_scores(probes, references, self.REACH, self.TRIM)
+
+
+class PlainMatcher(Matcher):
+    """As the OpenVeinNet paper runs these methods: no mask, no shifts. Scores run from −1 to 1."""
+
+    SIZE = (100, 300)
+
+    def __init__(self, name: str, detect: Detector) -> None:
+        self.name, self._detect = name, detect
+
+    def extract(self, image: Floats, geometry: Geometry) -> Bytes:
+        return _packed(self._detect(crop_finger(image, geometry, self.SIZE).pixels, np.ones(self.SIZE, bool)))
+
+    def compare(self, probes: Bytes, references: Bytes) -> Floats:
+        return correlations(probes, references, math.prod(self.SIZE))
+
+
+_DETECTORS: dict[str, Detector] = {
+    "mcp": partial(maximum_curvature, sigma=2),
+    "rlt": partial(repeated_line_tracking, starts=3000, distance=1, width=11),
+    "wld": partial(wide_lines, radius=6, tolerance=1, most=57),
+    "mcp-plain": partial(maximum_curvature, sigma=3),
+    "rlt-plain": partial(repeated_line_tracking, starts=1000, distance=1, width=17),
+    "wld-plain": partial(wide_lines, radius=7, tolerance=2, most=41),
+}
+
+
+def handcrafted_matcher(name: str) -> Matcher:
+    """The matcher for one of `openveinnet.matchers.HANDCRAFTED`."""
+    return (PlainMatcher if name.endswith("-plain") else MiuraMatcher)(name, _DETECTORS[name])
