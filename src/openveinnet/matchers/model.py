@@ -45,6 +45,8 @@ class ModelInfo:
     images_seen: int = 0
     thresholds: dict[str, Thresholds] = field(default_factory=dict)
     """For each scoring that has been calibrated."""
+    measured_fmr: float = 1.0
+    """Thresholds for lower rates than this are extrapolated."""
 
     def to_json(self) -> str:
         fields = dataclasses.asdict(self) | {"trained_on": sorted(self.trained_on)}
@@ -75,6 +77,7 @@ class ModelInfo:
                     scoring: tuple(sorted((float(fmr), float(score)) for fmr, score in table))
                     for scoring, table in dict(fields["thresholds"]).items()
                 },
+                measured_fmr=float(fields["measured_fmr"]),
             )
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{source} is not a model made by `openveinnet train`") from error

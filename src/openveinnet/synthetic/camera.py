@@ -24,18 +24,21 @@ class Camera:
     grain: float
     white: float
     """The stored value of a clipped pixel."""
+    levels: float | None
+    """Grey levels up to the typical brightness, if so few that they show as bands."""
     jpeg_quality: int | None
 
 
 def draw_camera(rng: Generator) -> Camera:
     return Camera(
-        contrast=log_uniform(rng, 0.45, 1.5),
+        contrast=log_uniform(rng, 0.45, 1.5) * (2 if rng.random() < 0.08 else 1),
         scatter=log_uniform(rng, 0.3, 1.3),
         unevenness=rng.uniform(0.05, 0.28),
         exposure=rng.uniform(0.12, 0.8),
-        noise=log_uniform(rng, 0.0015, 0.014),
+        noise=log_uniform(rng, 0.001, 0.013),
         grain=rng.uniform(0.3, 0.9),
         white=1.0 if rng.random() < 0.7 else rng.uniform(0.65, 1),
+        levels=log_uniform(rng, 25, 90) if rng.random() < 0.15 else None,
         jpeg_quality=int(rng.integers(90, 100)) if rng.random() < 0.15 else None,
     )
 
@@ -53,6 +56,9 @@ def record(rng: Generator, camera: Camera, light: Floats, zoom: float) -> Floats
     """The stored pixels, in [0, 1]."""
     noise = blur(rng.standard_normal(light.shape, np.float32), camera.grain) * (3 * camera.grain * zoom)
     noisy = light + camera.noise * noise * np.sqrt(camera.exposure * (light + 0.2 * camera.exposure))
+    if camera.levels:
+        step = camera.exposure / camera.levels
+        noisy = np.round(noisy / step) * step
     stored = np.clip(noisy, 0, 1) * camera.white
     if zoom <= 1 and not camera.jpeg_quality:
         return np.asarray(stored, np.float32)  # a crop is averaged from many pixels, and finer than 8 bits

@@ -12,6 +12,8 @@ from openveinnet.synthetic.camera import Camera, illuminate, record
 from openveinnet.synthetic.fields import log_uniform, smooth_field
 from openveinnet.synthetic.placement import Placement, place, transmit
 
+_BAD_CUTS = 0.05
+
 
 @dataclass(frozen=True)
 class Window:
@@ -57,7 +59,8 @@ def render_crop(
         outline_error = 0.02 * motion * smooth_field(rng, size, (2, 4))
         across = (window.span * np.sin(down) / np.sin(np.float32(1)))[:, None] + outline_error
     else:
-        tilt, offset, scale = (motion * rng.normal(0, deviation) for deviation in (0.05, 0.04, 0.02))
+        fault = motion * (3 if rng.random() < _BAD_CUTS else 1)
+        tilt, offset, scale = (fault * rng.normal(0, deviation) for deviation in (0.05, 0.05, 0.015))
         across = (window.span * (1 + scale) * down)[:, None] + offset + tilt * right
         along -= (14 * tilt * math.copysign(1, window.length * window.span)) * down[:, None]
     placement = place(rng, along, across, motion, window.turn)

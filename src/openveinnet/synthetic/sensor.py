@@ -40,7 +40,8 @@ class Sensor:
         brightest = 0.35 if kind == "frame" and housing.background > 1 else 0.5
         camera = replace(
             camera,
-            contrast=max(camera.contrast, 0.8),
+            contrast=float(np.clip(camera.contrast, 0.8, 1.5)),
+            levels=None,
             exposure=rng.uniform(0.25, brightest),
             noise=min(camera.noise, 0.008),
             unevenness=camera.unevenness / 2,
