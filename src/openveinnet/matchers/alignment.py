@@ -5,22 +5,25 @@ the capture shows nothing usable. Stored thresholds depend on every number here.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from openveinnet.arrays import Floats
 
-SLIDE = 6
+SLIDE = 13
 """The search's reach along the finger, in columns."""
 ROLL = 9
 """Its reach round the finger, in rows."""
-PARTS = 5
+PARTS = 6
 
-_SLIP_COST = 0.005  # for each cell by which a part lies off its neighbour
+_SLIP_COST = 0.003  # for each cell by which a part lies off its neighbour
 _OVERLAP_POWER = 0.5  # chance correlation grows with the root of the area compared
-_PAIRS_AT_ONCE = 8192
-_PROBES_AT_ONCE = 32
+_PROBES_AT_ONCE, _REFERENCES_AT_ONCE = 32, 32
+
+Spectra = NDArray[np.complex64]
 
 _SLIDES, _ROLLS = np.arange(-SLIDE, SLIDE + 1), np.arange(-ROLL, ROLL + 1)
 
@@ -39,19 +42,20 @@ def aligned_scores(probes: Floats, references: Floats) -> Floats:
     if len(probes) > len(references):
         return aligned_scores(references, probes).T
     scores = np.empty((len(probes), len(references)), np.float32)
-    for first in range(0, len(probes), _PROBES_AT_ONCE):
-        rows = slice(first, first + _PROBES_AT_ONCE)
-        rolled = _rolled(probes[rows])
-        step = _PAIRS_AT_ONCE // _PROBES_AT_ONCE
-        for start in range(0, len(references), step):
-            columns = slice(start, start + step)
-            scores[rows, columns] = _chain(_correlations(rolled, references[columns]))[-1].max(axis=(0, 1))
+    blocks = [(rows, _spectra(probes[rows])) for rows in _blocks(len(probes), _PROBES_AT_ONCE)]
+    for columns in _blocks(len(references), _REFERENCES_AT_ONCE):
+        spectra = _spectra(references[columns])
+        for rows, block in blocks:
+            totals = _chain(_correlations(block, spectra, probes.shape[2]))
+            scores[rows, columns] = totals[-1].max(axis=(0, 1))
     return scores
 
 
 def best_alignment(probe: Floats, reference: Floats) -> list[Part]:
     """Where each part lies in the alignment that `aligned_scores` finds, from left to right."""
-    totals = _chain(_correlations(_rolled(probe[None]), reference[None]))[..., 0, 0]
+    totals = _chain(_correlations(_spectra(probe[None]), _spectra(reference[None]), probe.shape[1]))[
+        ..., 0, 0
+    ]
     parts: list[Part] = []
     for index in reversed(range(PARTS)):
         merit = totals[index]
@@ -66,42 +70,58 @@ def best_alignment(probe: Floats, reference: Floats) -> list[Part]:
 
 def agreement(probe: Floats, reference: Floats, parts: list[Part]) -> Floats:
     """What each of the probe's cells (rows, columns) adds to the correlation under this alignment."""
-    rolled = _rolled(reference[None])[:, 0].reshape(len(_ROLLS), *reference.shape)
+    padded = np.pad(reference, ((0, 0), (ROLL, ROLL), (0, 0)))
     products = np.zeros(probe.shape[:2], np.float32)
     for part in parts:
-        columns = np.array(part.columns)
-        products[columns] = (probe[columns] * rolled[ROLL - part.roll, columns - part.slide]).sum(axis=-1)
+        columns = np.array(part.columns, int)
+        moved = padded[columns - part.slide, ROLL - part.roll :][:, : probe.shape[1]]
+        products[columns] = (probe[columns] * moved).sum(axis=-1)
     return products.T
+
+
+def _blocks(count: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def _parts(columns: int, slide: int) -> list[range]:
     """The probe's columns in equal parts of the overlap, which are the same parts whichever map is probe."""
-    edges = max(slide, 0) + np.arange(PARTS + 1) * (columns - abs(slide)) // PARTS
+    edges = max(slide, 0) + np.arange(PARTS + 1) * max(columns - abs(slide), 0) // PARTS
     return [range(start, stop) for start, stop in pairwise(edges.tolist())]
 
 
-def _rolled(maps: Floats) -> Floats:
-    """(rolls, n, columns, rows × channels): the maps moved up by each roll, and weighted by the overlap."""
+@cache
+def _transforms(rows: int) -> tuple[Spectra, Spectra]:
+    """Matrices to frequencies round the finger, and from there to rolls, weighted by their overlap.
+
+    A product of spectra gives all rolls at once. The period is long enough that none wraps round.
+    """
+    period = (rows + ROLL) | 1
+    frequencies = 2j * np.pi * np.arange(period // 2 + 1) / period
+    weights = np.maximum(1 - np.abs(_ROLLS) / rows, 1 / rows) ** -_OVERLAP_POWER
+    back = np.exp(np.outer(_ROLLS, frequencies)) * np.outer(weights, np.where(frequencies, 2, 1)) / period
+    return np.exp(-np.outer(frequencies, np.arange(rows))).astype(np.complex64), back.astype(np.complex64)
+
+
+def _spectra(maps: Floats) -> Spectra:
+    """(frequencies, n, columns, channels)"""
     count, columns, rows, channels = maps.shape
-    rolled = np.zeros((len(_ROLLS), *maps.shape), np.float32)
-    for moved, roll in zip(rolled, _ROLLS.tolist(), strict=True):
-        start, stop = max(roll, 0), rows + min(roll, 0)
-        weight = (1 - abs(roll) / rows) ** -_OVERLAP_POWER
-        np.multiply(maps[:, :, start:stop], weight, out=moved[:, :, start - roll : stop - roll])
-    return rolled.reshape(len(_ROLLS), count, columns, rows * channels)
+    forward = _transforms(rows)[0]
+    return (forward @ np.moveaxis(maps, 2, 0).reshape(rows, -1)).reshape(-1, count, columns, channels)
 
 
-def _correlations(rolled: Floats, references: Floats) -> Floats:
-    """(parts, slides, rolls, n, m). Each part at each slide is one matrix product over all rolls."""
-    rolls, count, columns, depth = rolled.shape
-    left, right = rolled.reshape(rolls * count, -1), references.reshape(len(references), -1)
-    volume = np.empty((PARTS, len(_SLIDES), rolls * count, len(references)), np.float32)
+def _correlations(probes: Spectra, references: Spectra, rows: int) -> Floats:
+    """(parts, slides, rolls, n, m)"""
+    frequencies, count, columns, channels = probes.shape
+    left = probes.reshape(frequencies, count, -1)
+    right = references.conj().reshape(frequencies, -1, columns * channels).mT
+    volume = np.empty((PARTS, len(_SLIDES), len(_ROLLS), count * right.shape[-1]), np.float32)
     for place, slide in enumerate(_SLIDES.tolist()):
+        back = _transforms(rows)[1] * max(1 - abs(slide) / columns, 1 / columns) ** -_OVERLAP_POWER
         for index, part in enumerate(_parts(columns, slide)):
-            start, stop, back = part.start * depth, part.stop * depth, slide * depth
-            np.matmul(left[:, start:stop], right[:, start - back : stop - back].T, out=volume[index, place])
-        volume[:, place] *= (1 - abs(slide) / columns) ** -_OVERLAP_POWER
-    return volume.reshape(PARTS, len(_SLIDES), rolls, count, len(references))
+            start, stop, shift = part.start * channels, part.stop * channels, slide * channels
+            products = left[..., start:stop] @ right[:, start - shift : stop - shift]
+            volume[index, place] = (back @ products.reshape(frequencies, -1)).real
+    return volume.reshape(*volume.shape[:3], count, -1)
 
 
 def _chain(volume: Floats) -> Floats:

@@ -7,7 +7,7 @@ from openveinnet.errors import InputError
 
 SCALINGS = ("unit", "minmax", "contrast")
 GRAPH_FORMS = ("max_first", "max_last")
-HEADS = ("average", "along")
+HEADS = ("average", "along", "judging")
 LOSSES = ("cah", "mse", "nll", "arcface", "magface", "adaface")
 CAH_FORMS = ("code", "printed")
 

@@ -5,6 +5,8 @@ from torch.nn import functional
 
 from openveinnet.networks.layers import ConvNorm
 
+_SUREST = 16.0  # log odds; bounded, so that a squared length neither overflows nor vanishes
+
 
 class AverageHead(nn.Module):
     """The paper's embedding: the mean over all positions."""
@@ -24,6 +26,25 @@ class AlongHead(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         out: Tensor = self.norm(self.linear(x.mean(2).flatten(1)).float())
         return out
+
+
+class JudgingHead(AlongHead):
+    """The same, but the embedding's length is the odds that the image shows a finger."""
+
+    def __init__(self, channels: int, columns: int, size: int) -> None:
+        super().__init__(channels, columns, size)
+        self.judge = nn.Linear(channels, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        log_odds = self.judge(x.mean((2, 3))).float()
+        return functional.normalize(super().forward(x)) * (_SUREST * (log_odds / _SUREST).tanh()).exp()
+
+
+def build_head(name: str, channels: int, columns: int, size: int) -> nn.Module:
+    """The layer for a `NetworkConfig.head`."""
+    if name == "average":
+        return AverageHead()
+    return (JudgingHead if name == "judging" else AlongHead)(channels, columns, size)
 
 
 class MapHead(nn.Module):

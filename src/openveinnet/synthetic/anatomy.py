@@ -33,8 +33,11 @@ class Finger:
 def grow_finger(rng: Generator) -> Finger:
     joints = SHEET[1] / 2 + rng.normal(0, 6) + np.array([-0.4, 0.6]) * rng.uniform(62, 84)
     columns = np.arange(SHEET[1], dtype=np.float32)
-    spreads = rng.uniform(8, 20, 2)
-    at_joints = np.exp(-0.5 * ((columns - joints[:, None]) / spreads[:, None]) ** 2).astype(np.float32)
+    # A joint's glow may set in sharply at its crease and fade slowly toward the tip.
+    onsets = [log_uniform(rng, 2, 20) for _ in joints]
+    spreads = np.where(columns < joints[:, None], np.c_[onsets], rng.uniform(8, 24, (2, 1)))
+    at_joints = np.exp(-0.5 * ((columns - joints[:, None]) / spreads) ** 2).astype(np.float32)
+    at_joints = 0.5 * (at_joints + blur(at_joints.ravel()[None], 10).reshape(at_joints.shape))
     near_joint = at_joints.sum(axis=0)
 
     vessels, deep_vessels = _vessels(rng, near_joint)
@@ -54,7 +57,7 @@ def _vessels(rng: Generator, near_joint: Floats) -> tuple[Floats, Floats]:
     def some(mean: float) -> int:
         return 1 + int(rng.poisson(mean * density))
 
-    trunks = _trunks(rng, some(5), wander)
+    trunks = np.concatenate([_trunks(rng, some(3), wander), _trunks(rng, some(1), 0.35 * wander)])
     branches = _branches(rng, trunks, some(20), 22, wander)
     twigs = _branches(rng, branches, some(40), 10, 1.5 * wander)
     deep = _trunks(rng, some(4), 0.7 * wander)
@@ -110,7 +113,7 @@ def _creases(rng: Generator, joints: Doubles) -> Floats:
     """Bright folds across the joints, and faint wrinkles between them."""
     places = np.repeat(joints, rng.integers(1, 5, 2))
     places += rng.normal(0, 4.5, len(places))
-    starts = np.stack([places, rng.uniform(-10, 45, len(places))], axis=1)
+    starts = np.stack([places, rng.uniform(-10, 25, len(places))], axis=1)
     folds = _draw(rng, _walk(rng, starts, np.pi / 2 + rng.normal(0, 0.05, len(places)), 34, 0.12))
     count = int(rng.integers(1, 30))
     headings = np.pi / 2 * (rng.random(count) < 0.6) + rng.normal(0, 0.2, count)
@@ -118,7 +121,7 @@ def _creases(rng: Generator, joints: Doubles) -> Floats:
     folds = blur(folds, rng.uniform(0.7, 1.8)) * np.clip(
         1 + 0.5 * smooth_field(rng, SHEET, (12, 12)), 0, None
     )
-    return log_uniform(rng, 0.04, 0.16) * folds + rng.normal(0.005, 0.018) * blur(wrinkles, 0.6)
+    return log_uniform(rng, 0.06, 0.26) * folds + rng.normal(0.005, 0.018) * blur(wrinkles, 0.6)
 
 
 def _ridges(rng: Generator) -> Floats:

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 _EMBEDDING_SCALE, _EMBEDDING_MARGIN = 12.0, 0.15
+_JUDGING_WEIGHT = 2.0
 _PATCH = (8, 5)
 _PATCH_SCALE = 8.0
 _RIVAL_SHIFTS = ((0, 0), (2, 0), (-2, 0), (4, 1), (-4, -1), (1, -1), (-1, 1))
@@ -17,6 +18,12 @@ def embedding_loss(embeddings: Tensor) -> Tensor:
     partner = itself.roll(len(unit) // 2, 1)
     logits = _EMBEDDING_SCALE * (unit @ unit.T - _EMBEDDING_MARGIN * partner) - 1e4 * itself
     return functional.cross_entropy(logits, partner)
+
+
+def judging_loss(fingers: Tensor, decoys: Tensor) -> Tensor:
+    """Logistic loss on embeddings whose length is the odds of a finger. Each image counts alike."""
+    log_odds = torch.cat([fingers.norm(dim=1).log(), -decoys.norm(dim=1).log()])
+    return _JUDGING_WEIGHT * functional.softplus(-log_odds).mean()
 
 
 def map_loss(maps: Tensor, usable: Tensor, partners: Tensor) -> Tensor:

@@ -10,18 +10,20 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
+from openveinnet.arrays import Floats, Ints
 from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
 from openveinnet.matchers.aligned import AlignedMatcher
 from openveinnet.networks.losses import build_loss
 from openveinnet.synthetic.anatomy import Finger, grow_finger
 from openveinnet.synthetic.crops import Window, draw_window
-from openveinnet.synthetic.pairs import Pair, render_pair
+from openveinnet.synthetic.decoys import render_decoy
+from openveinnet.synthetic.pairs import render_pair
 from openveinnet.training.loop import fit
 from openveinnet.training.recipe import Recipe
 from openveinnet.training.state import Tally
 from openveinnet.training.storage import Weights
-from openveinnet.training.synthetic_losses import embedding_loss, map_loss
+from openveinnet.training.synthetic_losses import embedding_loss, judging_loss, map_loss
 from openveinnet.training.task import Batch, Forward, Task
 
 _FINGER, _BATCH, _CLASS, _VALIDATION = range(4)  # independent streams of the run's seed
@@ -30,6 +32,7 @@ _POOL_BATCHES = 8
 _RENEWAL = 16
 _SENSORS = 4  # in a batch: fingers on one sensor share its scale, and are harder to tell apart
 _UNROLLED_SHARE = 0.6
+_IMAGES_PER_DECOY = 10
 _MIRRORS = 4
 _VALIDATION_BATCHES = 4
 
@@ -40,7 +43,7 @@ def train_synthetic(recipe: Recipe, out: Path, *, device: str = "auto", init: We
 
 
 class SyntheticTask(Task):
-    """A batch is one capture of each of some fingers, then a second capture of each."""
+    """A batch is one capture of each of some fingers, then a second of each, then any decoys."""
 
     fingerprint = "synthetic"
     scoring = AlignedMatcher.scoring
@@ -54,7 +57,9 @@ class SyntheticTask(Task):
         self.recipe = recipe
         self.register_buffer("_anchor", torch.empty(0), persistent=False)  # follows the task to its device
         self.head = build_loss(recipe.loss, network.embedding_size, classes) if classes else None
-        self._pairs = recipe.batch // 2
+        self._decoys = 2 * (recipe.batch // _IMAGES_PER_DECOY // 2) if network.head == "judging" else 0
+        self._pairs = (recipe.batch - self._decoys) // 2
+        self._size = (network.height, network.width)
         self._pool = _POOL_BATCHES * self._pairs
         self._finger = lru_cache(classes // _MIRRORS + 2 * self._pool)(self._grow)
         rows, columns = network.stem_grids()[1]
@@ -68,21 +73,27 @@ class SyntheticTask(Task):
         else:
             labels = step * self._pairs // _RENEWAL + rng.choice(self._pool, self._pairs, replace=False)
             views = list(zip(map(self._finger, labels.tolist()), self._windows(rng), strict=True))
-        return *self._render(rng, views), torch.from_numpy(np.tile(labels, 2)).to(self._anchor.device)
+        images, usable, partners = self._render(rng, views)
+        images = np.concatenate([images, *(render_decoy(rng, self._size)[None] for _ in range(self._decoys))])
+        return self._tensors(images[:, None], usable, partners, np.tile(labels, 2))
 
     def loss(self, network: Forward, batch: Batch) -> Tensor:
         images, usable, partners, labels = batch
-        embeddings, maps = network(images)
-        assert maps is not None
+        features = network(images)
+        assert features.feature_map is not None
+        embeddings, decoys = features.embedding.split([len(labels), self._decoys])
         whole: Tensor = self.head(embeddings, labels) if self.head else embedding_loss(embeddings)
-        return whole + self.recipe.synthetic.map_weight * map_loss(maps, usable, partners)
+        local = map_loss(features.feature_map[: len(labels)], usable, partners)
+        judging = judging_loss(embeddings, decoys) if self._decoys else 0
+        return whole + self.recipe.synthetic.map_weight * local + judging
 
     def validate(self, network: Forward) -> float | None:
         """The embedding's EER on fingers that no batch holds."""
         rng = self._random(_VALIDATION)
         halves = []
         for _ in range(_VALIDATION_BATCHES):
-            images, *_ = self._render(rng, [(grow_finger(rng), window) for window in self._windows(rng)])
+            pixels, *_ = self._render(rng, [(grow_finger(rng), window) for window in self._windows(rng)])
+            [images] = self._tensors(pixels[:, None])
             halves.append(functional.normalize(network(images).embedding).chunk(2))
         first, second = map(torch.cat, zip(*halves, strict=True))
         scores = (first @ second.T).nan_to_num().cpu().numpy()
@@ -104,12 +115,13 @@ class SyntheticTask(Task):
         along, across = (-1) ** (label & 1), (-1) ** (label >> 1 & 1)
         return replace(window, length=along * abs(window.length), span=across * abs(window.span))
 
-    def _render(self, rng: Generator, views: list[tuple[Finger, Window]]) -> Batch:
-        size = (self.recipe.network.height, self.recipe.network.width)
-        pairs: list[Pair] = [render_pair(rng, finger, window, size, self._grid) for finger, window in views]
-        arrays = (
-            np.concatenate(np.stack([pair.pixels for pair in pairs], 1))[:, None],
+    def _render(self, rng: Generator, views: list[tuple[Finger, Window]]) -> tuple[Floats, Floats, Ints]:
+        pairs = [render_pair(rng, finger, window, self._size, self._grid) for finger, window in views]
+        return (
+            np.concatenate(np.stack([pair.pixels for pair in pairs], 1)),
             np.concatenate(np.stack([pair.usable for pair in pairs], 1)),
             np.stack([pair.partners for pair in pairs]),
         )
+
+    def _tensors(self, *arrays: Floats | Ints) -> Batch:
         return tuple(torch.from_numpy(array).to(self._anchor.device) for array in arrays)

@@ -1,0 +1,92 @@
+"""Pictures of things that are not fingers, from which a model learns to refuse them."""
+
+import string
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from openveinnet.arrays import Floats
+from openveinnet.synthetic.camera import draw_camera, illuminate, record
+from openveinnet.synthetic.fields import blur, log_uniform, smooth_field
+
+Size = tuple[int, int]
+
+
+def render_decoy(rng: Generator, size: Size) -> Floats:
+    """Pixels in [0, 1] of one or two patterns, either as they are or as a finger sensor would see them."""
+    patterns = [_PATTERNS[index](rng, size) for index in rng.integers(len(_PATTERNS), size=2)]
+    first, second = ((pattern - pattern.mean()) / (pattern.std() + 1e-6) for pattern in patterns)
+    picture = first + second * (rng.random() < 0.4) * rng.uniform(0, 1)
+    picture = blur(picture.astype(np.float32), log_uniform(rng, 0.2, 3)) * log_uniform(rng, 0.015, 0.6)
+    if rng.random() < 0.5:
+        return np.asarray(np.clip(rng.uniform(0.2, 0.7) * (1 + picture), 0, 1), np.float32)
+    camera, zoom = draw_camera(rng), size[0] / 64
+    return record(rng, camera, illuminate(rng, camera, picture, zoom), zoom)
+
+
+def _shading(rng: Generator, size: Size) -> Floats:
+    """An empty sensor, a wall, or a finger with no detail left."""
+    return smooth_field(rng, size, (int(rng.integers(1, 4)), int(rng.integers(1, 7))))
+
+
+def _noise(rng: Generator, size: Size) -> Floats:
+    """Noise of one grain or, like clouds, of many."""
+    grains = log_uniform(rng, 1, 16) * 2.0 ** np.arange(rng.integers(1, 5))
+    slope, stretch = rng.uniform(0, 1.3), log_uniform(rng, 0.35, 1.6)
+    cells = [(1 + int(size[0] / grain), 1 + int(size[1] / grain / stretch)) for grain in grains]
+    octaves = [
+        grain**slope * smooth_field(rng, size, each) for grain, each in zip(grains, cells, strict=True)
+    ]
+    return np.asarray(sum(octaves), np.float32)
+
+
+def _objects(rng: Generator, size: Size) -> Floats:
+    """Shapes that hide one another, which gives the statistics of a photograph."""
+    canvas = np.zeros(size, np.float32)
+    for reach in np.sort(size[1] * rng.uniform(0.1, 0.7, int(log_uniform(rng, 1, 80))) ** 2)[::-1]:
+        centre, shade = rng.uniform(0, size[::-1]), rng.normal()
+        corners = (centre + reach * rng.uniform(-1, 1, (4, 2))).astype(int)
+        start, end = corners[:2].tolist()
+        match rng.integers(4):
+            case 0:
+                axes = (reach * rng.uniform(0.3, 1, 2)).astype(int).tolist()
+                cv2.ellipse(canvas, start, axes, rng.uniform(0, 180), 0, 360, shade, cv2.FILLED)
+            case 1:
+                cv2.rectangle(canvas, start, end, shade, cv2.FILLED)
+            case 2:
+                cv2.fillPoly(canvas, [corners], shade)
+            case _:
+                cv2.line(canvas, start, end, shade, int(rng.integers(1, 5)))
+    return canvas * (1 + 0.3 * _noise(rng, size).clip(-1, 1))
+
+
+def _grating(rng: Generator, size: Size) -> Floats:
+    """Stripes, checks or rings."""
+    rows, columns = np.indices(size) - rng.uniform(0, size)[:, None, None]
+    angle = rng.uniform(0, np.pi) if rng.random() < 0.4 else np.pi / 2 * rng.integers(2)
+    u, v = rows * np.cos(angle) + columns * np.sin(angle), rows * np.sin(angle) - columns * np.cos(angle)
+    u, v = (axis * 2 * np.pi / log_uniform(rng, 3, 50) for axis in (u, v))
+    waves = (np.sin(u), np.sin(u) * np.sin(v), np.sin(u) + np.sin(v), np.sin(np.hypot(u, v)))[rng.integers(4)]
+    return np.asarray(np.tanh(waves * log_uniform(rng, 0.5, 10)), np.float32)
+
+
+def _text(rng: Generator, size: Size) -> Floats:
+    canvas = np.zeros(size, np.uint8)
+    scale = log_uniform(rng, 0.2, 1.6)
+    for baseline in np.arange(rng.uniform(5, size[0] / 2), size[0] + 10, rng.uniform(25, 50) * scale):
+        words = "".join(rng.choice(list(string.ascii_letters + string.digits + 12 * " "), 50))
+        cv2.putText(canvas, words, (0, int(baseline)), cv2.FONT_HERSHEY_SIMPLEX, scale, 255, 1, cv2.LINE_AA)
+    return canvas.astype(np.float32) * (-1) ** int(rng.random() < 0.7)
+
+
+_PATTERNS: tuple[Callable[[Generator, Size], Floats], ...] = (
+    _shading,
+    _noise,
+    _noise,
+    _objects,
+    _objects,
+    _grating,
+    _text,
+)
