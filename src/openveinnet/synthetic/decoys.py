@@ -1,21 +1,29 @@
-"""Pictures of things that are not fingers, from which a model learns to refuse them."""
+"""Pictures that show no usable finger, from which a model learns to refuse them."""
 
 import string
 from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from openveinnet.arrays import Floats
+from openveinnet.synthetic.anatomy import Finger
 from openveinnet.synthetic.camera import draw_camera, illuminate, record
+from openveinnet.synthetic.crops import draw_window, render_crop
 from openveinnet.synthetic.fields import blur, log_uniform, smooth_field
 
 Size = tuple[int, int]
 
+_BLURRED_SHARE = 0.12
 
-def render_decoy(rng: Generator, size: Size) -> Floats:
-    """Pixels in [0, 1] of one or two patterns, either as they are or as a finger sensor would see them."""
+
+def render_decoy(rng: Generator, size: Size, finger: Finger) -> Floats:
+    """Pixels in [0, 1] of `finger` blurred beyond use, or of patterns, as they are or through a sensor."""
+    if rng.random() < _BLURRED_SHARE:
+        camera = replace(draw_camera(rng), scatter=rng.uniform(4.5, 10))
+        return render_crop(rng, finger, draw_window(rng, unrolled=True), camera, size, 1)[0].pixels
     patterns = [_PATTERNS[index](rng, size) for index in rng.integers(len(_PATTERNS), size=2)]
     first, second = ((pattern - pattern.mean()) / (pattern.std() + 1e-6) for pattern in patterns)
     picture = first + second * (rng.random() < 0.4) * rng.uniform(0, 1)
@@ -27,7 +35,7 @@ def render_decoy(rng: Generator, size: Size) -> Floats:
 
 
 def _shading(rng: Generator, size: Size) -> Floats:
-    """An empty sensor, a wall, or a finger with no detail left."""
+    """An empty sensor, or a wall."""
     return smooth_field(rng, size, (int(rng.integers(1, 4)), int(rng.integers(1, 7))))
 
 

@@ -74,7 +74,8 @@ class SyntheticTask(Task):
             labels = step * self._pairs // _RENEWAL + rng.choice(self._pool, self._pairs, replace=False)
             views = list(zip(map(self._finger, labels.tolist()), self._windows(rng), strict=True))
         images, usable, partners = self._render(rng, views)
-        images = np.concatenate([images, *(render_decoy(rng, self._size)[None] for _ in range(self._decoys))])
+        decoys = [render_decoy(rng, self._size, finger)[None] for finger, _ in views[: self._decoys]]
+        images = np.concatenate([images, *decoys])
         return self._tensors(images[:, None], usable, partners, np.tile(labels, 2))
 
     def loss(self, network: Forward, batch: Batch) -> Tensor:
