@@ -2,6 +2,7 @@
 
 from openveinnet.capture.crop import CROP_VERSION, Crop, crop_finger
 from openveinnet.capture.geometry import Geometry, Kind, Pose, detect_geometry
+from openveinnet.capture.quality import check_quality
 from openveinnet.capture.reading import IMAGE_SUFFIXES, ImageSource, read_capture
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "ImageSource",
     "Kind",
     "Pose",
+    "check_quality",
     "crop_finger",
     "detect_geometry",
     "read_capture",

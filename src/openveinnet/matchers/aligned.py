@@ -5,8 +5,10 @@ import numpy as np
 
 from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry, crop_finger
+from openveinnet.errors import InputError
 from openveinnet.matchers.alignment import aligned_scores
 from openveinnet.matchers.learned import ModelMatcher, quantise
+from openveinnet.matchers.model import Model
 
 
 class AlignedMatcher(ModelMatcher):
@@ -14,9 +16,14 @@ class AlignedMatcher(ModelMatcher):
 
     scoring = ("aligned", 1)
 
+    def __init__(self, model: Model, name: str) -> None:
+        if not model.map_shape:
+            raise InputError(f"{name} has no feature map, which aligned scoring needs")
+        super().__init__(model, name)
+
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
         crop = crop_finger(image, geometry, self.model.info.size)
-        embedding, features = self.model.run(crop.pixels)
+        embedding, features = self.describe(crop)
         assert features is not None
         usable = cv2.resize(
             crop.usable.astype(np.float32), features.shape[:0:-1], interpolation=cv2.INTER_AREA

@@ -3,7 +3,7 @@
 import numpy as np
 
 from openveinnet.arrays import Bytes, Floats
-from openveinnet.capture import Geometry
+from openveinnet.capture import Geometry, crop_finger
 from openveinnet.matchers.learned import LEVELS, ModelMatcher, quantise
 from openveinnet.matchers.model import network_input
 
@@ -29,7 +29,10 @@ class CosineMatcher(ModelMatcher):
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
         info = self.model.info
-        embedding, _ = self.model.run(network_input(image, geometry, info.input, info.size))
+        if info.input == "crop":
+            embedding, _ = self.describe(crop_finger(image, geometry, info.size))
+        else:
+            embedding, _ = self.model.run(network_input(image, geometry, info.input, info.size))
         return quantise(embedding)
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:

@@ -5,6 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from openveinnet.arrays import Bytes, Floats
+from openveinnet.capture import Crop, check_quality
+from openveinnet.capture.quality import NO_FINGER
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.matchers.base import DEFAULT_FMR, Matcher
 from openveinnet.matchers.model import Model
@@ -31,6 +33,14 @@ class ModelMatcher(Matcher):
         self.name = name
         self.model = model
         self.trained_on = model.info.trained_on
+
+    def describe(self, crop: Crop) -> tuple[Floats, Floats | None]:
+        """The embedding and the map of a crop, unless its quality or the model's judgement refuses it."""
+        check_quality(crop)
+        embedding, features = self.model.run(crop.pixels)
+        if np.linalg.norm(embedding) < self.model.info.least_odds:
+            raise CaptureRefusedError(NO_FINGER)
+        return embedding, features
 
     def embeddings(self, templates: Bytes) -> Bytes:
         """The embeddings of stacked templates, as `cosines` takes them."""

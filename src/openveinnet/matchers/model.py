@@ -47,6 +47,8 @@ class ModelInfo:
     """For each scoring that has been calibrated."""
     measured_fmr: float = 1.0
     """Thresholds for lower rates than this are extrapolated."""
+    least_odds: float = 0.0
+    """A capture whose embedding is shorter is refused. For networks whose head judges."""
 
     def to_json(self) -> str:
         fields = dataclasses.asdict(self) | {"trained_on": sorted(self.trained_on)}
@@ -78,6 +80,7 @@ class ModelInfo:
                     for scoring, table in dict(fields["thresholds"]).items()
                 },
                 measured_fmr=float(fields["measured_fmr"]),
+                least_odds=float(fields.get("least_odds", 0)),
             )
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{source} is not a model made by `openveinnet train`") from error

@@ -1,0 +1,64 @@
+"""Refuse a capture that shows too little usable finger, and say what to do about it.
+
+The limits lie well outside what real captures reach; docs/captures.md has the margins.
+"""
+
+import cv2
+import numpy as np
+
+from openveinnet.arrays import Bools, Floats
+from openveinnet.capture.crop import Crop
+from openveinnet.errors import CaptureRefusedError
+
+NO_FINGER = "no finger shows clearly; lay a finger flat along the sensor, hold it still and try again"
+_DARK = "it is too dark; check that a finger is in place, or turn up the light or the exposure"
+_SATURATED = "it is saturated; cover the light with the finger, or turn down the light or the exposure"
+_BLURRED = "it is blurred; hold the finger still, and check the focus and that the glass is clean"
+
+_SIZE = (64, 160)
+_DARKEST = 11 / 255
+_GLARING = 0.6  # some sensors clip well below white
+_LEAST_USABLE = 0.4
+_VEIN_SIGMA = 1.4
+_LEAST_DETAIL = 2e-4
+_SHARPNESS = (0.19, 1.25)
+"""Detail as fine as a vein over detail twice as coarse. Blur gives less, and noise more."""
+
+
+def check_quality(crop: Crop) -> None:
+    """Raises `CaptureRefusedError` for a crop that is dark, saturated, blurred, blank or mere noise."""
+    pixels, usable = (
+        np.asarray(cv2.resize(part, _SIZE[::-1], interpolation=cv2.INTER_AREA), np.float32)
+        for part in (crop.pixels, crop.usable.astype(np.float32))
+    )
+    brightness = np.median(pixels[::2, ::2])
+    if brightness < _DARKEST:
+        raise CaptureRefusedError(_DARK)
+    if usable.mean() < _LEAST_USABLE:
+        raise CaptureRefusedError(_SATURATED if brightness > _GLARING else NO_FINGER)
+    detail, coarse = _details(pixels, usable > 0.5)
+    if min(detail, coarse / 2) < _LEAST_DETAIL or detail > _SHARPNESS[1] * coarse:
+        raise CaptureRefusedError(NO_FINGER)
+    if detail < _SHARPNESS[0] * coarse:
+        raise CaptureRefusedError(_BLURRED)
+
+
+def _details(pixels: Floats, usable: Bools) -> tuple[float, float]:
+    """Typical log contrast at a vein's scale and at twice that, away from the finger's bright edges."""
+    inside = cv2.erode(usable.astype(np.uint8), np.ones((9, 9), np.uint8), borderValue=[0]) > 0
+    inside[:12] = inside[-12:] = False
+    if not inside.any():
+        return 0.0, 0.0
+    logarithm = np.log(pixels + 0.02)
+
+    def contrast(sigma: float) -> float:
+        band = _blur(logarithm, sigma)
+        for _ in range(2):  # twice, as once leaves the curvature of the shading
+            band = band - _blur(band, 1.5 * sigma)
+        return float(np.median(np.abs(band[inside])))
+
+    return contrast(_VEIN_SIGMA), contrast(2 * _VEIN_SIGMA)
+
+
+def _blur(image: Floats, sigma: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma), np.float32)
