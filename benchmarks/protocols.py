@@ -1,15 +1,20 @@
-"""Time both protocols on 27,000 embeddings: `python -m benchmarks.protocols [--check]`."""
+"""Time the figures of 27,000 embeddings: `python -m benchmarks.protocols [--check]`."""
 
 import argparse
 import resource
 import sys
 import time
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
 from openveinnet.arrays import Bytes, Ints
+from openveinnet.capture import Geometry
+from openveinnet.datasets import Capture, Dataset
+from openveinnet.evaluation import Evaluation, evaluate_templates
+from openveinnet.evaluation.extraction import Extraction
 from openveinnet.evaluation.pairs import score_blocks
-from openveinnet.evaluation.protocols import run_protocols
 from openveinnet.matchers import Matcher
 from openveinnet.matchers.cosine import cosines
 from openveinnet.matchers.learned import quantise
@@ -28,6 +33,9 @@ class Embeddings(Matcher):
 
     def compare(self, probes, references):
         return cosines(probes, references)
+
+    def threshold(self, fmr=None):
+        return 0.2
 
 
 def exact_eer(templates: Bytes, fingers: Ints) -> float:
@@ -53,26 +61,46 @@ def exact_eer(templates: Bytes, fingers: Ints) -> float:
     return sum(min(errors(low), errors(high), key=lambda pair: abs(pair[0] - pair[1]))) / 2
 
 
-def main(check: bool = False) -> None:
+def make_embeddings(fingers: int, captures: int) -> Bytes:
     random = np.random.default_rng(0)
-    fingers = np.repeat(np.arange(FINGERS), CAPTURES)
-    centres = random.standard_normal((FINGERS, DIMENSIONS), np.float32)
-    noise = NOISE * random.standard_normal((len(fingers), DIMENSIONS), np.float32)
-    templates = np.stack([quantise(embedding) for embedding in centres[fingers] + noise])
+    centres = random.standard_normal((fingers, DIMENSIONS), np.float32).repeat(captures, axis=0)
+    noise = NOISE * random.standard_normal(centres.shape, np.float32)
+    return np.stack([quantise(embedding) for embedding in centres + noise])
 
+
+def make_dataset(fingers: int, captures: int, path: Callable[[int, int], Path]) -> Dataset:
+    """Two fingers a person, in two sessions."""
+    listed = (
+        Capture(path(finger, shot), f"person-{finger // 2}", f"finger-{finger}", str(shot % 2))
+        for finger in range(fingers)
+        for shot in range(captures)
+    )
+    return Dataset("embeddings", "manifest", tuple(listed))
+
+
+def measure(dataset: Dataset, templates: Bytes) -> Evaluation:
+    """All that `evaluate` does once it has the templates."""
+    extraction = Extraction(templates, np.ones(len(templates), bool), ())
+    return evaluate_templates(dataset, Embeddings(), extraction, Geometry("frame", "lying"))
+
+
+def main(fingers: int, check: bool) -> None:
+    templates = make_embeddings(fingers, CAPTURES)
+    dataset = make_dataset(fingers, CAPTURES, lambda finger, shot: Path(f"{finger}/{shot}.png"))
     start = time.perf_counter()
-    protocols = run_protocols(Embeddings(), templates, fingers, np.full(FINGERS, CAPTURES), threshold=0.2)
+    protocols = measure(dataset, templates).protocols
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     for name, rates in protocols.items():
         print(f"{name}: {rates.genuine:,} genuine and {rates.impostor:,} impostor pairs, EER {rates.eer:.6%}")
-    print(f"Both protocols on {len(fingers):,} embeddings: {seconds:.1f} s, peak memory {peak / 1e9:.2f} GB")
+    print(f"All figures of {len(templates):,} embeddings: {seconds:.1f} s, peak memory {peak / 1e9:.2f} GB")
     if check:
-        exact = exact_eer(templates, fingers)
+        exact = exact_eer(templates, np.arange(fingers).repeat(CAPTURES))
         print(f"Exact EER {exact:.6%}: off by {100 * abs(exact - protocols['full'].eer):.7f} points")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fingers", type=int, default=FINGERS, help=f"of {CAPTURES} captures each")
     parser.add_argument("--check", action="store_true", help="also compute the EER with all scores in memory")
-    main(parser.parse_args().check)
+    main(**vars(parser.parse_args()))

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -82,7 +83,9 @@ def test_evaluate_names_and_counts_a_cut_off_file(run):
     assert (full["genuine"], full["impostor"], half["genuine"], half["impostor"]) == (12, 54, 6, 36)
     assert full["at_threshold"] == {"fmr": 0, "fnmr": 2 / 12}
     page = Path("out/report.html").read_text("utf-8")
-    assert "&lt;b&gt;/1.png" in page and "<b>" not in page and "http" not in page
+    assert (
+        "&lt;b&gt;/1.png" in page and "<b>" not in page and "http" not in re.sub(r"base64,[^\"]*", "", page)
+    )
 
 
 def test_names_stay_text_on_screen(run):

@@ -1,15 +1,12 @@
 from fractions import Fraction
-from itertools import combinations
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openveinnet.evaluation import Tally, pairs, rates
-from openveinnet.evaluation.protocols import run_protocols
+from openveinnet.evaluation import Tally, rates
 from openveinnet.evaluation.radix import radix_sorted
-from tests.pictures import PixelMatcher
 
 NAN = float("nan")
 SCORE = st.integers(0, 8).map(float) | st.floats(-9, 9) | st.just(NAN)
@@ -72,22 +69,18 @@ def test_thinning_moves_only_the_eer_and_within_its_bound(decimals):
     assert (thinned.auc, thinned.tar_at_far, thinned.fmr) == (exact.auc, exact.tar_at_far, exact.fmr)
 
 
-@given(st.lists(st.lists(st.booleans(), min_size=1, max_size=7), min_size=2, max_size=10))
-def test_protocols_equal_a_loop_over_pairs(acquired):
-    sizes = np.array([len(finger) for finger in acquired])
-    fingers, usable = np.repeat(np.arange(len(sizes)), sizes), np.concatenate(acquired)
-    templates = np.random.default_rng(0).integers(0, 256, (len(fingers), 4), np.uint8)
-    scores = np.where(usable[:, None] & usable, PixelMatcher().compare(templates, templates), NAN)
-    everything = [(fingers[a], fingers[b], scores[a, b]) for a, b in combinations(range(len(fingers)), 2)]
-    half = [
-        (a, b, score)
-        for a, b, score in everything
-        if a < len(sizes) // 2 and (a == b or b >= len(sizes) // 2)
-    ]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pairs, "_EMBEDDING_SIDE", 5)
-        patch.setattr(pairs, "_DIAGONAL_SIDE", 3)
-        found = run_protocols(PixelMatcher(), templates[usable], fingers[usable], sizes, 0.1)
-    for name, chosen in ("full", everything), ("half", half):
-        genuine, impostor = ([s for a, b, s in chosen if (a == b) == same] for same in (True, False))
-        assert found[name] == rates(genuine, impostor, 0.1)
+@pytest.mark.parametrize("keep", [10**9, 0])
+def test_the_curve_and_the_histogram_follow_the_scores(keep):
+    random = np.random.default_rng(0)
+    genuine, impostor = random.normal(3, 1, 3000), random.normal(0, 1, 200_000)
+    tally = Tally(genuine, batch=50_000, keep=keep, ranks=10_000)
+    for piece in np.split(impostor, 8):
+        tally.add(piece)
+    curve, histogram, thinning = tally.rates().curve, tally.histogram(), 0 if keep else 1e-4
+    assert len(curve.thresholds) < 1500
+    for threshold in np.linspace(-5, 8, 200):
+        exact = np.mean(impostor >= threshold), np.mean(genuine < threshold)
+        assert curve.errors_at(threshold) == pytest.approx(exact, rel=0.02, abs=thinning)
+    assert 0.98e-3 - thinning <= np.mean(impostor >= curve.threshold_for(1e-3)) <= 1e-3 + thinning
+    assert histogram.genuine == tuple(np.histogram(genuine, histogram.edges)[0])
+    assert histogram.impostor == pytest.approx(np.histogram(impostor, histogram.edges)[0], abs=2e5 * thinning)

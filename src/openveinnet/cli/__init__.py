@@ -17,6 +17,7 @@ from openveinnet.errors import CaptureRefusedError, InputError
 COMMANDS = (
     "compare",
     "evaluate",
+    "metrics",
     "train",
     "synth",
     "bench",

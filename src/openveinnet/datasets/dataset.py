@@ -1,10 +1,16 @@
 """A dataset is a list of labelled captures in natural order."""
 
+import hashlib
+import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
+
+_DIGESTED_FILES = 8
+_DIGESTED_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,21 @@ class Dataset:
     @property
     def fingers(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(capture.finger for capture in self.captures))
+
+    def names(self) -> list[str]:
+        """Each capture's path below the deepest folder that holds them all."""
+        paths = [capture.path.parts for capture in self.captures]
+        shared = len(os.path.commonprefix([parts[:-1] for parts in paths]))  # noqa: RUF071
+        return ["/".join(parts[shared:]) for parts in paths]
+
+    def digest(self) -> str:
+        """Tells datasets apart, wherever they lie, by all labels and file names and a few files' contents."""
+        labels = [(capture.person, capture.finger, capture.path.name) for capture in self.captures]
+        digest = hashlib.sha256(ascii(labels).encode())
+        for capture in self.captures[:: len(labels) // _DIGESTED_FILES + 1]:
+            with suppress(OSError), capture.path.open("rb") as file:
+                digest.update(file.read(_DIGESTED_BYTES))
+        return digest.hexdigest()[:16]
 
     def subset(self, captures: Iterable[Capture]) -> "Dataset":
         """The same dataset with only these captures."""

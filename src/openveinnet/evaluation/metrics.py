@@ -5,6 +5,7 @@ impostor one is left out of every rate.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -12,13 +13,38 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from openveinnet.arrays import Ints
+from openveinnet.arrays import Doubles, Ints
+from openveinnet.evaluation.curve import Curve, Histogram, spaced_ranks
 
 FARS = (0.001, 0.01, 0.1)
-_CURVE_POINTS = 400
+_HISTOGRAM_BINS = 80
 _RADIX_FROM = 2**23  # scores; fewer are sorted sooner than the radix sort is compiled
 
 Scores = NDArray[np.floating[Any]]
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """95% intervals from resampling people. One is None where its figure is."""
+
+    eer: Interval | None
+    auc: Interval | None
+    tar_at_far: dict[float, Interval | None]
+    fmr: Interval | None
+    fnmr: Interval | None
+    groups: int
+    """How many people, or groups of people, were drawn from."""
+    resampled_eers: tuple[float | None, ...] = field(repr=False)
+    """The draws depend on `groups` alone, so two matchers' EERs on one dataset pair up."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "eer": self.eer,
+            "auc": self.auc,
+            "tar_at_far": {str(far): interval for far, interval in self.tar_at_far.items()},
+            "at_threshold": {"fmr": self.fmr, "fnmr": self.fnmr},
+        }
 
 
 @dataclass(frozen=True)
@@ -37,8 +63,9 @@ class Rates:
     fmr: float | None
     """At the matcher's threshold, as is `fnmr`."""
     fnmr: float | None
-    det: tuple[tuple[float, float], ...] = field(repr=False)
-    """Some hundred (FMR, FNMR) points by rising threshold, for drawing."""
+    curve: Curve | None = field(repr=False)
+    intervals: Intervals | None = field(default=None, repr=False)
+    """None where the people are unknown or too few."""
 
     def to_dict(self) -> dict[str, Any]:
         """One protocol's object in `results.json`."""
@@ -52,6 +79,7 @@ class Rates:
             "auc": self.auc,
             "tar_at_far": {str(far): tar for far, tar in self.tar_at_far.items()},
             "at_threshold": {"fmr": self.fmr, "fnmr": self.fnmr} if measured else None,
+            "intervals": self.intervals and self.intervals.to_dict(),
         }
 
 
@@ -108,32 +136,48 @@ class Tally:
         """Count impostor pairs that have no score."""
         self._impostor += impostor_pairs
 
-    def rates(self) -> Rates:
-        """The figures of all scores so far."""
+    def rates(self, genuine: ArrayLike | None = None, fars: Sequence[float] = FARS) -> Rates:
+        """The figures of all scores so far, or of some of the `genuine` ones against all impostor scores."""
         self._flush()
-        genuine, scored = self._genuine, self._scored
+        weights, total, scored = self._weights, self._genuine, self._scored
+        if genuine is not None:
+            scores = _flat(genuine)
+            levels = np.searchsorted(self._levels, scores[~np.isnan(scores)])
+            weights, total = np.bincount(levels, minlength=self._levels.size), scores.size
         # Accepted pairs at each distinct genuine score, and at a last threshold above every score.
-        true = np.append(np.cumsum(self._weights[::-1])[::-1], 0)
+        true = np.append(np.cumsum(weights[::-1])[::-1], 0)
         false = np.append(scored - self._below, 0)
-        measurable = genuine > 0 and scored > 0
+        measurable = total > 0 and scored > 0
         fmr = fnmr = None
         if self._threshold is not None:
-            matches = int(self._weights[self._levels >= np.float64(self._threshold)].sum())
+            matches = int(weights[self._levels >= np.float64(self._threshold)].sum())
             fmr = self._false_matches / scored if scored else None
-            fnmr = (genuine - matches) / genuine if genuine else None
-        wins = float(self._weights @ ((self._below + self._not_above) / 2))
+            fnmr = (total - matches) / total if total else None
+        wins = float(weights @ ((self._below + self._not_above) / 2))
         return Rates(
-            genuine=genuine,
+            genuine=total,
             impostor=self._impostor,
-            failed_genuine=genuine - int(true[0]),
+            failed_genuine=total - int(true[0]),
             failed_impostor=self._impostor - scored,
-            eer=self._eer(false, genuine - true) if measurable else None,
-            auc=wins / (genuine * scored) if measurable else None,
-            tar_at_far={far: self._tar(far, false, true) for far in FARS},
+            eer=self._eer(false, total - true) if measurable else None,
+            auc=wins / (total * scored) if measurable else None,
+            tar_at_far={far: self._tar(far, false, true, total) for far in fars},
             fmr=fmr,
             fnmr=fnmr,
-            det=self._det(false, genuine - true) if measurable else (),
+            curve=self._curve(weights, total - true) if measurable else None,
         )
+
+    def histogram(self) -> Histogram | None:
+        """Of all scores so far, if they span a finite range."""
+        self._flush()
+        batches = [self._levels, *(scores for scores, _ in self._kept)]
+        ends = [float(scores[end]) for scores in batches if scores.size for end in (0, -1)]
+        if not ends or not 0 < max(ends) - min(ends) < np.inf:
+            return None
+        edges = np.linspace(min(ends), max(ends), _HISTOGRAM_BINS + 1)
+        genuine, _ = np.histogram(self._levels.astype(np.float64), edges, weights=self._weights)
+        impostor = -np.diff(self._accepted(edges[:-1].astype(self._levels.dtype)), append=0)
+        return Histogram(*(tuple(column.tolist()) for column in (edges, genuine, impostor)))
 
     def _flush(self) -> None:
         if not self._pending:
@@ -151,14 +195,15 @@ class Tally:
         self._scored += scores.size
 
     def _eer(self, false: Ints, rejected: Ints) -> float:
+        genuine = rejected[-1]
         # Cross-multiplied counts compare FAR with FRR without rounding.
-        crossed = int(np.argmax(false * self._genuine <= rejected * self._scored))
+        crossed = int(np.argmax(false * genuine <= rejected * self._scored))
         between = false[crossed] + self._accepted_below(crossed)
         previous = slice(max(crossed - 1, 0), crossed)
         accepts = np.concatenate([false[previous], between, [false[crossed]]])
         rejects = np.concatenate([rejected[previous], np.full(between.size + 1, rejected[crossed])])
-        best = np.argmin(np.abs(accepts * self._genuine - rejects * self._scored))
-        return float(accepts[best] / self._scored + rejects[best] / self._genuine) / 2
+        best = np.argmin(np.abs(accepts * genuine - rejects * self._scored))
+        return float(accepts[best] / self._scored + rejects[best] / genuine) / 2
 
     def _accepted_below(self, level: int) -> Ints:
         """At each impostor score between two genuine levels, how many more pass than at the upper one."""
@@ -178,18 +223,26 @@ class Tally:
         capacity = int(upper - (self._not_above[level - 1] if level else 0))
         return np.minimum(accepted[distinct], capacity)
 
-    def _tar(self, far: float, false: Ints, true: Ints) -> float | None:
+    def _tar(self, far: float, false: Ints, true: Ints, genuine: int) -> float | None:
         allowed = math.floor(Fraction(str(far)) * self._scored)
-        if not allowed or not self._genuine:
+        if not allowed or not genuine:
             return None
-        return int(true[np.argmax(false <= allowed)]) / self._genuine
+        return int(true[np.argmax(false <= allowed)]) / genuine
 
-    def _det(self, false: Ints, rejected: Ints) -> tuple[tuple[float, float], ...]:
-        # Geometric spacing from both ends, as probit axes stretch both tails.
-        offsets = np.geomspace(1, false.size, _CURVE_POINTS).round().astype(int) - 1
-        chosen = np.union1d(offsets, false.size - 1 - offsets)
-        fmr, fnmr = false[chosen] / self._scored, rejected[chosen] / self._genuine
-        return tuple(zip(fmr.tolist(), fnmr.tolist(), strict=True))
+    def _accepted(self, thresholds: Scores) -> Ints:
+        """How many impostor scores pass at each threshold."""
+        counts = np.zeros(thresholds.size, np.int64)
+        for scores, step in self._kept:
+            counts += step * (scores.size - np.searchsorted(scores, thresholds))
+        return np.minimum(counts, self._scored)
+
+    def _curve(self, weights: Ints, rejected: Ints) -> Curve:
+        lowest = np.searchsorted(np.cumsum(weights), spaced_ranks(int(weights.sum())), "right")
+        highest = [scores[-1 - spaced_ranks(scores.size)] for scores, _ in self._kept]
+        points = np.unique(np.concatenate([self._levels[lowest], *highest]))
+        thresholds: Doubles = points.astype(np.float64)
+        rejections = rejected[np.searchsorted(self._levels, points)]
+        return Curve.thinned(thresholds, self._accepted(points), rejections, (self._scored, rejected[-1]))
 
 
 def _sorted_numbers(scores: Scores) -> Scores:

@@ -1,11 +1,11 @@
 """Score every unordered pair of templates once, as a stream of blocks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Bytes, Floats
+from openveinnet.arrays import Bools, Bytes, Floats, Ints
 from openveinnet.matchers.base import Matcher
 
 # Short templates are embeddings, compared by one matrix product that likes large blocks. Long ones are
@@ -44,6 +44,15 @@ def score_blocks(matcher: Matcher, templates: Bytes) -> Iterator[Block]:
     side = _EMBEDDING_SIDE if templates.shape[1] <= _EMBEDDING_BYTES else _MAP_SIDE
     for rows, columns in _triangle(0, len(templates), side):
         yield Block(rows, columns, matcher.compare(templates[rows], templates[columns]))
+
+
+def impostor_blocks(matcher: Matcher, templates: Bytes, fingers: Ints) -> Iterator[Block]:
+    """The same blocks, with NaN wherever the row's finger does not come before the column's."""
+    for block in score_blocks(matcher, templates):
+        rows, columns = fingers[block.rows], fingers[block.columns]
+        if rows[-1] >= columns[0]:
+            block = replace(block, scores=np.where(rows[:, None] < columns, block.scores, np.float32("nan")))
+        yield block
 
 
 def _triangle(start: int, stop: int, side: int) -> Iterator[tuple[slice, slice]]:

@@ -5,60 +5,66 @@
   pairs are enrolled × not enrolled.
 """
 
-from collections.abc import Callable
-from itertools import pairwise
-from math import comb
-
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats, Ints
+from openveinnet.arrays import Bools, Ints
+from openveinnet.evaluation.curve import Histogram
+from openveinnet.evaluation.labels import GenuinePairs, Labels
 from openveinnet.evaluation.metrics import Rates, Tally
-from openveinnet.evaluation.pairs import Block, score_blocks
-from openveinnet.matchers.base import Matcher
+from openveinnet.evaluation.pairs import Block
+from openveinnet.evaluation.resampling import Resampler
 
 
-def run_protocols(
-    matcher: Matcher,
-    templates: Bytes,
-    fingers: Ints,
-    sizes: Ints,
-    threshold: float | None = None,
-    observe: Callable[[Block], None] = lambda block: None,
-) -> dict[str, Rates]:
-    """The rates of both protocols. `observe` is shown every block of scores.
+class Protocols:
+    """Takes the blocks of `impostor_blocks`, and then gives the rates."""
 
-    `fingers` numbers each template's finger, in rising order. `sizes[finger]` counts that finger's
-    captures, including those that gave no template.
-    """
-    enrolled = len(sizes) // 2
-    bounds = np.searchsorted(fingers, np.arange(len(sizes) + 1)).tolist()
-    cut = bounds[enrolled]
-    # A tally needs its genuine scores first. They are few, so scoring them twice costs little.
-    genuine = [
-        _genuine_scores(matcher, templates[start:stop], int(size))
-        for (start, stop), size in zip(pairwise(bounds), sizes, strict=True)
-    ]
-    full = Tally(np.concatenate(genuine), threshold)
-    half = Tally(np.concatenate(genuine[:enrolled] or [np.empty(0, np.float32)]), threshold)
-    full.add_failures(_impostor_pairs(sizes) - _impostor_pairs(np.diff(bounds)))
-    half.add_failures(int(sizes[:enrolled].sum() * sizes[enrolled:].sum()) - cut * (len(fingers) - cut))
+    def __init__(self, labels: Labels, genuine: GenuinePairs, threshold: float | None = None) -> None:
+        self._labels, self._genuine = labels, genuine
+        self._fingers, self._people = labels.fingers[labels.sources], labels.people[labels.sources]
+        enrolled = labels.fingers < (labels.fingers[-1] + 1) // 2
+        self._cut = int(np.count_nonzero(enrolled & labels.acquired))
+        self._chosen = {"full": np.ones(genuine.scores.size, bool), "half": enrolled[genuine.first]}
+        self._tallies, self._resamplers = {}, {}
+        for name, chosen in self._chosen.items():
+            self._tallies[name] = Tally(genuine.scores[chosen], threshold)
+            self._resamplers[name] = Resampler(int(labels.people[-1]) + 1, genuine.scores[chosen], threshold)
+        self._tallies["full"].add_failures(_impostor_pairs(labels.fingers) - _impostor_pairs(self._fingers))
+        across = int(enrolled.sum() * (~enrolled).sum())
+        self._tallies["half"].add_failures(across - self._cut * (len(self._fingers) - self._cut))
 
-    for block in score_blocks(matcher, templates):
-        rows, columns = fingers[block.rows], fingers[block.columns]
-        full.add(block.scores if rows[-1] < columns[0] else block.scores[rows[:, None] < columns])
-        half.add(
-            block.scores[: max(cut - block.rows.start, 0), max(cut - block.columns.start, 0) :].flatten()
+    def add(self, block: Block) -> None:
+        rows, columns = self._fingers[block.rows], self._fingers[block.columns]
+        mixed = rows[-1] >= columns[0]
+        self._tallies["full"].add(block.scores[rows[:, None] < columns] if mixed else block.scores)
+        rows, columns = self._people[block.rows], self._people[block.columns]
+        self._resamplers["full"].add_block(rows, columns, block.scores)
+        above, left = max(self._cut - block.rows.start, 0), max(self._cut - block.columns.start, 0)
+        if (across := np.ascontiguousarray(block.scores[:above, left:])).size:
+            self._tallies["half"].add(across)
+            self._resamplers["half"].add_block(rows[:above], columns[left:], across)
+
+    def rates(self) -> dict[str, Rates]:
+        return {name: self._rates(name, chosen) for name, chosen in self._chosen.items()}
+
+    def by_session(self) -> dict[str, Rates]:
+        """Genuine pairs within a session and across sessions, if any cross, each against all impostor pairs.
+
+        With the impostor pairs in common, a threshold has one FMR and the two differ by time's effect alone.
+        """
+        one, other = self._labels.sessions[self._genuine.first], self._labels.sessions[self._genuine.second]
+        known = (one >= 0) & (other >= 0)
+        chosen = {"same": known & (one == other), "cross": known & (one != other)}
+        return {name: self._rates("full", pairs) for name, pairs in chosen.items() if chosen["cross"].any()}
+
+    def histogram(self) -> Histogram | None:
+        return self._tallies["full"].histogram()
+
+    def _rates(self, protocol: str, chosen: Bools) -> Rates:
+        scores, owners = self._genuine.scores[chosen], self._labels.people[self._genuine.first[chosen]]
+        return self._resamplers[protocol].with_intervals(
+            self._tallies[protocol].rates(scores), scores, owners
         )
-        observe(block)
-    return {"full": full.rates(), "half": half.rates()}
 
 
-def _genuine_scores(matcher: Matcher, templates: Bytes, captures: int) -> Floats:
-    """The scores of one finger's pairs, with NaN for those that lack a template."""
-    missing = np.full(comb(captures, 2) - comb(len(templates), 2), np.nan, np.float32)
-    scores = [block.scores[block.counted()] for block in score_blocks(matcher, templates)]
-    return np.concatenate([*scores, missing])
-
-
-def _impostor_pairs(sizes: Ints) -> int:
-    return int(sizes.sum() ** 2 - (sizes**2).sum()) // 2
+def _impostor_pairs(fingers: Ints) -> int:
+    return int(len(fingers) ** 2 - (np.bincount(fingers) ** 2).sum()) // 2

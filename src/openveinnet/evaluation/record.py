@@ -17,7 +17,7 @@ MAX_MEGABYTES = 64
 
 def save_evaluation(evaluation: Evaluation, folder: Path) -> None:
     record = {"version": RECORD_VERSION, **asdict(evaluation)}
-    atomic_write(folder / RECORD_FILE, json.dumps(record, default=str, allow_nan=False).encode())
+    atomic_write(folder / RECORD_FILE, json.dumps(record, default=str).encode())
 
 
 def load_evaluation(folder: Path) -> Evaluation:

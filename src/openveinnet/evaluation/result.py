@@ -1,11 +1,17 @@
 """What an evaluation found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from openveinnet.capture import Geometry
+from openveinnet.evaluation.curve import Histogram
 from openveinnet.evaluation.extraction import Failure
+from openveinnet.evaluation.identification import Identification
 from openveinnet.evaluation.metrics import Rates
+from openveinnet.evaluation.tsne import Scatter
+from openveinnet.evaluation.worst import ScoredPair
+
+RESULTS_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -24,10 +30,21 @@ class Evaluation:
     """How many of the `people` the matcher was trained on. Any at all make the figures too good."""
     failures: tuple[Failure, ...]
     protocols: dict[str, Rates]
+    sessions: dict[str, Rates]
+    """`same` and `cross`, if any finger was captured in two sessions."""
+    identification: Identification | None
+    dataset_digest: str = field(repr=False)
+    """Equal for evaluations of the same captures, as `matcher_digest` is for those of the same matcher."""
+    matcher_digest: str = field(repr=False)
+    histogram: Histogram | None = field(repr=False)
+    worst_pairs: dict[str, tuple[ScoredPair, ...]] = field(repr=False)
+    """`genuine` and `impostor`."""
+    tsne: tuple[Scatter, ...] = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of `results.json`."""
         return {
+            "version": RESULTS_VERSION,
             "dataset": self.dataset,
             "layout": self.layout,
             "matcher": self.matcher,
@@ -40,4 +57,10 @@ class Evaluation:
             "failed_to_acquire": len(self.failures),
             "failures": [{"path": str(failure.path), "reason": failure.reason} for failure in self.failures],
             "protocols": {name: rates.to_dict() for name, rates in self.protocols.items()},
+            "sessions": {name: rates.to_dict() for name, rates in self.sessions.items()} or None,
+            "identification": self.identification and self.identification.to_dict(),
+            "worst_pairs": {
+                kind: [{"paths": [str(p.first.path), str(p.second.path)], "score": p.score} for p in pairs]
+                for kind, pairs in self.worst_pairs.items()
+            },
         }

@@ -7,7 +7,7 @@ from openveinnet.reports.folder import (
     write_reports,
     write_results,
 )
-from openveinnet.reports.summary import print_summary
+from openveinnet.reports.summary import print_summary, print_tables
 from openveinnet.reports.tables import Table
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Table",
     "check_writable",
     "print_summary",
+    "print_tables",
     "write_comparison",
     "write_reports",
     "write_results",

@@ -1,11 +1,17 @@
-"""The headline figures, worded once for the terminal and the page."""
+"""One evaluation's figures, worded once for the terminal and the page."""
+
+from collections.abc import Callable, Iterable, Mapping
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Table as ScreenTable
 
-from openveinnet.evaluation import Evaluation
-from openveinnet.evaluation.metrics import FARS
+from openveinnet.evaluation import Evaluation, Rates
+from openveinnet.evaluation.metrics import FARS, Interval, Intervals
+from openveinnet.evaluation.resampling import MIN_PEOPLE
+from openveinnet.reports.tables import Table, printable
+
+_RANKS = (1, 5, 10)
 
 
 def percent(rate: float | None) -> str:
@@ -13,50 +19,108 @@ def percent(rate: float | None) -> str:
     if rate is None:
         return "not measurable"
     decimals = 2
-    while decimals < 8 and 0 < min(rate, 1 - rate) < 10 ** -(decimals + 1):
+    while decimals < 7 and 1e-12 < min(rate, 1 - rate) < 10 ** -(decimals + 1):
         decimals += 1
     return f"{rate:.{decimals}%}"
+
+
+def estimate(rate: float | None, interval: Interval | None) -> str:
+    """A rate, and on a second line its interval."""
+    if interval is None:
+        return percent(rate)
+    return f"{percent(rate)}\n({percent(interval[0])[:-1]}–{percent(interval[1])[:-1]})"
+
+
+def eer(rates: Rates) -> str:
+    return estimate(rates.eer, rates.intervals and rates.intervals.eer)
 
 
 def counts(evaluation: Evaluation) -> str:
     return (
         f"{evaluation.captures:,} captures of {evaluation.fingers:,} fingers of {evaluation.people:,} "
-        f"{'person' if evaluation.people == 1 else 'people'}; {len(evaluation.failures):,} failed to acquire"
+        f"{'person' if evaluation.people == 1 else 'people'}"
     )
 
 
-def headline(evaluation: Evaluation) -> dict[str, list[str]]:
-    """Each figure's label, with its value under each protocol."""
-    protocols = evaluation.protocols.values()
-    rows = {
-        "Genuine pairs": [f"{rates.genuine:,}" for rates in protocols],
-        "Impostor pairs": [f"{rates.impostor:,}" for rates in protocols],
-    }
-    if evaluation.failures:
-        rows["Genuine pairs without a score"] = [f"{rates.failed_genuine:,}" for rates in protocols]
-        rows["Impostor pairs without a score"] = [f"{rates.failed_impostor:,}" for rates in protocols]
-    rows["EER"] = [percent(rates.eer) for rates in protocols]
-    rows["AUC"] = [percent(rates.auc) for rates in protocols]
-    for far in FARS:
-        rows[f"TAR at FAR {100 * far:g}%"] = [percent(rates.tar_at_far[far]) for rates in protocols]
-    if evaluation.threshold is not None:
-        rows[f"FMR at threshold {evaluation.threshold:.4f}"] = [percent(rates.fmr) for rates in protocols]
-        rows[f"FNMR at threshold {evaluation.threshold:.4f}"] = [percent(rates.fnmr) for rates in protocols]
-    return rows
+def layout(evaluation: Evaluation) -> str:
+    return f"Layout: {evaluation.layout}, {evaluation.geometry.pose} {evaluation.geometry.kind}s"
+
+
+def protocols(evaluation: Evaluation) -> dict[str, Rates]:
+    """Both protocols, and the sessions apart."""
+    return evaluation.protocols | {f"{name} session": rates for name, rates in evaluation.sessions.items()}
+
+
+def rates_table(columns: Mapping[str, Rates], threshold: float | None) -> Table:
+    def figure(
+        label: str, rate: Callable[[Rates], float | None], span: Callable[[Intervals], Interval | None]
+    ) -> list[str]:
+        return [label, *(estimate(rate(r), r.intervals and span(r.intervals)) for r in columns.values())]
+
+    def tar(far: float) -> list[str]:
+        return figure(f"TAR at FAR {100 * far:g}%", lambda r: r.tar_at_far[far], lambda i: i.tar_at_far[far])
+
+    def count(label: str, pairs: Callable[[Rates], int]) -> list[str]:
+        return [label, *(f"{pairs(rates):,}" for rates in columns.values())]
+
+    rows = [count("Genuine pairs", lambda r: r.genuine), count("Impostor pairs", lambda r: r.impostor)]
+    if any(rates.failed_genuine or rates.failed_impostor for rates in columns.values()):
+        rows.append(count("Genuine pairs without a score", lambda r: r.failed_genuine))
+        rows.append(count("Impostor pairs without a score", lambda r: r.failed_impostor))
+    rows += [figure("EER", lambda r: r.eer, lambda i: i.eer), figure("AUC", lambda r: r.auc, lambda i: i.auc)]
+    rows += map(tar, FARS)
+    if threshold is not None:
+        rows.append(figure(f"FMR at threshold {threshold:.4f}", lambda r: r.fmr, lambda i: i.fmr))
+        rows.append(figure(f"FNMR at threshold {threshold:.4f}", lambda r: r.fnmr, lambda i: i.fnmr))
+    return Table("Verification", ["", *columns], rows, interval_note(columns.values()))
+
+
+def interval_note(measured: Iterable[Rates]) -> str:
+    if not any(rates.intervals for rates in measured):
+        return f"Intervals need at least {MIN_PEOPLE} known people."
+    return "In brackets: 95% intervals from resampling people."
+
+
+def identification_table(evaluation: Evaluation) -> list[Table]:
+    """One table, or none if nobody could be enrolled."""
+    if not (found := evaluation.identification):
+        return []
+    rows = [
+        [f"FNIR at FPIR {100 * fpir:g}%", estimate(fnir, found.intervals[fpir])]
+        for fpir, fnir in found.fnir_at_fpir.items()
+    ]
+    rows += [[f"Found within rank {n}", percent(found.cmc[n - 1])] for n in _RANKS if n <= len(found.cmc)]
+    note = (
+        f"{found.enrolled:,} fingers are enrolled, by one capture each. {found.mated:,} searches are for "
+        f"these, and {found.non_mated:,} are by strangers."
+    )
+    return [Table("Identification", ["", "open set"], rows, note)]
+
+
+def print_tables(tables: Iterable[Table], heading: Iterable[str] = ()) -> None:
+    """Show tables on standard output."""
+    console = Console(markup=False, emoji=False, highlight=False)
+    for line in heading:
+        console.print(printable(line), soft_wrap=True)
+    for table in tables:
+        roomy = len(table.header) <= 3
+        screen = ScreenTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=not roomy)
+        for index, name in enumerate([table.header[0] or table.title, *table.header[1:]]):
+            screen.add_column(printable(name), justify="right" if index else "left", overflow="fold")
+        for label, *cells in table.rows:
+            lines = ((" " if roomy else "\n").join(map(printable, cell.split("\n"))) for cell in cells)
+            screen.add_row(printable(label), *lines, style="bold" if label == "EER" else None)
+        console.print(screen)
+        if table.note:
+            console.print(printable(table.note))
 
 
 def print_summary(evaluation: Evaluation) -> None:
-    """Show the headline table on standard output."""
-    console = Console(markup=False, emoji=False, highlight=False)
-    geometry = evaluation.geometry
-    table = Table("", box=box.SIMPLE_HEAD)
-    for name in evaluation.protocols:
-        table.add_column(name, justify="right")
-    for label, values in headline(evaluation).items():
-        table.add_row(label, *values, style="bold" if label == "EER" else None)
-    console.print(f"{evaluation.dataset}: {counts(evaluation)}", soft_wrap=True)
-    console.print(
-        f"Layout: {evaluation.layout}, {geometry.pose} {geometry.kind}s. Matcher: {evaluation.matcher}",
-        soft_wrap=True,
+    """Show the headline tables on standard output."""
+    print_tables(
+        [rates_table(protocols(evaluation), evaluation.threshold), *identification_table(evaluation)],
+        heading=[
+            f"{evaluation.dataset}: {counts(evaluation)}; {len(evaluation.failures):,} failed to acquire",
+            f"{layout(evaluation)}. Matcher: {evaluation.matcher}",
+        ],
     )
-    console.print(table)

@@ -1,0 +1,60 @@
+"""Find the rows of a score file that has no fixed header: each ends in its score."""
+
+import re
+from itertools import islice
+from pathlib import Path
+
+from openveinnet.datasets.delimited import HEADER_WITHIN, Rows, read_lines, read_rows
+from openveinnet.errors import InputError
+from openveinnet.evaluation.numerals import is_number
+
+_SAMPLE = 3 * HEADER_WITHIN
+_BAD_SCORE = re.compile(r"[+-]?(?:inf|infinity|[\d.,]+%?)|n/?a|null|none|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
+
+
+def score_rows(path: Path) -> tuple[str, Rows]:
+    """The separator, and the rows below any title or header. Raises `InputError`."""
+    samples = {separator: list(islice(_fields(path, separator), _SAMPLE)) for separator in " ;\t|,"}
+    scored = {key: [(line, row) for line, row in rows if is_number(row[-1])] for key, rows in samples.items()}
+    separator = max(" ;\t|", key=lambda key: (len(scored[key]), key != " " and _splits(scored[key])))
+    # A comma may be a decimal mark, so it separates only where little else makes sense.
+    if 2 * len(scored[separator]) < len(scored[","]):
+        separator = ","
+    if not scored[separator]:
+        raise InputError(f"found no scores at the start of {path}; each line must end in its score")
+    (start, first), *others = scored[separator]
+    if _is_title(first, [row for _, row in others]):
+        raise InputError(
+            f"{path}, line {start}: cannot tell whether {' '.join(first)[:60]!r} is a title or a score; "
+            "start a title with #, or write the score with decimals"
+        )
+    for line, row in samples[separator]:
+        if line < start and len(row) == len(first):
+            if _BAD_SCORE.fullmatch(row[-1]):
+                start = line  # no title, but a row to complain about
+            elif "score" in map(str.casefold, row[:-1]) and "score" not in row[-1].casefold():
+                raise InputError(f"{path}, line {line}: the score must be the last column")
+    return separator, ((line, row) for line, row in _fields(path, separator) if line >= start)
+
+
+def _splits(rows: list[tuple[int, list[str]]]) -> bool:
+    return any(len(row) > 1 for _, row in rows)
+
+
+def _is_title(row: list[str], below: list[list[str]]) -> bool:
+    """Such as `Scores of run 2`: it ends in a whole number, above rows of another kind."""
+    if len(row) < 2 or not below or not row[-1].isdigit():
+        return False
+    if all(len(other) != len(row) for other in below):
+        return True
+    return float(row[-1]) > 1 and not any(other[-1].lstrip("-").isdigit() for other in below)
+
+
+def _fields(path: Path, separator: str) -> Rows:
+    """Rows without comments, and without the empty cells with which a spreadsheet pads them."""
+    spaced = ((line, text.split()) for line, text in enumerate(read_lines(path), 1))
+    for line, row in spaced if separator == " " else read_rows(path, separator):
+        while row and not row[-1]:
+            row.pop()
+        if row and (not row[0].startswith("#") or _BAD_SCORE.fullmatch(row[0])):
+            yield line, row

@@ -1,0 +1,141 @@
+"""Intervals from resampling people. Pairs that share a person are not independent, but people are.
+
+A resample draws as many people as there are, with replacement. A pair within one person then counts as often
+as that person was drawn, and a pair of two people as the product. Scores are counted once, by their two
+people and a bin, so that a resample is a matrix product instead of a pass over all pairs.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from openveinnet.arrays import Doubles, Floats, Ints
+from openveinnet.evaluation.metrics import Interval, Intervals, Rates, Scores
+
+MIN_PEOPLE = 8
+MAX_GROUPS = 128  # more people are drawn in groups, which is as valid and bounds the memory
+RESAMPLES = 1000
+
+_TAIL = 0.025
+_LEVELS = 255
+_RESAMPLES_AT_ONCE = 100
+_COMPILED_FROM = 2**22  # scores; fewer are counted sooner than the loop is compiled
+
+
+class Resampler:
+    """Counts impostor scores by people, and then adds intervals to `Rates`. People are numbered from 0."""
+
+    def __init__(self, people: int, genuine: Scores, threshold: float | None = None) -> None:
+        self._groups = min(people, MAX_GROUPS)
+        self._group_of = np.arange(people) * self._groups // people
+        self._threshold = threshold
+        self._levels = _levels(genuine, threshold)
+        self._counts = np.zeros((self._groups, self._groups, self._levels.size + 1), np.int64)
+        self._seen = 0
+
+    def add_pairs(self, first: Ints, second: Ints, scores: Scores) -> None:
+        """Count impostor scores, given the two people of each. NaN is left out."""
+        scored = ~np.isnan(scores)
+        one, other = (self._group_of[people[scored]] for people in (first, second))
+        np.add.at(self._counts, (one, other, self._bins(scores[scored])), 1)
+
+    def add_block(self, rows: Ints, columns: Ints, scores: Floats) -> None:
+        """The same for a matrix of scores, given the person of each row and of each column."""
+        self._seen += scores.size
+        if self._seen < _COMPILED_FROM:
+            first, second = np.broadcast_arrays(rows[:, None], columns)
+            self.add_pairs(first, second, scores)
+            return
+        from openveinnet.evaluation.binning import count_block
+
+        count_block(self._counts, self._levels, self._group_of[rows], self._group_of[columns], scores)
+
+    def with_intervals(self, rates: Rates, genuine: Scores, owners: Ints) -> Rates:
+        """`rates` are those of `genuine`, the scores of the people `owners`. Add no scores afterwards."""
+        if self._groups < MIN_PEOPLE or rates.eer is None:
+            return rates
+        counts = np.zeros(self._counts.shape[1:])
+        np.add.at(counts, (self._group_of[owners], np.where(np.isnan(genuine), 0, self._bins(genuine))), 1)
+        fmr, fnmr = 1 - _shares_below(self._resampled_impostors), _shares_below(self._draws @ counts)
+        eers = _crossing(fmr - fnmr, fnmr)
+        aucs = -(np.diff(fmr) * (1 - (fnmr[:, 1:] + fnmr[:, :-1]) / 2)).sum(axis=1)
+        # The lowest bin's genuine pairs have no score, so they lose to its impostor pairs instead of tying.
+        aucs -= (1 - fmr[:, 1]) * fnmr[:, 1] / 2
+        at = 0 if self._threshold is None else 1 + int(np.searchsorted(self._levels, self._threshold))
+        intervals = Intervals(
+            eer=self._interval(eers, rates.eer, rates.genuine),
+            auc=self._interval(aucs, rates.auc, rates.genuine),
+            tar_at_far={
+                far: self._interval(1 - _crossing(fmr - far, fnmr), tar, rates.genuine)
+                for far, tar in rates.tar_at_far.items()
+            },
+            fmr=self._interval(fmr[:, at], rates.fmr, rates.impostor - rates.failed_impostor),
+            fnmr=self._interval(fnmr[:, at], rates.fnmr, rates.genuine),
+            groups=self._groups,
+            resampled_eers=tuple(None if np.isnan(eer) else round(eer, 9) for eer in eers.tolist()),
+        )
+        return replace(rates, intervals=intervals)
+
+    def _interval(self, resampled: Doubles, rate: float | None, pairs: int) -> Interval | None:
+        if rate is None:
+            return None
+        low, high = percentiles(resampled, self._groups)
+        # No resample shows errors that the sample lacks, yet so few pairs can miss this rate altogether.
+        unseen = 1 - _TAIL ** (1 / pairs)
+        return min(low, rate, 1 - unseen), max(high, rate, unseen)
+
+    def _bins(self, scores: Scores) -> Ints:
+        return np.searchsorted(self._levels, scores, "right")
+
+    @cached_property
+    def _draws(self) -> Doubles:
+        """How often each resample draws each group. NumPy promises never to change this generator."""
+        drawn = np.random.RandomState(0).randint(self._groups, size=(RESAMPLES, self._groups, 1), dtype="i4")
+        return np.asarray((drawn == np.arange(self._groups)).sum(axis=1), np.float64)
+
+    @cached_property
+    def _resampled_impostors(self) -> Doubles:
+        """Each resample's count in each bin."""
+        groups, own = self._groups, np.arange(self._groups)
+        between = self._counts.astype(np.float32)
+        between[own, own] = 0
+        counts = self._draws @ self._counts[own, own]
+        for start in range(0, RESAMPLES, _RESAMPLES_AT_ONCE):
+            draws = self._draws[start : start + _RESAMPLES_AT_ONCE].astype(np.float32)
+            halfway = (draws @ between.reshape(groups, -1)).reshape(len(draws), groups, -1)
+            counts[start : start + len(draws)] += (draws[:, None] @ halfway)[:, 0]
+        return np.asarray(counts, np.float64)
+
+
+def percentiles(resampled: Doubles, groups: int) -> Interval:
+    """The expanded percentile interval: plain percentiles are too narrow for few people, as z is beside t."""
+    from scipy.special import ndtr, stdtrit  # type: ignore[import-untyped]
+
+    tail = ndtr(np.sqrt(groups / (groups - 1)) * stdtrit(groups - 1, _TAIL))
+    low, high = np.nanquantile(resampled, [tail, 1 - tail]).round(12).tolist()
+    return low + 0.0, high + 0.0  # no negative zero
+
+
+def _levels(genuine: Scores, threshold: float | None) -> Doubles:
+    """The edges of the bins: genuine scores, spaced in proportion to the sampling error of their FNMR."""
+    scores = np.sort(genuine[~np.isnan(genuine)]).astype(np.float64)
+    shares = np.sin(np.linspace(0, np.pi / 2, _LEVELS - 1)) ** 2
+    chosen = scores[np.rint(shares * (scores.size - 1)).astype(int)] if scores.size else np.zeros(1)
+    return np.unique(chosen if threshold is None else np.append(chosen, threshold))
+
+
+def _shares_below(counts: Doubles) -> Doubles:
+    """For each resample, the share below each edge, from 0 to 1. NaN if it drew no pair at all."""
+    below = np.cumsum(np.pad(counts, ((0, 0), (1, 0))), axis=1)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(below / below[:, -1:])
+
+
+def _crossing(gaps: Doubles, values: Doubles) -> Doubles:
+    """For each resample, `values` where the falling `gaps` reach zero."""
+    rows, after = np.arange(len(gaps)), np.argmax(gaps <= 0, axis=1)
+    share = gaps[rows, after] / (gaps[rows, after] - gaps[rows, after - 1])
+    # Pairs without a score are rejected from the very start, not gradually across the first bin.
+    before = values[rows, np.maximum(after - 1, 1)]
+    return np.asarray(values[rows, after] + share * (before - values[rows, after]))
