@@ -9,10 +9,14 @@ __all__ = [
     "CaptureRefusedError",
     "Comparison",
     "Dataset",
+    "Enrolment",
     "Evaluation",
+    "Gallery",
+    "Identification",
     "InputError",
     "Matcher",
     "Rates",
+    "Verification",
     "compare",
     "evaluate",
     "load_dataset",
@@ -23,6 +27,7 @@ if TYPE_CHECKING:
     from openveinnet.comparison import Comparison, compare
     from openveinnet.datasets import Dataset, load_dataset
     from openveinnet.evaluation import Evaluation, Rates, evaluate
+    from openveinnet.gallery import Enrolment, Gallery, Identification, Verification
     from openveinnet.matchers import Matcher, load_matcher
     from openveinnet.training import train as train  # not in __all__, as `import *` must not need PyTorch
 else:
@@ -30,9 +35,13 @@ else:
     _HOMES = {
         "Comparison": "comparison",
         "Dataset": "datasets",
+        "Enrolment": "gallery",
         "Evaluation": "evaluation",
+        "Gallery": "gallery",
+        "Identification": "gallery",
         "Matcher": "matchers",
         "Rates": "evaluation",
+        "Verification": "gallery",
         "compare": "comparison",
         "evaluate": "evaluation",
         "load_dataset": "datasets",

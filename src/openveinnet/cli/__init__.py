@@ -1,4 +1,7 @@
-"""The `openveinnet` command. Each subcommand is a function in the module of the same name."""
+"""The `openveinnet` command. Each subcommand is a function in the module of the same name.
+
+A module with `SUBCOMMANDS`, a table of further functions by name, is a group.
+"""
 
 import io
 import logging
@@ -16,6 +19,12 @@ from openveinnet.errors import CaptureRefusedError, InputError
 
 COMMANDS = (
     "compare",
+    "enroll",
+    "verify",
+    "identify",
+    "calibrate",
+    "gallery",
+    "serve",
     "evaluate",
     "metrics",
     "train",
@@ -23,6 +32,8 @@ COMMANDS = (
     "bench",
 )
 _EXTRAS = dict.fromkeys(("torch", "onnx", "safetensors", "tensorboard", "filelock", "sklearn"), "train")
+_EXTRAS |= dict.fromkeys(("fastapi", "fastapi_offline", "prometheus_client", "starlette", "uvicorn"), "serve")
+_EXTRAS["psycopg"] = "postgres"
 _PLAIN: dict[str, Any] = {
     "add_completion": False,
     "rich_markup_mode": None,  # Rich would double the time that --help takes
@@ -44,8 +55,12 @@ class _LazyGroup(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in COMMANDS:
             return None
-        single = typer.Typer(**_PLAIN)
-        single.command(cmd_name, context_settings=_PLAIN["context_settings"])(_function(cmd_name))
+        single, function = typer.Typer(name=cmd_name, **_PLAIN), _function(cmd_name)
+        subcommands = getattr(sys.modules[function.__module__], "SUBCOMMANDS", None)
+        if subcommands:
+            single.callback()(function)
+        for name, command in (subcommands or {cmd_name: function}).items():
+            single.command(name, context_settings=_PLAIN["context_settings"])(command)
         return typer.main.get_command(single)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:

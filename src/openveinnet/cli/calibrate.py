@@ -1,0 +1,59 @@
+"""The `calibrate` command."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from openveinnet.cli.common import FmrOption, JsonOption, KindOption, PoseOption, print_json
+from openveinnet.cli.deployment import DEFAULT_GALLERY, FirstMatcherOption, GalleryOption, KeyFileOption
+
+
+def calibrate(
+    dataset: Annotated[
+        Path, typer.Argument(metavar="DATASET", help="Captures of this sensor: a folder or a CSV manifest.")
+    ],
+    fmr: FmrOption = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Report, and keep the present threshold.")
+    ] = False,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    matcher: FirstMatcherOption = None,
+    kind: KindOption = None,
+    pose: PoseOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Set a gallery's threshold from captures of its own sensor.
+
+    An FMR of 0.01 takes about 13 fingers with 4 captures each, 0.001 takes 37, and 0.0001 takes 113.
+    """
+    from openveinnet.gallery import Gallery
+    from openveinnet.matchers import DEFAULT_FMR
+
+    with Gallery(location, create=not dry_run, matcher=matcher, key_file=key_file) as gallery:
+        result = gallery.calibrate(
+            dataset, fmr or DEFAULT_FMR, save=not dry_run, kind=kind, pose=pose, progress=True
+        )
+    if as_json:
+        print_json(asdict(result) | {"saved": not dry_run})
+        return
+    typer.echo(
+        f"{result.people:,} people, {result.fingers:,} fingers, {result.genuine:,} genuine and "
+        f"{result.impostor:,} impostor pairs; failed to acquire: {result.failed_to_acquire:,}\n"
+        f"Threshold {result.threshold:.4f}, {'not saved' if dry_run else 'saved'}\n"
+        f"FMR  {_percent(result.fmr)}{_between(result.fmr_interval)}\n"
+        f"FNMR {_percent(result.fnmr)}{_between(result.fnmr_interval)}\n"
+        f"Thresholds for an FMR below {_percent(result.measured_fmr)} a comparison are extrapolated."
+    )
+
+
+def _percent(rate: float) -> str:
+    return f"{100 * rate:.3g}%"
+
+
+def _between(interval: tuple[float, float] | None) -> str:
+    if interval is None:
+        return " (too few errors for an interval)"
+    return f" (95% interval: {_percent(interval[0])} to {_percent(interval[1])})"

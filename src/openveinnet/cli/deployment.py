@@ -1,0 +1,60 @@
+"""Options that the commands around a gallery share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_GALLERY = "gallery.db"
+
+GalleryOption = Annotated[
+    str,
+    typer.Option(
+        "--gallery",
+        metavar="PATH_OR_URL",
+        envvar="OPENVEINNET_GALLERY",
+        help="A SQLite file, or a postgresql:// URL.",
+    ),
+]
+KeyFileOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--key-file",
+        metavar="FILE",
+        envvar="OPENVEINNET_KEY_FILE",
+        help="The gallery's key.",
+        show_default="in ~/.config/openveinnet/keys",
+    ),
+]
+FirstMatcherOption = Annotated[
+    str | None,
+    typer.Option(
+        "--matcher",
+        metavar="NAME",
+        help="For a new gallery: default, embedding, or a trained model's path. A gallery keeps its matcher.",
+    ),
+]
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The person's name or id.")]
+ImageArgument = Annotated[Path, typer.Argument(metavar="IMAGE", help="A capture of one finger.")]
+FingerOption = Annotated[
+    str | None, typer.Option("--finger", metavar="LABEL", help="Only this finger of the person.")
+]
+FpirOption = Annotated[
+    float | None,
+    typer.Option(
+        "--fpir",
+        metavar="RATE",
+        help="How often a search may give a stranger a name, as a fraction.",
+        show_default="0.005",
+    ),
+]
+KeepImagesOption = Annotated[
+    bool,
+    typer.Option("--keep-images", help="Also store the captures, encrypted, for `gallery migrate`."),
+]
+
+EXTRAPOLATED = "this threshold is extrapolated: its rate per comparison is below any that was measured"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

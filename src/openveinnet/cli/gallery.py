@@ -1,0 +1,242 @@
+"""The `gallery` group of commands."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from openveinnet.cli.common import JsonOption, one_line, print_json
+from openveinnet.cli.deployment import (
+    DEFAULT_GALLERY,
+    FingerOption,
+    GalleryOption,
+    KeyFileOption,
+    NameArgument,
+    counted,
+)
+
+HolderArgument = Annotated[str, typer.Argument(metavar="HOLDER", help="Who or what uses it, such as door-1.")]
+
+
+def gallery() -> None:
+    """List, rename and remove people; back up, restore and change keys."""
+
+
+def list_people(
+    search: Annotated[str, typer.Option(metavar="TEXT", help="Only names that contain this.")] = "",
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the people, their fingers and how many captures each has."""
+    from openveinnet.gallery import Gallery
+
+    with Gallery(location, key_file=key_file) as opened:
+        people = opened.people(search)
+    lines = [
+        f"{person.name}: "
+        + ", ".join(f"{f.label} ({counted(f.captures, 'capture')})" for f in person.fingers)
+        for person in people
+    ]
+    _say({"people": [asdict(person) for person in people]}, as_json, *lines or ["nobody"])
+
+
+def info(
+    location: GalleryOption = DEFAULT_GALLERY, key_file: KeyFileOption = None, as_json: JsonOption = False
+) -> None:
+    """Show the gallery's size, matcher, sensor, key file and access keys."""
+    from openveinnet.gallery import Gallery, access, schema
+
+    with Gallery(location, key_file=key_file) as opened, opened.store.records() as records:
+        settings, holders = records.settings, access.holders(records)
+        facts = {
+            "gallery": records.name,
+            "people": records.count(schema.people),
+            "captures": records.count(schema.captures),
+            "matcher": settings.matcher_name,
+            "model_sha256": settings.matcher[0],
+            "kind": settings.geometry and settings.geometry.kind,
+            "pose": settings.geometry and settings.geometry.pose,
+            "calibrated_fmr": settings.calibration and settings.calibration.fmr,
+            "key_file": str(records.key.path),
+        }
+    lines = [f"{name:<16}{'none' if value is None else value}" for name, value in facts.items()]
+    lines += [f"{'access_key':<16}{key.holder} ({key.role})" for key in holders]
+    _say(facts | {"access_keys": [asdict(key) for key in holders]}, as_json, *lines)
+
+
+def rename(
+    name: NameArgument,
+    new_name: Annotated[str, typer.Argument(metavar="NEW", help="The new name, or the finger's new label.")],
+    finger: FingerOption = None,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rename a person, or one of their fingers."""
+    from openveinnet.gallery import Gallery
+
+    with Gallery(location, key_file=key_file) as opened:
+        opened.rename(name, new_name, finger)
+    _say({"renamed": new_name}, as_json, f"renamed {finger or name} to {new_name}")
+
+
+def remove(
+    name: NameArgument,
+    finger: FingerOption = None,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Erase a person, or one of their fingers. Backups still hold them."""
+    from openveinnet.gallery import Gallery
+
+    with Gallery(location, key_file=key_file) as opened:
+        removed = opened.remove(name, finger)
+    _say({"removed": removed}, as_json, f"erased {counted(removed, 'capture')} of {name}")
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")],
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the gallery and copy it to a file, even while it is in use."""
+    from openveinnet.gallery import Gallery
+
+    with Gallery(location, key_file=key_file) as opened:
+        opened.backup(file)
+    _say({"backup": str(file)}, as_json, f"wrote {file}; it needs the gallery's key, which is not in it")
+
+
+def restore(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A backup, or any other gallery.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite a gallery that exists.")] = False,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check a backup and copy it to --gallery. It keeps the backup's key."""
+    from openveinnet.gallery import Gallery
+
+    with Gallery(file, key_file=key_file) as source:
+        source.restore_to(location, replace=replace)
+        people = len(source.people())
+    _say({"people": people}, as_json, f"restored; people: {people:,}")
+
+
+def rekey(
+    new_key_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where to put the new key; needed with --key-file.")
+    ] = None,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Encrypt the gallery with a new key."""
+    from openveinnet.gallery import Gallery
+
+    with Gallery(location, key_file=key_file) as opened:
+        with opened.store.records() as records:
+            old = records.key.path
+        new = opened.rekey(new_key_file)
+    _say(
+        {"key_file": str(new), "old_key_file": str(old)},
+        as_json,
+        f"The key is now {new}. Keep a copy, and give it to every server.",
+        f"Earlier backups still need {old}; delete it when they are gone.",
+    )
+
+
+def migrate(
+    matcher: Annotated[
+        str, typer.Option(metavar="NAME", help="default, embedding, or a trained model's path.")
+    ] = "default",
+    drop_missing: Annotated[
+        bool, typer.Option("--drop-missing", help="Remove captures whose images were not kept.")
+    ] = False,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Move to another model, through the images that were kept."""
+    from openveinnet.gallery import Gallery
+
+    with Gallery(location, key_file=key_file) as opened:
+        moved = opened.migrate(matcher, drop_missing=drop_missing)
+    line = (
+        f"moved {counted(moved, 'capture')} to {matcher}; a calibration of another model must be made again"
+    )
+    _say({"captures": moved}, as_json, line)
+
+
+def compact(
+    location: GalleryOption = DEFAULT_GALLERY, key_file: KeyFileOption = None, as_json: JsonOption = False
+) -> None:
+    """Rewrite the database, leaving no deleted byte in it."""
+    from openveinnet.gallery import Gallery
+
+    with Gallery(location, key_file=key_file) as opened:
+        opened.compact()
+    _say({"compacted": True}, as_json, "compacted")
+
+
+def grant(
+    holder: HolderArgument,
+    role: Annotated[
+        Literal["reader", "admin"], typer.Option(help="A reader gets decisions; an admin can do everything.")
+    ] = "reader",
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make an access key for `serve`, and print it this once."""
+    from openveinnet.gallery import Gallery, access
+
+    with Gallery(location, key_file=key_file) as opened, opened.store.records(write=True) as records:
+        token = access.grant(records, holder, role)
+    _say({"holder": holder, "role": role, "key": token}, as_json, token)
+
+
+def revoke(
+    holder: HolderArgument,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Withdraw an access key from every server, at once."""
+    from openveinnet.gallery import Gallery, access
+
+    with Gallery(location, key_file=key_file) as opened, opened.store.records(write=True) as records:
+        access.revoke(records, holder)
+    _say({"revoked": holder}, as_json, f"revoked the access key of {holder}")
+
+
+def log(
+    limit: Annotated[int, typer.Option(metavar="N", min=1, max=1_000_000, help="How many events.")] = 50,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the latest events, newest first."""
+    from openveinnet.gallery import Gallery, events
+
+    with Gallery(location, key_file=key_file) as opened, opened.store.records() as records:
+        latest = events.latest(records, limit)
+    lines = [f"{e.time}  {e.holder or '-'}  {e.action}  {e.outcome}  {e.name or '-'}" for e in latest]
+    _say({"events": [asdict(event) for event in latest]}, as_json, *lines)
+
+
+def _say(content: dict[str, Any], as_json: bool, *lines: str) -> None:
+    if as_json:
+        print_json(content)
+    else:
+        typer.echo("\n".join(map(one_line, lines)))
+
+
+SUBCOMMANDS: dict[str, Any] = {"list": list_people} | {
+    command.__name__: command
+    for command in (info, rename, remove, backup, restore, rekey, migrate, compact, grant, revoke, log)
+}

@@ -1,0 +1,55 @@
+"""The `identify` command."""
+
+import logging
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from openveinnet.cli.common import JsonOption, one_line, print_json
+from openveinnet.cli.deployment import (
+    DEFAULT_GALLERY,
+    EXTRAPOLATED,
+    FpirOption,
+    GalleryOption,
+    ImageArgument,
+    KeyFileOption,
+    counted,
+)
+
+log = logging.getLogger(__name__)
+
+
+def identify(
+    image: ImageArgument,
+    fpir: FpirOption = None,
+    shortlist: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="Score this many of the nearest references; more is slower and surer."
+        ),
+    ] = None,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find whose finger a capture shows, or answer "unknown".
+
+    Exits with 0 for a name and 1 for unknown. The FPIR holds whatever the gallery's size.
+    """
+    from openveinnet.gallery import Gallery
+
+    with Gallery(location, key_file=key_file) as gallery:
+        result = gallery.identify(image, fpir=fpir, shortlist=shortlist)
+    if result.extrapolated:
+        log.info("note: %s", EXTRAPOLATED)
+    if as_json:
+        print_json(asdict(result))
+    elif not result.candidates:
+        typer.echo("unknown: nobody is enrolled")
+    else:
+        decision = f"{result.name}: finger {result.finger}," if result else "unknown: best"
+        figures = f"score {result.candidates[0].score:.4f}, threshold {result.threshold:.4f}"
+        typer.echo(one_line(f"{decision} {figures} for {counted(result.references, 'reference')}"))
+    if not result:
+        raise typer.Exit(1)

@@ -1,0 +1,74 @@
+"""The `serve` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from openveinnet.cli.common import FmrOption, KindOption, PoseOption
+from openveinnet.cli.deployment import (
+    DEFAULT_GALLERY,
+    FirstMatcherOption,
+    FpirOption,
+    GalleryOption,
+    KeepImagesOption,
+    KeyFileOption,
+)
+
+
+def serve(
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 8000,
+    tls_cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A PEM certificate, for HTTPS.")
+    ] = None,
+    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
+    fmr: FmrOption = None,
+    fpir: FpirOption = None,
+    max_upload_mb: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="For one request.")] = 16,
+    name_failures: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Failed claims in a row that lock a name.")
+    ] = 5,
+    reader_failures: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Failed attempts that lock a reader.")
+    ] = 20,
+    lockout_seconds: Annotated[
+        int, typer.Option(metavar="N", min=1, max=86400, help="How long a failure counts.")
+    ] = 300,
+    log_days: Annotated[int, typer.Option(metavar="N", min=1, max=36500, help="How long events stay.")] = 90,
+    keep_images: KeepImagesOption = False,
+    matcher: FirstMatcherOption = None,
+    kind: KindOption = None,
+    pose: PoseOption = None,
+) -> None:
+    """Serve a gallery over HTTP, with a page to enrol and manage people.
+
+    Creates the gallery if there is none. If it has no access keys, makes one for an administrator and one
+    for a reader, and prints them this once.
+    """
+    from openveinnet import service
+    from openveinnet.gallery import Gallery
+
+    policy = service.Policy(
+        fmr=fmr,
+        fpir=fpir,
+        max_upload_bytes=max_upload_mb << 20,
+        name_failures=name_failures,
+        reader_failures=reader_failures,
+        lockout_seconds=lockout_seconds,
+        log_days=log_days,
+        keep_images=keep_images,
+        kind=kind,
+        pose=pose,
+    )
+    with (
+        service.Listener(host, port, tls_cert, tls_key) as listener,
+        Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery,
+    ):
+        app = service.create_app(gallery, policy)
+        for role, token in service.first_keys(gallery).items():
+            typer.echo(f"Access key for {role}, shown only now: {token}")
+        typer.echo(f"Serving {listener.url} (API: {listener.url}/docs). Ctrl-C stops it.")
+        listener.serve(app)

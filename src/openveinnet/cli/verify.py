@@ -1,0 +1,48 @@
+"""The `verify` command."""
+
+import logging
+from dataclasses import asdict
+
+import typer
+
+from openveinnet.cli.common import FmrOption, JsonOption, one_line, print_json
+from openveinnet.cli.deployment import (
+    DEFAULT_GALLERY,
+    EXTRAPOLATED,
+    FingerOption,
+    GalleryOption,
+    ImageArgument,
+    KeyFileOption,
+    NameArgument,
+)
+
+log = logging.getLogger(__name__)
+
+
+def verify(
+    name: NameArgument,
+    image: ImageArgument,
+    finger: FingerOption = None,
+    fmr: FmrOption = None,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check that a capture shows a finger of the person named.
+
+    Exits with 0 for a match and 1 for none. The FMR holds for the whole attempt, however many references
+    the person has. A calibrated gallery has its own default.
+    """
+    from openveinnet.gallery import Gallery
+
+    with Gallery(location, key_file=key_file) as gallery:
+        result = gallery.verify(name, image, finger, fmr=fmr)
+    if result.extrapolated:
+        log.info("note: %s", EXTRAPOLATED)
+    if as_json:
+        print_json(asdict(result))
+    else:
+        decision = f"match: {result.name}, finger {result.finger}," if result else "no match:"
+        typer.echo(one_line(f"{decision} score {result.score:.4f}, threshold {result.threshold:.4f}"))
+    if not result:
+        raise typer.Exit(1)

@@ -1,0 +1,20 @@
+"""Enrolled fingers, stored encrypted, and the decisions that rest on them."""
+
+from openveinnet.gallery.calibration import Calibration
+from openveinnet.gallery.errors import ConflictError, GalleryError, NotEnrolledError
+from openveinnet.gallery.gallery import Gallery
+from openveinnet.gallery.results import Candidate, Enrolment, Finger, Identification, Person, Verification
+
+__all__ = [
+    "Calibration",
+    "Candidate",
+    "ConflictError",
+    "Enrolment",
+    "Finger",
+    "Gallery",
+    "GalleryError",
+    "Identification",
+    "NotEnrolledError",
+    "Person",
+    "Verification",
+]

@@ -1,0 +1,85 @@
+"""Access keys for the HTTP service. The gallery holds their hashes, so all its servers know the same ones."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from sqlalchemy import Row, bindparam, delete, insert, select
+
+from openveinnet.errors import InputError
+from openveinnet.gallery import events
+from openveinnet.gallery.errors import ConflictError, GalleryError
+from openveinnet.gallery.keys import Context, Key
+from openveinnet.gallery.names import clean_name
+from openveinnet.gallery.records import Records
+from openveinnet.gallery.schema import access_keys
+
+Role = Literal["admin", "reader"]
+
+_ROLES: dict[bytes | None, Role] = {b"admin": "admin", b"reader": "reader"}
+_BY_DIGEST = select(access_keys).where(access_keys.c.digest == bindparam("digest"))
+
+
+@dataclass(frozen=True)
+class Access:
+    holder: str
+    role: Role
+
+
+def grant(records: Records, holder: str, role: Role) -> str:
+    """A new access key. It cannot be shown again."""
+    holder = clean_name(holder)
+    if records.connection.scalar(select(access_keys.c.holder).where(access_keys.c.holder == holder)):
+        raise ConflictError(f"{holder} already has an access key; revoke it first")
+    token = f"ovn_{secrets.token_urlsafe(32)}"
+    _store(records, Access(holder, role), _digest(token))
+    events.note(records, None, f"grant {role} key to {holder}")
+    return token
+
+
+def revoke(records: Records, holder: str) -> None:
+    holder = clean_name(holder)
+    if not records.connection.execute(delete(access_keys).where(access_keys.c.holder == holder)).rowcount:
+        raise InputError(f"{holder} has no access key; `gallery info` lists those who have")
+    events.note(records, None, f"revoke key of {holder}")
+
+
+def authenticate(records: Records, token: str) -> Access | None:
+    row = records.connection.execute(_BY_DIGEST, {"digest": _digest(token)}).first()
+    return None if row is None else _opened(records, row)
+
+
+def holders(records: Records) -> list[Access]:
+    rows = records.connection.execute(select(access_keys).order_by(access_keys.c.holder))
+    return [_opened(records, row) for row in rows.all()]
+
+
+def reseal(records: Records, key: Key) -> None:
+    rows = records.connection.execute(select(access_keys)).all()
+    records.connection.execute(delete(access_keys))
+    for row in rows:
+        _store(replace(records, key=key), _opened(records, row), row.digest)
+
+
+def _digest(token: str) -> str:
+    """A plain hash is enough for 256 random bits."""
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _context(records: Records, holder: str, digest: str) -> Context:
+    return "role", records.settings.gallery_id, holder, digest
+
+
+def _store(records: Records, access: Access, digest: str) -> None:
+    role = records.key.seal(access.role.encode(), _context(records, access.holder, digest))
+    records.connection.execute(insert(access_keys).values(holder=access.holder, digest=digest, role=role))
+
+
+def _opened(records: Records, row: Row[Any]) -> Access:
+    role = _ROLES.get(records.key.unseal(row.role, _context(records, row.holder, row.digest)))
+    if role is None:
+        raise GalleryError(
+            f"the access key of {row.holder} in {records.name} is damaged or was tampered with; revoke it"
+        )
+    return Access(row.holder, role)

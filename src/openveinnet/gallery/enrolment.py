@@ -1,0 +1,106 @@
+"""Add captures to a finger, if they agree with each other and belong to nobody else."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from openveinnet.arrays import Bytes
+from openveinnet.errors import InputError
+from openveinnet.gallery.errors import ConflictError
+from openveinnet.gallery.records import Records, Reference, stacked
+from openveinnet.gallery.results import Enrolment
+from openveinnet.gallery.search import SHORTLIST, Index, ranked
+from openveinnet.gallery.store import Store
+from openveinnet.gallery.thresholds import Thresholds
+from openveinnet.matchers import ModelMatcher
+
+MAX_FINGERS = 10
+MAX_CAPTURES = 32
+"""For one finger, and so for one call."""
+FIRST_LABEL = "default"
+
+# How often another finger passes for this one. Lenient, as varied captures make the best references.
+_AGREEMENT_FMR = 1e-3
+# How often a new finger is mistaken for one of those enrolled. Strict, as a mistake turns a person away.
+_DUPLICATE_FPIR = 1e-4
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A capture to enrol. `title` names it in messages, and `image` is set if it is to be kept."""
+
+    title: str
+    template: Bytes
+    image: bytes | None
+
+
+def add(
+    store: Store,
+    index: Index,
+    records: Records,
+    name: str,
+    finger: str | None,
+    offers: list[Offer],
+    force: bool,
+) -> Enrolment:
+    """Check and store under one write lock, so that two desks cannot enrol one finger under two names."""
+    theirs = records.of_person(name)
+    label = _choose_label(name, finger, theirs)
+    enrolled = [reference for reference in theirs if reference.finger == label]
+    new = {offer.template.tobytes(): offer for offer in offers}
+    for reference in enrolled:  # a call whose answer was lost can be repeated safely
+        if (known := new.pop(reference.template, None)) and known.image:
+            records.rewrite(reference, known.image)
+    total = len(enrolled) + len(new)
+    if total > MAX_CAPTURES:
+        raise InputError(f"a finger holds up to {MAX_CAPTURES} captures, and this one would have {total}")
+    if new and not force:
+        matcher, thresholds = store.matcher(records), store.thresholds(records)
+        templates = np.stack([offer.template for offer in new.values()])
+        _check_agreement(matcher, thresholds, enrolled, templates, [offer.title for offer in new.values()])
+        _check_unclaimed(records, index, matcher, thresholds, name, templates)
+    if new:
+        records.add(name, label, [(template, offer.image) for template, offer in new.items()])
+    return Enrolment(name, label, len(new), total)
+
+
+def _choose_label(name: str, finger: str | None, theirs: list[Reference]) -> str:
+    """Without a label, captures join the person's only finger."""
+    labels = list(dict.fromkeys(reference.finger for reference in theirs))
+    if finger is None and len(labels) > 1:
+        raise InputError(f"{name} has several fingers ({', '.join(labels)}); say which with --finger")
+    label = finger or (labels[0] if labels else FIRST_LABEL)
+    if label not in labels and len(labels) >= MAX_FINGERS:
+        raise InputError(f"{name} has {MAX_FINGERS} fingers enrolled, which is the limit")
+    return label
+
+
+def _check_agreement(
+    matcher: ModelMatcher, thresholds: Thresholds, enrolled: list[Reference], new: Bytes, titles: list[str]
+) -> None:
+    """Each new capture must match an enrolled one, or else the first, directly or through other new ones."""
+    templates = np.concatenate([stacked(enrolled), new]) if enrolled else new
+    others = max(len(templates) - 1, 1)
+    matches = matcher.compare(new, templates) >= thresholds.nearest(_AGREEMENT_FMR / others)
+    joined = np.arange(len(templates)) < max(len(enrolled), 1)
+    for _ in new:
+        joined[len(enrolled) :] |= matches[:, joined].any(axis=1)
+    if joined.all():
+        return
+    odd = titles[int(joined.argmin()) - len(enrolled)]
+    if not enrolled:
+        raise ConflictError(f"{odd} does not show the same finger as {titles[0]}; enrol one finger at a time")
+    raise ConflictError(
+        f"{odd} does not match the finger of {enrolled[0].name} labelled {enrolled[0].finger}; "
+        "take it again or, for another finger, give another label"
+    )
+
+
+def _check_unclaimed(
+    records: Records, index: Index, matcher: ModelMatcher, thresholds: Thresholds, name: str, new: Bytes
+) -> None:
+    for template in new:
+        ids, references = index.shortlist(records, matcher, template, SHORTLIST)
+        rival = next((c for c in ranked(records, matcher, template, ids) if c.name != name), None)
+        if rival and rival.score >= thresholds.nearest(_DUPLICATE_FPIR / (references * len(new))):
+            raise ConflictError(f"this finger is already enrolled for {rival.name}, labelled {rival.finger}")

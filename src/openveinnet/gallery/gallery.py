@@ -1,0 +1,287 @@
+"""The gallery as its users see it."""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from sqlalchemy import update
+
+from openveinnet.capture import ImageSource, Kind, Pose
+from openveinnet.datasets import Dataset, load_dataset
+from openveinnet.errors import InputError
+from openveinnet.evaluation.extraction import sample_images
+from openveinnet.gallery import calibration, enrolment, events, maintenance, schema
+from openveinnet.gallery.calibration import Calibration
+from openveinnet.gallery.database import Location, connect
+from openveinnet.gallery.errors import ConflictError
+from openveinnet.gallery.names import clean_label, clean_name
+from openveinnet.gallery.records import stacked
+from openveinnet.gallery.results import Enrolment, Identification, Person, Verification
+from openveinnet.gallery.samples import read_sample, sensor_geometry
+from openveinnet.gallery.search import SHORTLIST, Index, ranked
+from openveinnet.gallery.settings import identity_of
+from openveinnet.gallery.store import Store
+from openveinnet.gallery.thresholds import DEFAULT_FPIR, check_rate
+from openveinnet.matchers import DEFAULT_FMR, Matcher, ModelMatcher, load_matcher
+
+PathName = str | os.PathLike[str]
+
+CANDIDATES = 5
+
+
+class Gallery:
+    """Enrolled fingers of one sensor, in a SQLite file or a PostgreSQL database.
+
+    Threads may share an instance, and processes a location: each call sees every change that was
+    acknowledged before it. A failure raises `InputError` or `CaptureRefusedError`; it is never a match.
+    A capture is a path, a file's bytes or an array. `by` names the caller in the event log.
+    """
+
+    def __init__(
+        self,
+        location: Location,
+        *,
+        create: bool = False,
+        matcher: Matcher | PathName | None = None,
+        key_file: PathName | None = None,
+    ) -> None:
+        """Open a gallery or, with `create`, make it and its key if there is none.
+
+        A new gallery stores `matcher`, or the default one, and uses it for ever after.
+        """
+        wanted = None if matcher is None else _storable(matcher)
+        self.store = Store(connect(location), _path(key_file))  # for the commands and the service; not API
+        self._index = Index()
+        try:
+            self.store.open((lambda: wanted or _storable("default")) if create else None)
+            if wanted:
+                self._check_matcher(wanted)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.store.database.close()
+
+    def load(self) -> None:
+        """Load the model and the search index now, which the first search would otherwise wait for."""
+        with self.store.records() as records:
+            self._index.load(records, self.store.matcher(records))
+
+    def enroll(
+        self,
+        name: str,
+        images: ImageSource | Sequence[ImageSource],
+        finger: str | None = None,
+        *,
+        keep_images: bool = False,
+        force: bool = False,
+        kind: Kind | None = None,
+        pose: Pose | None = None,
+        by: str | None = None,
+    ) -> Enrolment:
+        """Add captures of one finger: all of them, durably, or none.
+
+        Raises `ConflictError`, unless `force` is set, if they disagree with each other or with the finger's
+        earlier captures, or if the finger is enrolled under another name.
+        """
+        name, finger = clean_name(name), clean_label(finger)
+        sources = [images] if isinstance(images, str | bytes | os.PathLike | np.ndarray) else list(images)
+        if not 0 < len(sources) <= enrolment.MAX_CAPTURES:
+            raise InputError(f"an enrolment takes 1 to {enrolment.MAX_CAPTURES} captures, not {len(sources)}")
+        samples = [read_sample(source, f"capture {place}") for place, source in enumerate(sources, 1)]
+        while True:  # the costly part runs outside the write lock, and again if its premises changed
+            with self.store.records() as records:
+                settings, matcher = records.settings, self.store.matcher(records)
+                if not force:
+                    self._index.load(records, matcher)
+            geometry = sensor_geometry(settings, [sample.image for sample in samples], kind, pose)
+            offers = [
+                enrolment.Offer(s.title, s.template(matcher, geometry), s.to_png() if keep_images else None)
+                for s in samples
+            ]
+            with self.store.records(write=True) as records:
+                if records.settings == settings:
+                    if settings.geometry is None:
+                        records.save_settings(replace(settings, geometry=geometry))
+                    result = enrolment.add(self.store, self._index, records, name, finger, offers, force)
+                    events.note(records, by, "enroll", name)
+                    return result
+
+    def verify(
+        self, name: str, image: ImageSource, finger: str | None = None, *, fmr: float | None = None
+    ) -> Verification:
+        """Check a claim against all the person's references, or those of one finger.
+
+        `fmr` holds for the whole attempt. It defaults to the calibrated rate, or to 1 in 10,000.
+        """
+        name, finger, sample = clean_name(name), clean_label(finger), read_sample(image)
+        with self.store.records() as records:
+            matcher, thresholds = self.store.matcher(records), self.store.thresholds(records)
+            # Before the name is looked up, so that a refusal does not tell who is enrolled.
+            probe = sample.template(matcher, sensor_geometry(records.settings, [sample.image]))
+            references = [r for r in records.of_person(name) if finger in (None, r.finger)]
+            if not references:
+                raise records.not_enrolled(name, finger)
+        rate = thresholds.fmr if fmr is None else fmr
+        threshold, extrapolated = thresholds.for_attempt(rate, len(references), "FMR")
+        scores = matcher.compare(probe[None], stacked(references))[0]
+        best, score = references[scores.argmax()], float(scores.max())
+        return Verification(
+            score >= threshold, name, best.finger, score, threshold, len(references), extrapolated
+        )
+
+    def identify(
+        self, image: ImageSource, *, fpir: float | None = None, shortlist: int | None = None
+    ) -> Identification:
+        """Find whose finger this is. A stranger is given a name at the rate `fpir` at most, by default 0.5%.
+
+        Of more than `shortlist` references, only that many with the nearest embeddings are scored.
+        """
+        fpir, shortlist = (
+            DEFAULT_FPIR if fpir is None else fpir,
+            SHORTLIST if shortlist is None else shortlist,
+        )
+        check_rate(fpir, "FPIR")
+        if shortlist < 1:
+            raise InputError(f"the shortlist needs at least one place, not {shortlist}")
+        sample = read_sample(image)
+        with self.store.records() as records:
+            matcher, thresholds = self.store.matcher(records), self.store.thresholds(records)
+            probe = sample.template(matcher, sensor_geometry(records.settings, [sample.image]))
+            ids, references = self._index.shortlist(records, matcher, probe, shortlist)
+            candidates = tuple(ranked(records, matcher, probe, ids)[:CANDIDATES])
+        if not candidates:
+            return Identification(None, None, None, (), 0, False)
+        threshold, extrapolated = thresholds.for_attempt(fpir, references, "FPIR")
+        best = candidates[0]
+        name, finger = (best.name, best.finger) if best.score >= threshold else (None, None)
+        return Identification(name, finger, threshold, candidates, references, extrapolated)
+
+    def people(self, search: str = "", *, offset: int = 0, limit: int | None = None) -> list[Person]:
+        """Those whose name contains `search`, in alphabetical order."""
+        with self.store.records() as records:
+            return records.list_people(search.strip() and clean_name(search, "a search"), offset, limit)
+
+    def rename(self, name: str, new_name: str, finger: str | None = None, *, by: str | None = None) -> None:
+        """Rename a person or, with `finger`, give that finger the label `new_name`."""
+        name, new_name, finger = clean_name(name), clean_name(new_name), clean_label(finger)
+        with self.store.records(write=True) as records:
+            theirs = records.of_person(name)
+            chosen = [reference for reference in theirs if finger in (None, reference.finger)]
+            if not chosen:
+                raise records.not_enrolled(name, finger)
+            if finger is None:
+                if new_name != name and records.person_id(new_name) is not None:
+                    raise ConflictError(f"{new_name} is already enrolled")
+                person = schema.people.c.name == name
+                records.connection.execute(update(schema.people).where(person).values(name=new_name))
+                events.replace_name(records, name, new_name)
+            elif new_name != finger and any(reference.finger == new_name for reference in theirs):
+                raise ConflictError(f"{name} already has a finger labelled {new_name}")
+            for old in chosen:
+                new = replace(old, finger=new_name) if finger else replace(old, name=new_name)
+                records.rewrite(new, records.image(old))
+            events.note(records, by, "rename", name if finger else new_name)
+
+    def remove(self, name: str, finger: str | None = None, *, by: str | None = None) -> int:
+        """Erase a person, or one of their fingers. Returns the number of captures erased."""
+        name, finger = clean_name(name), clean_label(finger)
+        with self.store.records(write=True) as records:
+            person_id = records.person_id(name)
+            which = [schema.captures.c.finger == finger] if finger else []
+            if person_id is None or not (removed := records.remove(person_id, *which)):
+                raise records.not_enrolled(name, finger)
+            events.note(records, by, "remove", name)
+            if records.person_id(name) is None:
+                events.replace_name(records, name, None)
+            if not records.last_id(schema.captures) and not records.settings.calibration:
+                # Nothing rests on the geometry now, so one that was detected wrongly can be put right.
+                records.save_settings(replace(records.settings, geometry=None))
+        self.store.erase()
+        return removed
+
+    def calibrate(
+        self,
+        dataset: Dataset | PathName,
+        fmr: float = DEFAULT_FMR,
+        *,
+        save: bool = True,
+        kind: Kind | None = None,
+        pose: Pose | None = None,
+        progress: bool = False,
+    ) -> Calibration:
+        """Replace the model's thresholds by ones measured on `dataset`, and make `fmr` the default rate.
+
+        The captures are not stored. Raises `InputError` if they are too few for `fmr`.
+        """
+        with self.store.records() as records:
+            settings, matcher = records.settings, self.store.matcher(records)
+        if not isinstance(dataset, Dataset):
+            crops = (settings.geometry.kind if settings.geometry else kind) == "crop"
+            dataset = load_dataset(dataset, prefer_crops=crops)
+        calibration.check_dataset(dataset, matcher, fmr)
+        geometry = sensor_geometry(settings, sample_images(dataset.captures), kind, pose)
+        result, thresholds = calibration.measure(dataset, matcher, geometry, fmr, progress)
+        if save:
+            with self.store.records(write=True) as records:
+                now = records.settings
+                if now.matcher != settings.matcher or now.geometry not in (None, geometry):
+                    raise ConflictError("the gallery's model or sensor changed meanwhile; calibrate again")
+                records.save_settings(replace(now, geometry=geometry, calibration=thresholds))
+                events.note(records, None, "calibrate")
+        return result
+
+    def backup(self, path: PathName) -> None:
+        """Copy the gallery, while it is in use, to a new SQLite file. The key is not in it."""
+        maintenance.back_up(self.store, Path(path))
+
+    def restore_to(self, location: Location, *, replace: bool = False) -> None:
+        """Copy this gallery, as a rule a backup, to `location`. `replace` overwrites a gallery there."""
+        with closing(connect(location)) as database:
+            maintenance.restore(self.store, database, overwrite=replace)
+
+    def rekey(self, new_key_file: PathName | None = None) -> Path:
+        """Encrypt everything with a new key, and return its file. Earlier backups still need the old one."""
+        return maintenance.change_key(self.store, _path(new_key_file))
+
+    def migrate(self, matcher: Matcher | PathName = "default", *, drop_missing: bool = False) -> int:
+        """Move to another matcher through the kept images. Returns the number of captures moved.
+
+        Captures without an image stop it, unless `drop_missing` removes them. A calibration is dropped.
+        """
+        return maintenance.migrate(self.store, _storable(matcher), drop_missing=drop_missing)
+
+    def compact(self) -> None:
+        """Rewrite the database, so that no deleted byte is left in it. Other users wait meanwhile."""
+        self.store.database.erase(rewrite=True)
+
+    def _check_matcher(self, matcher: ModelMatcher) -> None:
+        with self.store.records() as records:
+            if identity_of(matcher) != records.settings.matcher:
+                raise InputError(
+                    f"{records.name} keeps the matcher that it was made with, which is not this "
+                    f"{matcher.name}; leave out --matcher, or change it with `gallery migrate`"
+                )
+
+
+def _storable(matcher: Matcher | PathName) -> ModelMatcher:
+    if not isinstance(matcher, Matcher):
+        matcher = load_matcher(os.fspath(matcher))
+    if not isinstance(matcher, ModelMatcher):
+        raise InputError(f"a gallery needs default, embedding or a trained model, not {matcher.name}")
+    return matcher
+
+
+def _path(name: PathName | None) -> Path | None:
+    return None if name is None else Path(name).expanduser()

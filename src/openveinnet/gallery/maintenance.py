@@ -1,0 +1,134 @@
+"""Work on a whole gallery. Each job is one transaction, so it happens in full or not at all."""
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy import Connection, delete, insert, select
+
+from openveinnet.errors import InputError
+from openveinnet.gallery import access, events, schema
+from openveinnet.gallery.database import Database, Sqlite
+from openveinnet.gallery.errors import ConflictError, GalleryError
+from openveinnet.gallery.keys import provide_key
+from openveinnet.gallery.publishing import draft_of, sync_folder
+from openveinnet.gallery.records import Records
+from openveinnet.gallery.samples import kept_sample
+from openveinnet.gallery.settings import identity_of, new_token
+from openveinnet.gallery.store import Store, holds_gallery
+from openveinnet.matchers import ModelMatcher
+
+_ROWS_AT_ONCE = 256
+
+
+def back_up(store: Store, path: Path) -> None:
+    """Write the gallery as it is at one moment to a new SQLite file, which is itself a gallery."""
+    if path.exists():
+        raise ConflictError(f"{path} exists; a backup goes to a new file")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft_of(path) as draft:
+            with closing(Sqlite(draft, str(path))) as database, database.transaction(write=True) as target:
+                _copy(store, target)
+            draft.replace(path)
+        sync_folder(path.parent)
+    except OSError as error:
+        raise GalleryError(f"cannot write {path}: {error.strerror}") from error
+
+
+def restore(backup: Store, database: Database, *, overwrite: bool) -> None:
+    if not database.exists():
+        database.make()
+    with database.transaction(write=True) as target:
+        if holds_gallery(target, database.name):
+            if not overwrite:
+                raise ConflictError(f"{database.name} holds a gallery; give --replace to overwrite it")
+            schema.known_version(target, database.name)
+        records = _copy(backup, target)
+        records.save_settings(replace(records.settings, edition=new_token()))
+        events.note(records, None, "restore")
+    Store(database, backup.key_file).erase()
+
+
+def _copy(store: Store, target: Connection) -> Records:
+    """Everything is authenticated first, so that a damaged gallery does not pass for a good backup."""
+    with store.records() as source:
+        store.model_data(source)
+        access.holders(source)
+        for page in source.pages():
+            for reference in page:
+                source.image(reference)
+        schema.upgrade(target)
+        for table in reversed(schema.metadata.sorted_tables):
+            target.execute(delete(table))
+        for table in schema.metadata.sorted_tables:
+            rows = source.connection.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
+            for batch in rows.mappings().partitions():
+                target.execute(insert(table), [dict(row) for row in batch])
+        return replace(source, connection=target)
+
+
+def change_key(store: Store, key_file: Path | None) -> Path:
+    """The new key is on disk before the commit and the old one stays, so a crash strands nothing."""
+    if store.key_file and not key_file:
+        raise InputError("this gallery's key is named by --key-file; name the new one with --new-key-file")
+    with store.records(write=True) as old:
+        new = replace(old, key=provide_key(key_file))
+        if new.key.id == old.key.id:
+            raise InputError(f"{new.key.path} is the present key; name a new file")
+        for page in old.pages():
+            for reference in page:
+                new.rewrite(reference, old.image(reference))
+        access.reseal(old, new.key)
+        new.save_settings(old.settings)
+        events.note(new, None, "change key")
+    store.key_file = key_file
+    store.erase()
+    return new.key.path
+
+
+def migrate(store: Store, matcher: ModelMatcher, *, drop_missing: bool) -> int:
+    """Make every template anew from its kept image. Returns how many captures were moved."""
+    with store.records(write=True) as old:
+        _drop_imageless(old, drop_missing)
+        new = replace(old)
+        new.save_settings(
+            replace(
+                old.settings,
+                matcher_name=matcher.name,
+                matcher=identity_of(matcher),
+                calibration=old.settings.calibration
+                if identity_of(matcher) == old.settings.matcher
+                else None,
+                edition=new_token(),
+            )
+        )
+        for page in old.pages():
+            for reference in page:
+                image = old.image(reference)
+                assert image is not None and old.settings.geometry is not None
+                sample = kept_sample(image, f"an image of {reference.name}, finger {reference.finger},")
+                template = sample.template(matcher, old.settings.geometry).tobytes()
+                new.rewrite(replace(reference, template=template), image)
+        store.save_model(new, matcher)
+        events.note(new, None, "change model")
+        moved = new.count(schema.captures)
+    store.erase()
+    return moved
+
+
+def _drop_imageless(records: Records, allowed: bool) -> None:
+    imageless = schema.captures.c.image.is_(None)
+    owners = records.connection.execute(
+        select(schema.people).join(schema.captures).where(imageless).distinct().order_by(schema.people.c.name)
+    ).all()
+    if owners and not allowed:
+        who = owners[0].name + (f" and {len(owners) - 1:,} more" if owners[1:] else "")
+        raise ConflictError(
+            f"captures of {who} were enrolled without --keep-images, so they cannot move to another model; "
+            "the gallery goes on with its own, or --drop-missing removes those captures"
+        )
+    for person_id, name in owners:
+        records.remove(person_id, imageless)
+        if records.person_id(name) is None:
+            events.replace_name(records, name, None)

@@ -1,0 +1,23 @@
+"""One spelling for each name, however it was typed."""
+
+import unicodedata
+
+from openveinnet.errors import InputError
+
+MAX_NAME_LENGTH = 100
+
+_UNPRINTABLE = {"Cc", "Cs", "Zl", "Zp"}
+
+
+def clean_name(text: str, what: str = "a name") -> str:
+    """In composed form, as macOS may decompose accents, and without outer spaces. Letter case counts."""
+    name = unicodedata.normalize("NFC", text.strip()[: 8 * MAX_NAME_LENGTH])
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise InputError(f"{what} needs 1 to {MAX_NAME_LENGTH} characters")
+    if any(unicodedata.category(character) in _UNPRINTABLE for character in name):
+        raise InputError(f"{what} must be one line of valid text, without control characters")
+    return name
+
+
+def clean_label(finger: str | None) -> str | None:
+    return None if finger is None else clean_name(finger, "a finger's label")

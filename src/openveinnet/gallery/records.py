@@ -1,0 +1,160 @@
+"""A gallery's rows within one transaction. Biometric data passes here only: sealed in, authenticated out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, delete, func, insert, select, update
+
+from openveinnet.arrays import Bytes
+from openveinnet.gallery.errors import GalleryError, NotEnrolledError
+from openveinnet.gallery.keys import Context, Key
+from openveinnet.gallery.results import Finger, Person
+from openveinnet.gallery.schema import captures, changes, gallery, people
+from openveinnet.gallery.settings import Settings
+
+SETTINGS_CONTEXT = ("settings",)
+
+_PAGE = 256
+_REFERENCES = select(
+    captures.c.id, captures.c.person_id, people.c.name, captures.c.finger, captures.c.template
+).join_from(captures, people)
+_BY_ID = _REFERENCES.where(captures.c.id.in_(bindparam("ids", expanding=True)))
+_BY_NAME = _REFERENCES.where(people.c.name == bindparam("name")).order_by(captures.c.id)
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """An enrolled capture. Its template has proved to belong to this person and finger."""
+
+    id: int
+    person_id: int
+    name: str
+    finger: str
+    template: bytes
+
+
+def stacked(references: Sequence[Reference]) -> Bytes:
+    """The templates, as a matcher takes them."""
+    data = b"".join(reference.template for reference in references)
+    return np.frombuffer(data, np.uint8).reshape(len(references), -1)
+
+
+@dataclass
+class Records:
+    name: str
+    connection: Connection
+    key: Key
+    settings: Settings
+
+    def save_settings(self, settings: Settings) -> None:
+        self.settings = settings
+        sealed = self.key.seal(settings.to_bytes(), SETTINGS_CONTEXT)
+        self.connection.execute(delete(gallery))
+        self.connection.execute(insert(gallery).values(key_id=self.key.id, settings=sealed))
+
+    def last_id(self, table: Table) -> int:
+        return self.connection.scalar(select(func.max(table.c.id))) or 0
+
+    def count(self, table: Table) -> int:
+        return self.connection.scalar(select(func.count()).select_from(table)) or 0
+
+    def person_id(self, name: str) -> int | None:
+        return self.connection.scalar(select(people.c.id).where(people.c.name == name))
+
+    def not_enrolled(self, name: str, finger: str | None = None) -> NotEnrolledError:
+        if self.person_id(name) is not None:
+            return NotEnrolledError(f"{name} has no finger labelled {finger}")
+        alike = self.connection.scalar(select(people.c.name).where(func.lower(people.c.name) == name.lower()))
+        return NotEnrolledError(f"{name} is not enrolled" + (f"; did you mean {alike}?" if alike else ""))
+
+    def list_people(self, search: str, offset: int, limit: int | None) -> list[Person]:
+        order = func.lower(people.c.name), people.c.name
+        found = select(people.c.id).where(people.c.name.icontains(search, autoescape=True))
+        rows = self.connection.execute(
+            select(people.c.name, captures.c.finger, func.count(), func.count(captures.c.image))
+            .join_from(people, captures)
+            .where(people.c.id.in_(found.order_by(*order).offset(offset).limit(limit).correlate(None)))
+            .group_by(people.c.name, captures.c.finger)
+            .order_by(*order, captures.c.finger)
+        )
+        return [
+            Person(name, tuple(Finger(*row[1:]) for row in fingers))
+            for name, fingers in groupby(rows, lambda row: row[0])
+        ]
+
+    def of_person(self, name: str) -> list[Reference]:
+        return [self._opened(row) for row in self.connection.execute(_BY_NAME, {"name": name}).all()]
+
+    def with_ids(self, ids: Sequence[int]) -> list[Reference]:
+        return [self._opened(row) for row in self.connection.execute(_BY_ID, {"ids": ids}).all()]
+
+    def pages(self, *conditions: ColumnElement[bool]) -> Iterator[list[Reference]]:
+        """References in small lists. The caller may rewrite those that it has been given."""
+        ids = self.connection.scalars(select(captures.c.id).where(*conditions).order_by(captures.c.id)).all()
+        for start in range(0, len(ids), _PAGE):
+            if page := self.with_ids(ids[start : start + _PAGE]):
+                yield page
+
+    def image(self, reference: Reference) -> bytes | None:
+        sealed = self.connection.scalar(select(captures.c.image).where(captures.c.id == reference.id))
+        owner = reference.person_id, reference.name, reference.finger
+        return None if sealed is None else self._unsealed(sealed, "image", *owner)
+
+    def add(self, name: str, finger: str, new: Sequence[tuple[bytes, bytes | None]]) -> None:
+        """Store templates, each with its image or None."""
+        person_id = self.person_id(name)
+        if person_id is None:
+            person_id = self.last_id(changes) + 1  # so that a removed person's id is never used again
+            self.connection.execute(insert(people), {"id": person_id, "name": name})
+        rows = [
+            {"id": number, "person_id": person_id, "finger": finger}
+            | self._sealed(Reference(number, person_id, name, finger, template), image)
+            for number, (template, image) in enumerate(new, self.last_id(captures) + 1)
+        ]
+        self.connection.execute(insert(captures), rows)
+        self._note_change(person_id)
+
+    def rewrite(self, reference: Reference, image: bytes | None) -> None:
+        """Seal a capture again, after its name or template, or this transaction's key or matcher, changed."""
+        row = {"finger": reference.finger} | self._sealed(reference, image)
+        self.connection.execute(update(captures).where(captures.c.id == reference.id), row)
+
+    def remove(self, person_id: int, *conditions: ColumnElement[bool]) -> int:
+        """Delete captures unread, so damaged ones too, and the person with the last. Returns how many."""
+        theirs = captures.c.person_id == person_id
+        removed = self.connection.execute(delete(captures).where(theirs, *conditions)).rowcount
+        self.connection.execute(
+            delete(people).where(people.c.id == person_id, ~select(captures.c.id).where(theirs).exists())
+        )
+        self._note_change(person_id)
+        return removed
+
+    def _note_change(self, person_id: int) -> None:
+        self.connection.execute(insert(changes), {"id": self.last_id(changes) + 1, "person_id": person_id})
+
+    def _context(self, part: str, person_id: int, name: str, finger: str) -> Context:
+        return part, self.settings.gallery_id, *self.settings.matcher, person_id, name, finger
+
+    def _sealed(self, reference: Reference, image: bytes | None) -> dict[str, Any]:
+        owner = reference.person_id, reference.name, reference.finger
+        return {
+            part: None if data is None else self.key.seal(data, self._context(part, *owner))
+            for part, data in (("template", reference.template), ("image", image))
+        }
+
+    def _opened(self, row: Row[Any]) -> Reference:
+        number, person_id, name, finger, sealed = row
+        template = self._unsealed(sealed, "template", person_id, name, finger)
+        return Reference(number, person_id, name, finger, template)
+
+    def _unsealed(self, sealed: bytes, part: str, person_id: int, name: str, finger: str) -> bytes:
+        data = self.key.unseal(sealed, self._context(part, person_id, name, finger))
+        if data is None:
+            raise GalleryError(
+                f"a stored {part} of {name} in {self.name} is damaged or was tampered with; "
+                "remove that person and enrol them again, or restore a backup"
+            )
+        return data

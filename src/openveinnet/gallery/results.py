@@ -1,0 +1,69 @@
+"""What a gallery answers. Scores are the matcher's own: higher is more alike, and none is a probability."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    name: str
+    finger: str
+    added: int
+    """Captures that were new. One that the finger already has is not stored again."""
+    captures: int
+    """All that the finger has now."""
+
+
+@dataclass(frozen=True)
+class Verification:
+    """True only for a match, so that `if gallery.verify(...):` cannot open a door by mistake."""
+
+    match: bool
+    name: str
+    finger: str
+    """The person's finger that scored best."""
+    score: float
+    threshold: float
+    references: int
+    extrapolated: bool
+    """Whether the threshold is for a rate below any that was measured."""
+
+    def __bool__(self) -> bool:
+        return self.match
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A person's best score in a search. It is no match unless it reaches the threshold."""
+
+    name: str
+    finger: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Identification:
+    """True only if someone was recognised. An empty gallery has no threshold and no candidates."""
+
+    name: str | None
+    finger: str | None
+    threshold: float | None
+    candidates: tuple[Candidate, ...]
+    references: int
+    extrapolated: bool
+
+    def __bool__(self) -> bool:
+        return self.name is not None
+
+
+@dataclass(frozen=True)
+class Finger:
+    label: str
+    captures: int
+    images: int
+    """How many of the captures were kept as images."""
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    fingers: tuple[Finger, ...]

@@ -1,0 +1,69 @@
+"""Captures as callers hand them in, and as a gallery keeps them when it is asked to."""
+
+import os
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from openveinnet.arrays import Bytes, Floats
+from openveinnet.capture import Geometry, ImageSource, Kind, Pose, detect_geometry, read_capture
+from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.gallery.settings import Settings
+from openveinnet.matchers import Matcher
+
+KEPT_SIDE = 1024
+
+_WHITE = np.float32(65535)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`title` names the capture in messages."""
+
+    title: str
+    image: Floats
+
+    def template(self, matcher: Matcher, geometry: Geometry) -> Bytes:
+        try:
+            return matcher.extract(self.image, geometry)
+        except CaptureRefusedError as error:
+            raise CaptureRefusedError(f"{self.title} is refused: {error}") from error
+
+    def to_png(self) -> bytes:
+        """The whole capture, as another model may crop it differently. Grey, 16 bits, without metadata."""
+        image = self.image
+        if (scale := KEPT_SIDE / max(image.shape)) < 1:
+            size = [max(round(side * scale), 1) for side in image.shape[::-1]]
+            image = np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.float32)
+        return cv2.imencode(".png", np.rint(image * _WHITE).astype(np.uint16))[1].tobytes()
+
+
+def read_sample(source: ImageSource, title: str = "the capture") -> Sample:
+    if isinstance(source, str | os.PathLike):
+        return Sample(os.fspath(source), read_capture(source))
+    try:
+        return Sample(title, read_capture(source))
+    except InputError as error:
+        raise InputError(f"{title}: {error}") from error
+
+
+def kept_sample(png: bytes, title: str) -> Sample:
+    """Not through `read_capture`, which would take a dark 16-bit image for one of fewer bits."""
+    return Sample(
+        title, np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)) / _WHITE
+    )
+
+
+def sensor_geometry(
+    settings: Settings, images: list[Floats], kind: Kind | None = None, pose: Pose | None = None
+) -> Geometry:
+    """The gallery's geometry or, until it has one, that of these images."""
+    stored = settings.geometry
+    if stored is None:
+        return detect_geometry(images, kind=kind, pose=pose)
+    if Geometry(kind or stored.kind, pose or stored.pose) != stored:
+        raise InputError(
+            f"this gallery holds {stored.kind}s of {stored.pose} fingers; another sensor needs its own gallery"
+        )
+    return stored

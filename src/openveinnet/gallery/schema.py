@@ -1,0 +1,107 @@
+"""The tables as they are now. A change needs a script in `migrations/versions` and a new entry in `VERSIONS`.
+
+Ids are given out under the write lock, not by sequences, so that rows copy between databases as they are.
+"""
+
+from pathlib import Path
+from threading import Lock
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Connection,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    column,
+    select,
+    table,
+)
+
+from openveinnet.gallery.errors import GalleryError
+
+VERSIONS = ("1",)
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+_ID = BigInteger().with_variant(Integer(), "sqlite")  # SQLite's own row id, which has 64 bits
+
+metadata = MetaData()
+
+gallery = Table(
+    "gallery",
+    metadata,
+    Column("key_id", Text, primary_key=True),
+    Column("settings", LargeBinary, nullable=False),
+)
+model = Table("model", metadata, Column("onnx", LargeBinary, nullable=False))
+people = Table(
+    "people",
+    metadata,
+    Column("id", _ID, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False, unique=True),
+)
+captures = Table(
+    "captures",
+    metadata,
+    Column("id", _ID, primary_key=True, autoincrement=False),
+    Column("person_id", _ID, ForeignKey("people.id"), nullable=False, index=True),
+    Column("finger", Text, nullable=False),
+    Column("template", LargeBinary, nullable=False),
+    Column("image", LargeBinary),
+)
+# Whose captures changed, in order. Other processes follow it to keep their search index fresh.
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", _ID, primary_key=True, autoincrement=False),
+    Column("person_id", _ID, nullable=False),
+)
+access_keys = Table(
+    "access_keys",
+    metadata,
+    Column("holder", Text, primary_key=True),
+    Column("digest", Text, nullable=False, unique=True),
+    Column("role", LargeBinary, nullable=False),
+)
+events = Table(
+    "events",
+    metadata,
+    Column("id", _ID, primary_key=True, autoincrement=False),
+    Column("time", Double, nullable=False, index=True),
+    Column("holder", Text),
+    Column("action", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("name", Text),
+    Index("ix_events_name", "name", "outcome", "time"),
+    Index("ix_events_holder", "holder", "outcome", "time"),
+)
+
+_VERSION = select(table("alembic_version", column("version_num")))
+_one_upgrade = Lock()  # Alembic keeps its context in globals
+
+
+def known_version(connection: Connection, name: str) -> str:
+    """Raises `GalleryError` for a schema that this release has not heard of."""
+    version = connection.scalar(_VERSION)
+    if version not in VERSIONS:
+        raise GalleryError(
+            f"{name} has schema version {version}, newer than this openveinnet's {VERSIONS[-1]}; "
+            "upgrade openveinnet"
+        )
+    return str(version)
+
+
+def upgrade(connection: Connection) -> None:
+    """Bring an empty or older database to the present schema, within the caller's transaction."""
+    from alembic import command  # slow to import, and seldom needed
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    with _one_upgrade:
+        command.upgrade(config, VERSIONS[-1])

@@ -1,0 +1,106 @@
+"""Search a gallery: embeddings in memory make a shortlist, and the matcher scores its stored templates."""
+
+from collections.abc import Iterator
+from threading import Lock
+
+import numpy as np
+from sqlalchemy import select
+
+from openveinnet.arrays import Bytes, Floats
+from openveinnet.gallery.records import Records, Reference, stacked
+from openveinnet.gallery.results import Candidate
+from openveinnet.gallery.schema import captures, changes
+from openveinnet.matchers import ModelMatcher
+
+SHORTLIST = 600
+"""As many as the default matcher scores in most of 100 ms. A smaller gallery is searched in full."""
+
+_BATCH = 64  # their maps stay in the processor's cache
+
+
+class Index:
+    """Every reference's embedding. It follows the changes of all processes, and threads may share it.
+
+    It only picks which rows to read. Names and scores always come from the caller's transaction.
+    """
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._edition: str | None = None
+        self._revision = self._size = 0
+        self._rows = np.empty((0, 2), np.int64)  # the capture's id and its person's
+        self._vectors = np.empty((0, 0), np.float32)
+
+    def load(self, records: Records, matcher: ModelMatcher) -> None:
+        with self._lock:
+            self._follow(records, matcher)
+
+    def shortlist(
+        self, records: Records, matcher: ModelMatcher, probe: Bytes, length: int
+    ) -> tuple[list[int], int]:
+        """The ids of the references whose embeddings are nearest, and the number of all references."""
+        with self._lock:
+            self._follow(records, matcher)
+            ids = self._rows[: self._size, 0]
+            if len(ids) > length:
+                nearness = self._vectors[: self._size] @ _directions(matcher, probe[None])[0]
+                ids = ids[np.argpartition(nearness, -length)[-length:]]
+            return np.sort(ids).tolist(), self._size
+
+    def _follow(self, records: Records, matcher: ModelMatcher) -> None:
+        """An update that is cut short is made again in full by the next call."""
+        edition, revision = records.settings.edition, records.last_id(changes)
+        if edition != self._edition:
+            self._edition, self._size = None, 0
+            self._vectors = np.empty((0, matcher.model.embedding_size), np.float32)
+            self._reserve(records.count(captures))
+            self._append(matcher, records.pages())
+            self._edition, self._revision = edition, revision
+        elif revision > self._revision:
+            changed = select(changes.c.person_id).where(changes.c.id > self._revision)
+            self._drop(list(records.connection.scalars(changed)))
+            self._append(matcher, records.pages(captures.c.person_id.in_(changed)))
+            self._revision = revision
+
+    def _drop(self, person_ids: list[int]) -> None:
+        """The last rows fill the gaps."""
+        gone = np.isin(self._rows[: self._size, 1], person_ids)
+        self._size -= int(gone.sum())
+        gaps, last = np.flatnonzero(gone[: self._size]), self._size + np.flatnonzero(~gone[self._size :])
+        self._rows[gaps], self._vectors[gaps] = self._rows[last], self._vectors[last]
+
+    def _append(self, matcher: ModelMatcher, pages: Iterator[list[Reference]]) -> None:
+        for page in pages:
+            place = slice(self._size, self._size + len(page))
+            self._reserve(place.stop)
+            self._rows[place] = [(reference.id, reference.person_id) for reference in page]
+            self._vectors[place] = _directions(matcher, stacked(page))
+            self._size = place.stop
+
+    def _reserve(self, size: int) -> None:
+        if size > len(self._vectors):
+            rows = np.empty((2 * size, 2), np.int64)  # spare rows take no memory until they are written
+            vectors = np.empty((2 * size, self._vectors.shape[1]), np.float32)
+            rows[: self._size], vectors[: self._size] = self._rows[: self._size], self._vectors[: self._size]
+            self._rows, self._vectors = rows, vectors
+
+
+def _directions(matcher: ModelMatcher, templates: Bytes) -> Floats:
+    """Unit vectors, kept as floats: converting a whole gallery for each search would take most of its time."""
+    vectors = matcher.embeddings(templates).view(np.int8).astype(np.float32)
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
+    return vectors
+
+
+def ranked(records: Records, matcher: ModelMatcher, probe: Bytes, ids: list[int]) -> list[Candidate]:
+    """Each person's best score among these references, from the highest down."""
+    scored: list[tuple[float, Reference]] = []
+    for start in range(0, len(ids), _BATCH):
+        if references := records.with_ids(ids[start : start + _BATCH]):
+            scores = matcher.compare(probe[None], stacked(references))[0]
+            scored += zip(scores.tolist(), references, strict=True)
+    best: dict[str, Candidate] = {}
+    for score, reference in sorted(scored, key=lambda pair: -pair[0]):
+        if reference.name not in best:
+            best[reference.name] = Candidate(reference.name, reference.finger, score)
+    return list(best.values())

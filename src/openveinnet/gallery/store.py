@@ -1,0 +1,138 @@
+"""A database together with its key. Each transaction checks anew the schema, the key and the settings."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, delete, insert, inspect, select
+
+from openveinnet.gallery import schema
+from openveinnet.gallery.database import Database
+from openveinnet.gallery.errors import GalleryError
+from openveinnet.gallery.keys import Key, find_key, provide_key
+from openveinnet.gallery.records import SETTINGS_CONTEXT, Records
+from openveinnet.gallery.settings import MatcherIdentity, Settings, identity_of
+from openveinnet.gallery.thresholds import Thresholds, model_thresholds
+from openveinnet.matchers import ModelMatcher, model_matcher
+from openveinnet.matchers.model import Model
+
+REWRITE_LIMIT = 256 * 2**20
+"""A larger database is not rewritten after each removal, as doors would wait for seconds."""
+
+_HEADER = select(schema.gallery)
+
+log = logging.getLogger(__name__)
+
+
+def holds_gallery(connection: Connection, name: str) -> bool:
+    """False for an empty database. Raises `GalleryError` for one that holds something else."""
+    tables = set(inspect(connection).get_table_names())
+    if tables and not {"alembic_version", "gallery"} <= tables:
+        raise GalleryError(f"{name} holds other tables than a gallery's; a gallery needs its own database")
+    return bool(tables)
+
+
+class Store:
+    """Safe to share between threads."""
+
+    def __init__(self, database: Database, key_file: Path | None) -> None:
+        self.database = database
+        self.name = database.name
+        self.key_file = key_file
+        self._key: Key | None = None
+        self._matcher: tuple[MatcherIdentity, ModelMatcher] | None = None
+
+    def open(self, first_matcher: Callable[[], ModelMatcher] | None = None) -> None:
+        """Check the gallery and bring its schema up to date. With `first_matcher`, create a missing one."""
+        version = None
+        if self.database.exists():
+            with self.database.transaction() as connection:
+                if holds_gallery(connection, self.name):
+                    version = schema.known_version(connection, self.name)
+        if version is None:
+            if first_matcher is None:
+                raise GalleryError(f"there is no gallery at {self.name}; `enroll` creates one")
+            self._create(first_matcher())
+        elif version != schema.VERSIONS[-1]:
+            with self.database.transaction(write=True) as connection:
+                schema.upgrade(connection)
+        with self.records():
+            pass
+
+    @contextmanager
+    def records(self, *, write: bool = False) -> Iterator[Records]:
+        with self.database.transaction(write=write) as connection:
+            schema.known_version(connection, self.name)
+            header = connection.execute(_HEADER).first()
+            if header is None:
+                raise self._tampered("settings")
+            key = self._key
+            if key is None or key.id != header.key_id:
+                key = self._key = find_key(header.key_id, self.key_file, self.name)
+            settings = key.unseal(header.settings, SETTINGS_CONTEXT)
+            if settings is None:
+                raise self._tampered("settings")
+            yield Records(self.name, connection, key, Settings.from_bytes(settings))
+
+    def matcher(self, records: Records) -> ModelMatcher:
+        """The gallery's own matcher, whatever this release ships."""
+        identity, loaded = records.settings.matcher, self._matcher
+        if loaded is None or loaded[0] != identity:
+            model = Model(self.model_data(records), f"the model in {self.name}")
+            matcher = model_matcher(model, records.settings.matcher_name, identity[1:])
+            loaded = self._matcher = identity, matcher
+        return loaded[1]
+
+    def model_data(self, records: Records) -> bytes:
+        """Authenticated before any parser sees it."""
+        data = records.connection.scalar(select(schema.model))
+        if not isinstance(data, bytes) or hashlib.sha256(data).hexdigest() != records.settings.matcher[0]:
+            raise self._tampered("model")
+        return data
+
+    def save_model(self, records: Records, matcher: ModelMatcher) -> None:
+        records.connection.execute(delete(schema.model))
+        records.connection.execute(insert(schema.model).values(onnx=matcher.model.data))
+        self._matcher = identity_of(matcher), matcher
+
+    def thresholds(self, records: Records) -> Thresholds:
+        thresholds = records.settings.calibration or model_thresholds(self.matcher(records))
+        if thresholds is None:
+            raise GalleryError(f"the model in {self.name} has no threshold; set one with `calibrate`")
+        return thresholds
+
+    def erase(self) -> None:
+        """Follows a committed deletion, which stands even if this fails."""
+        try:
+            small = self.database.size() <= REWRITE_LIMIT
+            self.database.erase(rewrite=small)
+            reason = None if small else "it is large"
+        except GalleryError as error:
+            reason = str(error)
+        if reason:
+            log.warning(
+                "deleted bytes may remain in %s until `gallery compact` is run: %s", self.name, reason
+            )
+
+    def _create(self, matcher: ModelMatcher) -> None:
+        self.database.make()
+        with self.database.transaction(write=True) as connection:
+            if holds_gallery(connection, self.name):
+                return  # another process was quicker
+            schema.upgrade(connection)
+            settings = Settings(matcher.name, identity_of(matcher))
+            records = Records(self.name, connection, provide_key(self.key_file), settings)
+            records.save_settings(settings)
+            self.save_model(records, matcher)
+        log.info(
+            "Created the gallery %s. Its key is %s; keep a copy, as nothing can be read without it.",
+            self.name,
+            records.key.path,
+        )
+
+    def _tampered(self, part: str) -> GalleryError:
+        return GalleryError(
+            f"the record of the {part} in {self.name} is damaged or was tampered with; restore a backup"
+        )

@@ -1,0 +1,52 @@
+"""From the error rate allowed for a whole attempt to the threshold for each of its comparisons."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from openveinnet.errors import InputError
+from openveinnet.matchers import DEFAULT_FMR, ModelMatcher
+
+DEFAULT_FPIR = 0.005
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    table: tuple[tuple[float, float], ...]
+    """(FMR, threshold) by rising FMR."""
+    measured_fmr: float
+    """Thresholds for smaller rates are extrapolated."""
+    fmr: float = DEFAULT_FMR
+    """For a verification that names no rate."""
+
+    def nearest(self, rate: float) -> float:
+        """The threshold for one comparison at `rate`, or at the end of the table that is nearest to it."""
+        rates, scores = zip(*self.table, strict=True)
+        return float(np.interp(np.log(rate), np.log(rates), scores))
+
+    def for_attempt(self, rate: float, references: int, what: str) -> tuple[float, bool]:
+        """The threshold that admits strangers at `rate` at most, and whether it is extrapolated.
+
+        Each comparison gets an equal share of the rate, which holds however their scores are correlated.
+        A share below the table is refused, as the strictest threshold known would not keep the promise.
+        """
+        check_rate(rate, what)
+        share = rate / references
+        generous = share * (1 + 1e-9)  # rounding must not push a share off the table's end
+        if generous < (least := self.table[0][0]):
+            raise InputError(
+                f"an {what} of {rate:g} cannot be promised over {references:,} references: thresholds end at "
+                f"{least:g} a comparison, so the least is {least * references:g}"
+            )
+        return self.nearest(share), generous < self.measured_fmr
+
+
+def model_thresholds(matcher: ModelMatcher) -> Thresholds | None:
+    info = matcher.model.info
+    table = info.thresholds.get(matcher.scoring[0])
+    return Thresholds(table, info.measured_fmr) if table else None
+
+
+def check_rate(rate: float | None, what: str) -> None:
+    if rate is not None and not 0 < rate < 1:
+        raise InputError(f"the {what} must be a fraction between 0 and 1, not {rate:g}")

@@ -1,0 +1,87 @@
+"""The routes that need an administrator. Names travel in forms and queries, as a path cannot hold them all."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, File, Form, Query
+
+from openveinnet.gallery import Enrolment, Person, events
+from openveinnet.gallery.events import Event
+from openveinnet.service.desk import AtDesk
+from openveinnet.service.guard import BEARER, AdminRoute, Caller
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+router = APIRouter(route_class=AdminRoute, dependencies=[Depends(BEARER)], tags=["Administrators"])
+
+
+@dataclass(frozen=True)
+class People:
+    people: list[Person]
+    more: bool
+
+
+@dataclass(frozen=True)
+class Removal:
+    removed: int
+
+
+@dataclass(frozen=True)
+class Events:
+    events: list[Event]
+
+
+@router.post("/enroll")
+def enroll(
+    desk: AtDesk,
+    caller: Caller,
+    name: Annotated[str, Form()],
+    image: Annotated[list[bytes], File(description="Captures of one finger. Repeat the field for each.")],
+    finger: Annotated[str | None, Form()] = None,
+    force: Annotated[bool, Form(description="Even if they disagree or match another person.")] = False,
+) -> Enrolment:
+    """Enrol one finger, or add captures to it. The answer means that they are stored durably."""
+    policy = desk.policy
+    with desk.attempt(caller, "enroll"):
+        result = desk.gallery.enroll(
+            name,
+            image,
+            finger,
+            keep_images=policy.keep_images,
+            force=force,
+            kind=policy.kind,
+            pose=policy.pose,
+            by=caller.holder,
+        )
+    desk.attempts.labels("enroll", "done").inc()
+    return result
+
+
+@router.get("/people")
+def people(
+    desk: AtDesk, search: str = "", offset: Annotated[int, Query(ge=0, lt=2**31)] = 0, limit: Limit = 100
+) -> People:
+    """The people whose name contains `search`, in alphabetical order."""
+    found = desk.gallery.people(search, offset=offset, limit=limit + 1)
+    return People(found[:limit], len(found) > limit)
+
+
+@router.patch("/people", status_code=204)
+def rename(desk: AtDesk, caller: Caller, name: str, new_name: str, finger: str | None = None) -> None:
+    """Rename a person or, with `finger`, give that finger the label `new_name`."""
+    desk.gallery.rename(name, new_name, finger, by=caller.holder)
+
+
+@router.delete("/people")
+def remove(desk: AtDesk, caller: Caller, name: str, finger: str | None = None) -> Removal:
+    """Erase a person or one of their fingers. `removed` counts captures."""
+    return Removal(desk.gallery.remove(name, finger, by=caller.holder))
+
+
+@router.get("/events")
+def log(
+    desk: AtDesk, limit: Limit = 100, before: Annotated[int | None, Query(ge=0, lt=2**63)] = None
+) -> Events:
+    """The event log, newest first. For older events, give the last `id` as `before`."""
+    with desk.gallery.store.records() as records:
+        return Events(events.latest(records, limit, before))

@@ -1,0 +1,66 @@
+"""Every failure as an HTTP status and one line in `detail`. None has a `match` or a `name`."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.gallery import ConflictError, GalleryError, NotEnrolledError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Failure:
+    detail: str
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    status: {"model": Failure, "description": meaning}
+    for status, meaning in {
+        400: "A field is missing, or an image cannot be read.",
+        401: "No valid access key.",
+        403: "A reader called an administrator's route.",
+        404: "No such person or finger.",
+        409: "The captures disagree, or the finger or name is taken.",
+        422: "The capture is refused; `detail` says what to do.",
+        429: "Too many failures; see the header Retry-After.",
+        503: "The gallery cannot be reached, written or trusted.",
+    }.items()
+} | {413: {"description": "The request is too large."}}
+
+_STATUSES = {InputError: 400, NotEnrolledError: 404, ConflictError: 409, CaptureRefusedError: 422}
+
+
+def handle_failures(app: FastAPI) -> None:
+    for kind in _STATUSES:
+        app.add_exception_handler(kind, _expected)
+    app.exception_handler(RequestValidationError)(_invalid)
+    app.add_exception_handler(GalleryError, _unavailable)
+
+
+def _answer(status: int, detail: str) -> JSONResponse:
+    return JSONResponse({"detail": detail}, status)
+
+
+async def _expected(request: Request, error: Exception) -> JSONResponse:
+    return _answer(next(_STATUSES[kind] for kind in type(error).mro() if kind in _STATUSES), str(error))
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+    """FastAPI's own answer would echo the upload."""
+    first = error.errors()[0]
+    return _answer(400, f"{'.'.join(map(str, first['loc'][1:]))}: {first['msg']}")
+
+
+async def _unavailable(request: Request, error: Exception) -> JSONResponse:
+    """The cause may name people and paths, so only an administrator is told."""
+    log.warning("%s", error)
+    caller = getattr(request.state, "caller", None)
+    if caller and caller.role == "admin":
+        return _answer(503, str(error))
+    return _answer(503, "the gallery cannot be used; the server's output says why")

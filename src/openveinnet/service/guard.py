@@ -1,0 +1,61 @@
+"""Who may call what."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+
+from openveinnet.gallery import Gallery, access, schema
+from openveinnet.gallery.access import Access, Role
+
+BEARER = HTTPBearer(auto_error=False, description="An access key, from `serve` or `gallery grant`.")
+
+
+class KeyedRoute(APIRoute):
+    """Checks the access key before the upload is read. A dependency would run only after it."""
+
+    roles: tuple[Role, ...] = ("admin", "reader")
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            given = await BEARER(request)
+            caller = given and await run_in_threadpool(_holder, request, given.credentials)
+            if not caller:
+                advice = "send a valid access key, as the header `Authorization: Bearer KEY`"
+                raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+            request.state.caller = caller
+            if caller.role not in self.roles:
+                raise HTTPException(403, "this needs an administrator's access key")
+            return await handle(request)
+
+        return guarded
+
+
+class AdminRoute(KeyedRoute):
+    roles = ("admin",)
+
+
+def _holder(request: Request, token: str) -> Access | None:
+    with request.app.state.desk.gallery.store.records() as records:
+        return access.authenticate(records, token)
+
+
+async def _caller(request: Request) -> Access:
+    caller: Access = request.state.caller
+    return caller
+
+
+Caller = Annotated[Access, Depends(_caller)]
+
+
+def first_keys(gallery: Gallery) -> dict[Role, str]:
+    """A new access key for each role if the gallery has none at all, and otherwise nothing."""
+    with gallery.store.records(write=True) as records:
+        if records.count(schema.access_keys):
+            return {}
+        return {role: access.grant(records, role, role) for role in KeyedRoute.roles}
