@@ -152,6 +152,26 @@ def test_export_agrees_at_any_batch_size_and_knows_its_cost(config, tmp_path):
     assert cost.flops > 0 and cost.latency_ms > 0
 
 
+@pytest.mark.parametrize("options", OPTIONS[1:], ids=str)
+def test_export_keeps_every_option(options):
+    config = replace(SMALL, **options)
+    network, x = settled(config), images(config)
+    (found,) = onnxruntime.InferenceSession(export_onnx(network)).run(None, {"image": x.numpy()})
+    assert cosine_similarity(torch.from_numpy(found), oracle.forward(network, x).embedding).min() > 0.9999
+
+
+def test_export_of_a_training_network_leaves_it_alone_and_survives_nan():
+    network = OpenVeinNet(NETWORKS["compact"])
+    accelerate(network, "cpu")
+    before = copy.deepcopy(network.state_dict())
+    model = export_onnx(network)
+    assert len(model) <= 8e6
+    assert network.training and all(parameter.requires_grad for parameter in network.parameters())
+    torch.testing.assert_close(network.state_dict(), before, atol=0, rtol=0)
+    image = (images(network.config, 1) * torch.nan).numpy()
+    assert np.isnan(onnxruntime.InferenceSession(model).run(None, {"image": image})[0]).all()
+
+
 def test_bench(capsys):
     bench(preset="compact", seconds=0, as_json=True)
     figures = json.loads(capsys.readouterr().out)

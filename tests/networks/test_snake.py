@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 
+from openveinnet.networks.frozen.snake import FrozenSnakeBlock
 from openveinnet.networks.kernels.snakes import snakes
 from openveinnet.networks.snake import SnakeBlock, SnakeConv, accumulate, sample
 from tests.networks import oracle
@@ -79,3 +80,22 @@ def test_one_channel_stands_for_three_equal_ones(either_form, light, size):
         return oracle.snake_block(block, x.repeat(1, 3, 1, 1), False)
 
     assert_agrees(block, plain, torch.rand(3, 1, *size), input_gradient=False)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.tuples(st.sampled_from([1, 8, 16]), st.integers(3, 26), st.integers(3, 26)),
+    st.sampled_from([3, 5, 7, 9, 13, 15]),
+    st.sampled_from([0, 0.7, 1, 2.5, 20]),
+    st.booleans(),
+)
+@torch.no_grad()
+def test_the_frozen_block_agrees_with_the_oracle_up_to_its_borders(shape, kernel, scope, light):
+    torch.manual_seed(0)
+    block = SnakeBlock(shape[0], 16, kernel, scope=scope, light=light, gelu=light).eval()
+    for tensor in (*block.parameters(), block.fuse.norm.running_mean):
+        tensor.add_(0.1 * torch.randn_like(tensor))
+    x = torch.randn(1, *shape)
+    expected = oracle.snake_block(block, x, light)
+    error = FrozenSnakeBlock(block, shape)(x) - expected
+    assert error.abs().max() <= 2e-4 * expected.abs().max()
