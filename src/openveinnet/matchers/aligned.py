@@ -3,12 +3,34 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats
+from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Geometry, crop_finger
 from openveinnet.errors import InputError
 from openveinnet.matchers.alignment import aligned_scores
 from openveinnet.matchers.learned import ModelMatcher, quantise
 from openveinnet.matchers.model import Model
+
+_SURROUND = (2.0, 1.0)  # in cells, across the finger and along it
+_SURROUND_SHARE = 0.7
+_LOUDEST = 1.5  # in standard deviations
+
+
+def distinctive(features: Floats, usable: Bools) -> Floats:
+    """The map (columns, rows, channels) to store, from the network's (channels, rows, columns).
+
+    All fingers have creases across them and broad shading, so those are taken out. No cell may be so loud
+    that a speck or an edge decides a score, and cells that are not `usable` are silent.
+    """
+    cells = np.ascontiguousarray(features.T)
+    weights = cv2.resize(usable.T.astype(np.float32), cells.shape[1::-1], interpolation=cv2.INTER_AREA)[
+        ..., None
+    ]
+    creases = (cells * weights).sum(axis=1, keepdims=True) / (weights.sum(axis=1, keepdims=True) + 1e-6)
+    cells = (cells - creases) * weights
+    surround = cv2.GaussianBlur(cells, (0, 0), _SURROUND[0], sigmaY=_SURROUND[1]).reshape(cells.shape)
+    cells -= _SURROUND_SHARE * surround * weights
+    spread = np.sqrt(np.square(cells).mean() / (weights.mean() + 1e-6))
+    return np.asarray(np.tanh(cells / (_LOUDEST * spread + 1e-12)), np.float32)
 
 
 class AlignedMatcher(ModelMatcher):
@@ -25,10 +47,7 @@ class AlignedMatcher(ModelMatcher):
         crop = crop_finger(image, geometry, self.model.info.size)
         embedding, features = self.describe(crop)
         assert features is not None
-        usable = cv2.resize(
-            crop.usable.astype(np.float32), features.shape[:0:-1], interpolation=cv2.INTER_AREA
-        )
-        return np.concatenate([quantise(embedding), quantise((features * usable).T).ravel()])
+        return np.concatenate([quantise(embedding), quantise(distinctive(features, crop.usable)).ravel()])
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
         return aligned_scores(self.maps(probes), self.maps(references))

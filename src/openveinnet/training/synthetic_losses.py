@@ -1,5 +1,7 @@
 """Contrastive losses on pairs of captures: each must be nearer its partner than any other finger."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -8,6 +10,7 @@ _EMBEDDING_SCALE, _EMBEDDING_MARGIN = 12.0, 0.15
 _JUDGING_WEIGHT = 2.0
 _PATCH = (8, 5)
 _PATCH_SCALE = 8.0
+_LIKENESS_WEIGHT = 0.3
 _RIVAL_SHIFTS = ((0, 0), (2, 0), (-2, 0), (4, 1), (-4, -1), (1, -1), (-1, 1))
 
 
@@ -44,9 +47,13 @@ def map_loss(maps: Tensor, usable: Tensor, partners: Tensor) -> Tensor:
     logits = anchors @ rivals.mT * (_PATCH_SCALE / anchors.shape[-1])
     same = torch.eye(len(first), device=maps.device).repeat(1, len(_RIVAL_SHIFTS))
     same[:, : len(first)] = 0  # the partner counts once, in line, and is no rival when shifted
-    losses = -(logits - 1e4 * same).log_softmax(-1).diagonal(dim1=1, dim2=2)
+    logits = logits - 1e4 * same
+    losses = -logits.log_softmax(-1).diagonal(dim1=1, dim2=2)
+    # A softmax ignores what all maps have in common, but a threshold does not.
+    impostors = logits - 1e4 * torch.eye(*logits.shape[1:], device=maps.device)
+    likeness = impostors.flatten().logsumexp(0) - math.log(impostors.numel())
     weights = _patches(shared[:, None]).mean(-1).square()
-    return (losses * weights).sum() / weights.sum().clamp(min=1)
+    return (losses * weights).sum() / weights.sum().clamp(min=1) + _LIKENESS_WEIGHT * likeness
 
 
 def _patches(maps: Tensor) -> Tensor:
