@@ -27,6 +27,7 @@ COMMANDS = (
     "serve",
     "evaluate",
     "metrics",
+    "inspect",
     "train",
     "synth",
     "bench",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from openveinnet.evaluation.metrics import Interval
-from openveinnet.evaluation.resampling import percentiles
+from openveinnet.evaluation.resampling import margin
 from openveinnet.evaluation.result import Evaluation
 
 TRANSFERRED_FMR = 0.001
@@ -48,9 +48,9 @@ def paired_difference(one: Evaluation, other: Evaluation) -> Difference | None:
     if not first.intervals or not second.intervals:
         return Difference(difference, None)
     eers = np.array([first.intervals.resampled_eers, second.intervals.resampled_eers], np.float64)
-    low, high = percentiles(eers[0] - eers[1], first.intervals.groups)
-    pair = 1 / first.genuine  # an EER is no finer than this
-    return Difference(difference, (min(low, difference - pair), max(high, difference + pair)))
+    # An EER is no finer than one genuine pair.
+    reach = max(margin(eers[0] - eers[1], first.intervals.groups), 1 / first.genuine)
+    return Difference(difference, (difference - reach, difference + reach))
 
 
 def transfer(source: Evaluation, target: Evaluation) -> Transfer | None:

@@ -61,6 +61,11 @@ class Export:
             raise InputError(f"{dataset.name} has {pairs:,} pairs; a score file holds at most {MAX_SCORES:,}")
 
 
+def text_id(kind: str, label: str, unsafe: re.Pattern[str] = _UNSAFE_IN_CSV) -> str:
+    """A prefix keeps an id text: bob would read `01` as a number, and a spreadsheet `=1+1` as a formula."""
+    return f"{kind}:{unsafe.sub(lambda match: quote(match[0], safe=''), label)}"
+
+
 def write_embeddings(folder: Path, dataset: Dataset, labels: Labels, embeddings: Floats) -> None:
     """One row for each capture that has a template."""
     captures, names = [dataset.captures[source] for source in labels.sources], dataset.names()
@@ -157,15 +162,11 @@ def _open(path: Path) -> TextIO:
 
 
 def _sheet(kind: str, files: dict[str, TextIO], dataset: Dataset) -> _Sheet:
-    """Prefixes keep every id text: bob would read `01` as a number, and a spreadsheet `=1+1` as a formula."""
     genuine, impostor = (files[name] for name in SCORE_FILES[kind])
     unsafe = _UNSAFE_IN_CSV if kind == "bob-csv" else _UNSAFE_IN_COLUMNS
     ids = [
-        [
-            unsafe.sub(lambda match: quote(match[0], safe=""), text)
-            for text in (f"capture:{name}", f"finger:{capture.finger}", f"person:{capture.person}")
-        ]
-        for name, capture in zip(dataset.names(), dataset.captures, strict=True)
+        [text_id("capture", name, unsafe), text_id("finger", c.finger, unsafe), text_id("person", c.person)]
+        for name, c in zip(dataset.names(), dataset.captures, strict=True)
     ]
     if kind == "bob-csv":
         genuine.write(_HEADER)

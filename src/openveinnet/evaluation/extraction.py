@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from openveinnet.matchers.base import Matcher
 _SAMPLE = 24
 _MAX_THREADS = 16
 
+Outcome = TypeVar("Outcome")
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -26,6 +29,10 @@ class Failure:
 
     path: Path
     reason: str
+
+    @classmethod
+    def of(cls, capture: Capture, error: Exception) -> "Failure":
+        return cls(capture.path, str(error).replace(str(capture.path), "the file"))
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,15 @@ class Extraction:
     templates: Bytes
     acquired: Bools
     failures: tuple[Failure, ...]
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Bytes | Failure]) -> "Extraction":
+        templates = [outcome for outcome in outcomes if not isinstance(outcome, Failure)]
+        return cls(
+            templates=np.stack(templates) if templates else np.empty((0, 0), np.uint8),
+            acquired=np.array([not isinstance(outcome, Failure) for outcome in outcomes]),
+            failures=tuple(outcome for outcome in outcomes if isinstance(outcome, Failure)),
+        )
 
 
 def sample_images(captures: Sequence[Capture]) -> list[Floats]:
@@ -63,22 +79,23 @@ def extract_all(
         try:
             return matcher.extract(read_capture(capture.path), geometry)
         except (InputError, CaptureRefusedError) as error:
-            return Failure(capture.path, str(error).replace(str(capture.path), "the file"))
+            return Failure.of(capture, error)
 
+    return Extraction.of(on_all_cores(extract, captures, advance))
+
+
+def on_all_cores(
+    work: Callable[[Capture], Outcome], captures: Sequence[Capture], advance: Callable[[], None]
+) -> list[Outcome]:
     outcomes = []
     pool = ThreadPoolExecutor(min(_cores(), _MAX_THREADS))
     try:
-        for outcome in pool.map(extract, captures):
+        for outcome in pool.map(work, captures):
             outcomes.append(outcome)
             advance()
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the whole queue
-    templates = [outcome for outcome in outcomes if not isinstance(outcome, Failure)]
-    return Extraction(
-        templates=np.stack(templates) if templates else np.empty((0, 0), np.uint8),
-        acquired=np.array([not isinstance(outcome, Failure) for outcome in outcomes]),
-        failures=tuple(outcome for outcome in outcomes if isinstance(outcome, Failure)),
-    )
+    return outcomes
 
 
 def _cores() -> int:

@@ -1,16 +1,21 @@
 """A dataset's labels as numbers, and its genuine pairs."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from math import comb
 
 import numpy as np
 
 from openveinnet.arrays import Bools, Bytes, Floats, Ints
 from openveinnet.datasets import Dataset
+from openveinnet.errors import InputError
 from openveinnet.evaluation.pairs import score_blocks
 from openveinnet.matchers.base import Matcher
+
+MAX_GENUINE_PAIRS = 20_000_000  # unlike impostor pairs, they are held in memory
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,14 @@ class GenuinePairs:
     first: Ints
     second: Ints
     scores: Floats
+
+
+def count_genuine(dataset: Dataset) -> int:
+    """Raises `InputError` if there are too many pairs for `score_genuine`."""
+    pairs = sum(comb(size, 2) for size in Counter(capture.finger for capture in dataset.captures).values())
+    if pairs > MAX_GENUINE_PAIRS:
+        raise InputError(f"{dataset.name} has {pairs:,} genuine pairs; the limit is {MAX_GENUINE_PAIRS:,}")
+    return pairs
 
 
 def score_genuine(matcher: Matcher, templates: Bytes, labels: Labels) -> GenuinePairs:

@@ -15,7 +15,7 @@ from openveinnet.evaluation.metrics import Interval, Intervals, Rates, Scores
 
 MIN_PEOPLE = 8
 MAX_GROUPS = 128  # more people are drawn in groups, which is as valid and bounds the memory
-RESAMPLES = 1000
+RESAMPLES = 500
 
 _TAIL = 0.025
 _LEVELS = 255
@@ -78,12 +78,21 @@ class Resampler:
         return replace(rates, intervals=intervals)
 
     def _interval(self, resampled: Doubles, rate: float | None, pairs: int) -> Interval | None:
+        """Korn and Graubard's: the exact binomial interval of as many independent pairs as would vary alike.
+
+        Unlike percentiles of the resamples, it allows that a sample with few errors also seems to vary little.
+        """
+        from scipy.special import betaincinv, ndtri  # type: ignore[import-untyped]
+
         if rate is None:
             return None
-        low, high = percentiles(resampled, self._groups)
+        spread = margin(resampled, self._groups) / ndtri(1 - _TAIL)
+        size = rate * (1 - rate) / spread**2 if 0 < rate < 1 and spread > 1e-9 else pairs
+        low = float(betaincinv(rate * size, (1 - rate) * size + 1, _TAIL)) if rate > 0 else 0.0
+        high = float(betaincinv(rate * size + 1, (1 - rate) * size, 1 - _TAIL)) if rate < 1 else 1.0
         # No resample shows errors that the sample lacks, yet so few pairs can miss this rate altogether.
         unseen = 1 - _TAIL ** (1 / pairs)
-        return min(low, rate, 1 - unseen), max(high, rate, unseen)
+        return min(low, 1 - unseen), max(high, unseen)
 
     def _bins(self, scores: Scores) -> Ints:
         return np.searchsorted(self._levels, scores, "right")
@@ -108,13 +117,11 @@ class Resampler:
         return np.asarray(counts, np.float64)
 
 
-def percentiles(resampled: Doubles, groups: int) -> Interval:
-    """The expanded percentile interval: plain percentiles are too narrow for few people, as z is beside t."""
-    from scipy.special import ndtr, stdtrit  # type: ignore[import-untyped]
+def margin(resampled: Doubles, groups: int) -> float:
+    """Half the width of a 95% interval by Student's t."""
+    from scipy.special import stdtrit
 
-    tail = ndtr(np.sqrt(groups / (groups - 1)) * stdtrit(groups - 1, _TAIL))
-    low, high = np.nanquantile(resampled, [tail, 1 - tail]).round(12).tolist()
-    return low + 0.0, high + 0.0  # no negative zero
+    return float(stdtrit(groups - 1, 1 - _TAIL) * np.sqrt(groups / (groups - 1) * np.nanvar(resampled)))
 
 
 def _levels(genuine: Scores, threshold: float | None) -> Doubles:

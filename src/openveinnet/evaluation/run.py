@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import os
-from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
 from math import comb
@@ -17,7 +16,7 @@ from openveinnet.errors import InputError
 from openveinnet.evaluation.exports import SCORE_FILES, Export, write_embeddings, writing_scores
 from openveinnet.evaluation.extraction import Extraction, extract_all, sample_images
 from openveinnet.evaluation.identification import FPIRS, Searches
-from openveinnet.evaluation.labels import Labels, score_genuine
+from openveinnet.evaluation.labels import Labels, count_genuine, score_genuine
 from openveinnet.evaluation.pairs import impostor_blocks
 from openveinnet.evaluation.progress import progress_bar
 from openveinnet.evaluation.protocols import Protocols
@@ -25,8 +24,6 @@ from openveinnet.evaluation.result import Evaluation
 from openveinnet.evaluation.tsne import lay_out
 from openveinnet.evaluation.worst import WorstImpostors, worst_genuine
 from openveinnet.matchers import Matcher, ModelMatcher, load_matcher
-
-MAX_GENUINE_PAIRS = 20_000_000  # unlike impostor pairs, they are held in memory
 
 log = logging.getLogger(__name__)
 
@@ -141,14 +138,10 @@ def evaluate_templates(
 
 
 def _check_pairs(dataset: Dataset) -> None:
-    sizes = Counter(capture.finger for capture in dataset.captures).values()
-    if len(sizes) < 2:
+    if len(dataset.fingers) < 2:
         raise InputError(f"{dataset.name} has only one finger; impostor pairs need at least two")
-    genuine = sum(comb(size, 2) for size in sizes)
-    if not genuine:
+    if not count_genuine(dataset):
         raise InputError(f"{dataset.name} has one capture of each finger; genuine pairs need at least two")
-    if genuine > MAX_GENUINE_PAIRS:
-        raise InputError(f"{dataset.name} has {genuine:,} genuine pairs; the limit is {MAX_GENUINE_PAIRS:,}")
 
 
 def _unit_embeddings(matcher: Matcher, templates: Bytes) -> Floats | None:

@@ -31,7 +31,7 @@ def det_plot(curves: Mapping[str, Rates]) -> Figure:
     high = min(tick for tick in _PROBIT_TICKS if tick >= min(max(1.5 * worst, 0.5), _PROBIT_TICKS[-1]))
     left = _tick_below(min(1 / rates.impostor for rates in curves.values()))
     bottom = _tick_below(min(1 / rates.genuine for rates in curves.values()))
-    axes.plot(*[ndtri([max(left, bottom), high])] * 2, color="#b4bcc8", linewidth=0.8, linestyle=":")
+    axes.plot(*[ndtri([max(left, bottom), high])] * 2, color="#8792a2", linewidth=0.8, linestyle=":")
     for index, (label, rates) in enumerate(curves.items()):
         fmr, fnmr = _steps(rates)
         x, y = ndtri(fmr.clip(_TINY, 1 - _TINY)), ndtri(fnmr.clip(_TINY, 1 - _TINY))
@@ -96,7 +96,8 @@ def score_plot(methods: Mapping[str, tuple[Histogram, float | None]]) -> Figure:
             axes.stairs(shares, histogram.edges, fill=True, color=colour, alpha=0.55, label=label)
         if threshold is not None:
             axes.axvline(threshold, color="#1c2430", linestyle="--", linewidth=1, label="threshold")
-        axes.legend(loc="upper right")
+        axes.set_ymargin(0.2)  # room for the legend
+        axes.legend(loc="upper center", ncols=3, columnspacing=1, handlelength=1.4, fontsize=8)
     return figure
 
 
@@ -113,7 +114,7 @@ def tsne_plot(scatters: Sequence[Scatter]) -> Figure:
 
 def _panel(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
     figure = Figure((5, 4))
-    axes = figure.add_axes((0.135, 0.12, 0.835, 0.85), xlabel=xlabel, ylabel=ylabel, axisbelow=True)
+    axes = figure.add_axes((0.15, 0.12, 0.82, 0.85), xlabel=xlabel, ylabel=ylabel, axisbelow=True)
     axes.grid()
     return figure, axes
 

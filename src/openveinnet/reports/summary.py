@@ -97,11 +97,19 @@ def identification_table(evaluation: Evaluation) -> list[Table]:
     return [Table("Identification", ["", "open set"], rows, note)]
 
 
+def _console() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        _console().print(printable(line), soft_wrap=True)
+
+
 def print_tables(tables: Iterable[Table], heading: Iterable[str] = ()) -> None:
     """Show tables on standard output."""
-    console = Console(markup=False, emoji=False, highlight=False)
-    for line in heading:
-        console.print(printable(line), soft_wrap=True)
+    print_lines(heading)
+    console = _console()
     for table in tables:
         roomy = len(table.header) <= 3
         screen = ScreenTable(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=not roomy)
@@ -112,7 +120,7 @@ def print_tables(tables: Iterable[Table], heading: Iterable[str] = ()) -> None:
             screen.add_row(printable(label), *lines, style="bold" if label == "EER" else None)
         console.print(screen)
         if table.note:
-            console.print(printable(table.note))
+            print_lines([table.note])
 
 
 def print_summary(evaluation: Evaluation) -> None:

@@ -1,0 +1,41 @@
+"""The `inspect` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from openveinnet.cli.common import JsonOption, KindOption, MatcherOption, PoseOption, one_line, print_json
+
+
+def inspect(
+    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="A folder or a CSV manifest.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write inspection.json, quality.csv and contact sheets here."),
+    ] = None,
+    matcher: MatcherOption = "default",
+    kind: KindOption = None,
+    pose: PoseOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check a dataset: its layout, image quality, duplicates and wrong labels."""
+    from openveinnet import inspection
+    from openveinnet.datasets import load_dataset
+    from openveinnet.matchers import load_matcher
+    from openveinnet.reports import check_writable
+
+    if out:
+        check_writable(out)
+    captures = load_dataset(dataset, prefer_crops=kind == "crop")
+    found = inspection.inspect_dataset(
+        captures, load_matcher(matcher), kind=kind, pose=pose, crops=out is not None, progress=True
+    )
+    if out:
+        inspection.write_inspection(found, out)
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        inspection.print_inspection(found)
+        if out:
+            typer.echo(one_line(f"Contact sheets, and the quality of each capture: {out}"))

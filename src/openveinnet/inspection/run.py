@@ -1,0 +1,60 @@
+"""Read each capture of a dataset once, and take from it all that an inspection needs."""
+
+import hashlib
+
+from openveinnet.arrays import Bytes
+from openveinnet.capture import Kind, Pose, crop_finger, detect_geometry, read_capture
+from openveinnet.datasets import Capture, Dataset
+from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.evaluation.extraction import Extraction, Failure, on_all_cores, sample_images
+from openveinnet.evaluation.labels import Labels, count_genuine
+from openveinnet.evaluation.progress import progress_bar
+from openveinnet.inspection.quality import measure_quality
+from openveinnet.inspection.result import Inspection, Picture
+from openveinnet.inspection.sheet import CROP_SIZE
+from openveinnet.inspection.suspects import find_suspects
+from openveinnet.matchers import Matcher
+from openveinnet.reports.pictures import stretched
+
+
+def inspect_dataset(
+    dataset: Dataset,
+    matcher: Matcher,
+    *,
+    kind: Kind | None = None,
+    pose: Pose | None = None,
+    crops: bool = False,
+    progress: bool = False,
+) -> Inspection:
+    """`matcher` judges the labels, and `crops` keeps what the contact sheet shows. Raises `InputError`."""
+    count_genuine(dataset)
+    captures = dataset.captures
+    geometry = detect_geometry(sample_images(captures), kind=kind, pose=pose)
+
+    def look(capture: Capture) -> tuple[Picture | None, Bytes | Failure]:
+        picture = None
+        try:
+            image = read_capture(capture.path)
+            crop = crop_finger(image, geometry, CROP_SIZE) if crops else None
+            picture = Picture(
+                size=(image.shape[1], image.shape[0]),
+                quality=measure_quality(image),
+                digest=hashlib.sha256(image.data).digest(),
+                crop=None if crop is None else stretched(crop.pixels, crop.usable),
+            )
+            return picture, matcher.extract(image, geometry)
+        except (InputError, CaptureRefusedError) as error:
+            return picture, Failure.of(capture, error)
+
+    with progress_bar(f"Reading {len(captures):,} captures", len(captures), progress) as advance:
+        pictures, outcomes = zip(*on_all_cores(look, captures, lambda: advance(1)), strict=True)
+    extraction = Extraction.of(outcomes)
+    labels = Labels.of(dataset, extraction.acquired)
+    return Inspection(
+        dataset=dataset,
+        geometry=geometry,
+        matcher=matcher.name,
+        pictures={capture: picture for capture, picture in zip(captures, pictures, strict=True) if picture},
+        failures=extraction.failures,
+        suspects=tuple(find_suspects(captures, matcher, extraction.templates, labels, progress)),
+    )

@@ -1,0 +1,95 @@
+"""An inspection on screen and in a folder."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+
+from openveinnet.evaluation.exports import text_id
+from openveinnet.files import atomic_write
+from openveinnet.inspection.quality import Quality
+from openveinnet.inspection.result import Inspection
+from openveinnet.inspection.sheet import contact_sheets
+from openveinnet.reports.folder import write_json
+from openveinnet.reports.summary import print_lines, print_tables
+from openveinnet.reports.tables import Table
+
+INSPECTION_FILE = "inspection.json"
+QUALITY_FILE = "quality.csv"
+
+_LISTED = 10
+_SHEET = re.compile(r"sheet-\d{3,}\.png")
+
+
+def write_inspection(inspection: Inspection, folder: Path) -> None:
+    """Write `inspection.json`, `quality.csv` and the contact sheets, replacing earlier ones."""
+    write_json(folder / INSPECTION_FILE, inspection.to_dict())
+    atomic_write(folder / QUALITY_FILE, _quality_csv(inspection))
+    stale = {path for path in folder.iterdir() if _SHEET.fullmatch(path.name)}
+    for number, sheet in enumerate(contact_sheets(inspection), 1):
+        path = folder / f"sheet-{number:03}.png"
+        atomic_write(path, sheet)
+        stale.discard(path)
+    for path in stale:
+        path.unlink()
+
+
+def print_inspection(inspection: Inspection) -> None:
+    """Show the counts, the quality and the first few of each kind of finding on standard output."""
+    facts, dataset = inspection.to_dict(), inspection.dataset
+    each = " to ".join(dict.fromkeys(map(str, facts["captures_per_finger"].values())))
+    sizes = [f"{size} ({count:,})" for size, count in facts["sizes"].items()]
+    heading = [
+        f"{dataset.name}: layout {dataset.layout}, {inspection.geometry.pose} {inspection.geometry.kind}s",
+        f"Captures: {facts['captures']:,} ({each} a finger). Fingers: {facts['fingers']:,}. "
+        f"People: {facts['people']:,}. Sessions: {facts['sessions'] or 'not labelled'}",
+        f"Sizes: {', '.join(sizes[:3])}{f' and {len(sizes) - 3} more' if sizes[3:] else ''}",
+    ]
+    rows = [
+        [name, *(f"{figure(values):.5f}" for figure in (np.mean, np.min, np.max))]
+        for name, values in inspection.qualities().items()
+    ]
+    print_tables([Table("Quality", ["", "mean", "lowest", "highest"], rows)], heading)
+    for title, lines in _findings(inspection).items():
+        more = (
+            [f"  and {len(lines) - _LISTED:,} more; --out and --json name them all"]
+            if lines[_LISTED:]
+            else []
+        )
+        print_lines([f"{title}: {len(lines) or 'none'}", *(f"  {line}" for line in lines[:_LISTED]), *more])
+
+
+def _findings(inspection: Inspection) -> dict[str, list[str]]:
+    dataset = inspection.dataset
+    names = {capture.path: name for capture, name in zip(dataset.captures, dataset.names(), strict=True)}
+    return {
+        "Failed to acquire": [f"{names[failure.path]}: {failure.reason}" for failure in inspection.failures],
+        "Duplicates": [
+            " = ".join(names[capture.path] for capture in group) for group in inspection.duplicates()
+        ],
+        "Probably mislabelled": [
+            f"{names[suspect.capture.path]} scores {suspect.own_score:.3f} with its own finger, "
+            f"but {suspect.score:.3f} with {names[suspect.resembles.path]}"
+            for suspect in inspection.suspects
+            if suspect.resembles
+        ],
+        "Unlike their own finger, and any other": [
+            f"{names[suspect.capture.path]} scores {suspect.own_score:.3f} with its own finger"
+            for suspect in inspection.suspects
+            if not suspect.resembles
+        ],
+    }
+
+
+def _quality_csv(inspection: Inspection) -> bytes:
+    """Prefixed as in exported scores, so that a spreadsheet takes no name for a number or a formula."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["capture", "finger", "width", "height", *Quality._fields])
+    for capture, name in zip(inspection.dataset.captures, inspection.dataset.names(), strict=True):
+        if picture := inspection.pictures.get(capture):
+            ids = text_id("capture", name), text_id("finger", capture.finger)
+            writer.writerow([*ids, *picture.size, *(f"{value:.6g}" for value in picture.quality)])
+    return text.getvalue().encode("utf-8-sig", errors="backslashreplace")
