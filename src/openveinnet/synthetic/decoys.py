@@ -24,14 +24,26 @@ def render_decoy(rng: Generator, size: Size, finger: Finger) -> Floats:
     if rng.random() < _BLURRED_SHARE:
         camera = replace(draw_camera(rng), scatter=rng.uniform(4.5, 10))
         return render_crop(rng, finger, draw_window(rng, unrolled=True), camera, size, 1)[0].pixels
-    patterns = [_PATTERNS[index](rng, size) for index in rng.integers(len(_PATTERNS), size=2)]
-    first, second = ((pattern - pattern.mean()) / (pattern.std() + 1e-6) for pattern in patterns)
-    picture = first + second * (rng.random() < 0.4) * rng.uniform(0, 1)
-    picture = blur(picture.astype(np.float32), log_uniform(rng, 0.2, 3)) * log_uniform(rng, 0.015, 0.6)
+    picture = _pattern(rng, size) + (rng.uniform(0, 1) * _pattern(rng, size) if rng.random() < 0.4 else 0)
+    picture = blur(picture, log_uniform(rng, 0.2, 2.5)) * log_uniform(rng, 0.03, 0.7)
     if rng.random() < 0.5:
         return np.asarray(np.clip(rng.uniform(0.2, 0.7) * (1 + picture), 0, 1), np.float32)
     camera, zoom = draw_camera(rng), size[0] / 64
     return record(rng, camera, illuminate(rng, camera, picture, zoom), zoom)
+
+
+def _pattern(rng: Generator, size: Size) -> Floats:
+    """One of unit deviation, often bent, and squeezed as a picture of any shape is by becoming a crop."""
+    tall = (round(size[0] * log_uniform(rng, 0.7, 3.3)), size[1])
+    pattern = _PATTERNS[rng.integers(len(_PATTERNS))](rng, tall).astype(np.float32)
+    if rng.random() < 0.5:
+        bends = np.dstack([smooth_field(rng, tall, (3, 4)) for _ in range(2)]) * log_uniform(rng, 2, 16)
+        places = np.dstack(np.indices(tall, np.float32)[::-1]) + bends
+        pattern = np.asarray(
+            cv2.remap(pattern, places, np.empty(0), cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        )
+    pattern = np.asarray(cv2.resize(pattern, size[::-1], interpolation=cv2.INTER_AREA))
+    return np.asarray((pattern - pattern.mean()) / (pattern.std() + 1e-6), np.float32)
 
 
 def _shading(rng: Generator, size: Size) -> Floats:
@@ -41,8 +53,8 @@ def _shading(rng: Generator, size: Size) -> Floats:
 
 def _noise(rng: Generator, size: Size) -> Floats:
     """Noise of one grain or, like clouds, of many."""
-    grains = log_uniform(rng, 1, 16) * 2.0 ** np.arange(rng.integers(1, 5))
-    slope, stretch = rng.uniform(0, 1.3), log_uniform(rng, 0.35, 1.6)
+    grains = log_uniform(rng, 1, 22) * 2.0 ** np.arange(rng.integers(1, 5))
+    slope, stretch = rng.uniform(0, 1.3), log_uniform(rng, 0.6, 1.3)
     cells = [(1 + int(size[0] / grain), 1 + int(size[1] / grain / stretch)) for grain in grains]
     octaves = [
         grain**slope * smooth_field(rng, size, each) for grain, each in zip(grains, cells, strict=True)
@@ -60,14 +72,20 @@ def _objects(rng: Generator, size: Size) -> Floats:
         match rng.integers(4):
             case 0:
                 axes = (reach * rng.uniform(0.3, 1, 2)).astype(int).tolist()
-                cv2.ellipse(canvas, start, axes, rng.uniform(0, 180), 0, 360, shade, cv2.FILLED)
+                thickness = cv2.FILLED if rng.random() < 0.6 else int(rng.integers(1, 6))
+                for scale in rng.uniform(0.3, 1, rng.integers(3)):
+                    rim = [int(axis / scale) for axis in axes]
+                    cv2.ellipse(canvas, start, rim, 0, 0, 360, rng.normal(), int(rng.integers(1, 6)))
+                cv2.ellipse(canvas, start, axes, rng.uniform(0, 180), 0, 360, shade, thickness)
             case 1:
                 cv2.rectangle(canvas, start, end, shade, cv2.FILLED)
             case 2:
                 cv2.fillPoly(canvas, [corners], shade)
             case _:
                 cv2.line(canvas, start, end, shade, int(rng.integers(1, 5)))
-    return canvas * (1 + 0.3 * _noise(rng, size).clip(-1, 1))
+    return canvas * (1 + 0.3 * _shading(rng, size)) + log_uniform(rng, 0.01, 0.3) * np.tanh(
+        _noise(rng, size) / 4
+    )
 
 
 def _grating(rng: Generator, size: Size) -> Floats:
@@ -93,6 +111,7 @@ _PATTERNS: tuple[Callable[[Generator, Size], Floats], ...] = (
     _shading,
     _noise,
     _noise,
+    _objects,
     _objects,
     _objects,
     _grating,
