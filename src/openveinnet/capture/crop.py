@@ -65,11 +65,21 @@ def _unroll(frame: Floats, outline: Outline, size: tuple[int, int]) -> Crop:
     # Sampling twice as finely as the crop, and averaging, keeps the sensor's noise from aliasing.
     frame_rows = min(len(frame), round(2 * height / max(float(np.mean(bottom - top)), 0.05)))
     map_rows = (rows * frame_rows - 0.5).astype(np.float32)
-    map_columns = np.tile(np.arange(width, dtype=np.float32), (2 * height, 1))
+    # Sampling at right angles to a tilted finger keeps its crop from being sheared.
+    aspect = frame.shape[0] / frame.shape[1]
+    slope = _slope(outline) * aspect
+    shear = slope * aspect * width * (rows - (top + bottom) / 2)
+    map_columns = (np.arange(width) - shear).astype(np.float32)
     source = _resize(frame, (frame_rows, width))
     fine = cv2.remap(source, map_columns, map_rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     pixels = _resize(np.asarray(fine, np.float32), size)
     return trim(pixels, (rows[::2] >= 0) & (rows[1::2] <= 1), *_ends(pixels, bottom - top))
+
+
+def _slope(outline: Outline) -> float:
+    """Of the finger's axis, in frame heights over the frame's width. The median ignores stray ends."""
+    axis, half = (outline.top + outline.bottom) / 2, COLUMNS // 2
+    return 2 * float(np.median(axis[half:] - axis[:half]))
 
 
 def _ends(pixels: Floats, widths: Doubles) -> tuple[int, int]:
