@@ -30,6 +30,7 @@ COMMANDS = (
     "inspect",
     "train",
     "synth",
+    "demo",
     "bench",
 )
 _EXTRAS = dict.fromkeys(("torch", "onnx", "safetensors", "tensorboard", "filelock", "sklearn"), "train")

@@ -19,7 +19,7 @@ __all__ = [
     "model_matcher",
 ]
 
-SHIPPED_MODEL = Path(__file__).with_name("shipped.onnx")
+SHIPPED_MODEL = Path(__file__).with_name("shipped") / "model.onnx"
 HANDCRAFTED = ("mcp", "rlt", "wld", "mcp-plain", "rlt-plain", "wld-plain")
 
 _SCORINGS = {kind.scoring: kind for kind in (AlignedMatcher, CosineMatcher)}
