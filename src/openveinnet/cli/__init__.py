@@ -28,6 +28,7 @@ COMMANDS = (
     "evaluate",
     "metrics",
     "inspect",
+    "explain",
     "train",
     "synth",
     "demo",

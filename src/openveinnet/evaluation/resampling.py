@@ -80,7 +80,7 @@ class Resampler:
     def _interval(self, resampled: Doubles, rate: float | None, pairs: int) -> Interval | None:
         """Korn and Graubard's: the exact binomial interval of as many independent pairs as would vary alike.
 
-        Unlike percentiles of the resamples, it allows that a sample with few errors also seems to vary little.
+        Unlike percentiles, it allows that a sample with few errors also seems to vary little.
         """
         from scipy.special import betaincinv, ndtri  # type: ignore[import-untyped]
 

@@ -14,7 +14,7 @@ from openveinnet.inspection.result import Inspection, Picture
 from openveinnet.inspection.sheet import CROP_SIZE
 from openveinnet.inspection.suspects import find_suspects
 from openveinnet.matchers import Matcher
-from openveinnet.reports.pictures import stretched
+from openveinnet.reports.pictures import evened
 
 
 def inspect_dataset(
@@ -40,7 +40,7 @@ def inspect_dataset(
                 size=(image.shape[1], image.shape[0]),
                 quality=measure_quality(image),
                 digest=hashlib.sha256(image.data).digest(),
-                crop=None if crop is None else stretched(crop.pixels, crop.usable),
+                crop=None if crop is None else evened(crop.pixels, crop.usable),
             )
             return picture, matcher.extract(image, geometry)
         except (InputError, CaptureRefusedError) as error:

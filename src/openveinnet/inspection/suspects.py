@@ -24,7 +24,7 @@ _REFERENCES_A_FINGER = 4
 _AT_ONCE = 32
 # In standard deviations of the impostor scores:
 _STRANGE = 3.0  # below this over their median, a score is like an impostor's
-_CONVINCING = 5.0  # how far another finger's score must lie above that median
+_CONVINCING = 7.0  # how far another finger's score must lie above that median
 _LEAD = 3.0  # and above the capture's score against its own finger
 
 log = logging.getLogger(__name__)

@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -14,13 +15,22 @@ from openveinnet.errors import InputError
 _THUMBNAIL = (360, 240)
 
 
-def stretched(image: Floats, usable: Bools | None = None) -> Bytes:
+def stretched(image: Floats) -> Bytes:
     """Grey levels spread from black to white, as raw captures are dim and flat."""
-    values = image[usable] if usable is not None and usable.any() else image
-    low, high = np.percentile(values, [0.5, 99.5])
+    low, high = np.percentile(image, [0.5, 99.5])
     if high <= low:
         low, high = 0, 1
     return np.asarray(np.rint(((image - low) / (high - low)).clip(0, 1) * 255), np.uint8)
+
+
+def evened(crop: Floats, usable: Bools | None = None) -> Bytes:
+    """A crop without most of its shading, which otherwise hides the veins."""
+    logarithm = np.log(crop + 0.02)
+    detail = logarithm - 0.95 * cv2.GaussianBlur(logarithm, (0, 0), len(crop) / 14)
+    values = detail[usable] if usable is not None and usable.any() else detail
+    centre = np.median(values)
+    spread = max(float(np.percentile(np.abs(values - centre), 80)), 1e-3)
+    return np.asarray(np.rint(127.5 * (1 + np.tanh((detail - centre) / (2 * spread) + 0.2))), np.uint8)
 
 
 def thumbnail(path: Path, pose: Pose) -> bytes | None:

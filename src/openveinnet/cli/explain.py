@@ -1,0 +1,92 @@
+"""The `explain` command."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from openveinnet.cli.common import (
+    FmrOption,
+    JsonOption,
+    KindOption,
+    MatcherOption,
+    PoseOption,
+    one_line,
+    print_json,
+)
+from openveinnet.errors import CaptureRefusedError, InputError
+
+if TYPE_CHECKING:
+    from openveinnet.explanation import Explanation, Insight
+    from openveinnet.matchers import ModelMatcher
+
+log = logging.getLogger(__name__)
+
+
+def explain(
+    probe: Annotated[Path, typer.Argument(metavar="A", help="An image file.")],
+    reference: Annotated[Path, typer.Argument(metavar="B", help="Another, from the same sensor.")],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="A .png, .jpg, .svg or .pdf, or a folder.")
+    ] = Path("explanation.png"),
+    matcher: MatcherOption = "default",
+    fmr: FmrOption = None,
+    kind: KindOption = None,
+    pose: PoseOption = None,
+    no_network: Annotated[
+        bool, typer.Option("--no-network", help="Leave out Grad-CAM++ and the snakes, which is quicker.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Draw why two captures match, or do not.
+
+    Exits with 0 either way. A refused capture is drawn too, and then the status is 3.
+    """
+    from openveinnet import explanation
+    from openveinnet.files import atomic_write
+    from openveinnet.matchers import ModelMatcher, load_matcher
+
+    if out.is_dir() or not out.suffix:
+        out /= "explanation.png"
+    if (form := out.suffix.lower()[1:]) not in explanation.FORMATS:
+        raise InputError(f"cannot draw a {out.suffix} file; choose from {', '.join(explanation.FORMATS)}")
+    if out.exists() and any(path.exists() and out.samefile(path) for path in (probe, reference)):
+        raise InputError(f"{out} is one of the two captures; choose another --out")
+    loaded = load_matcher(matcher)
+    found = explanation.retrace(probe, reference, loaded, fmr=fmr, kind=kind, pose=pose)
+    refusal = found.outcome if isinstance(found.outcome, CaptureRefusedError) else None
+    if isinstance(loaded, ModelMatcher) and not no_network and not refusal:
+        try:
+            found = replace(found, insight=_look_inside(loaded, found))
+        except ModuleNotFoundError:
+            log.info("Grad-CAM++ and the snakes are left out; they need: pip install '.[train]'")
+        except InputError as error:
+            log.info("Grad-CAM++ and the snakes are left out: %s", error)
+    atomic_write(out, explanation.draw(found, form))
+    if refusal:
+        raise CaptureRefusedError(f"{refusal} (see {out})")
+    if as_json:
+        print_json(found.to_dict() | {"picture": str(out)})
+    else:
+        typer.echo(f"{found.verdict()}\n{one_line(f'Picture: {out}')}")
+
+
+def _look_inside(matcher: "ModelMatcher", found: "Explanation") -> "Insight":
+    """Raises `InputError` for a model that is not OpenVeinNet, or whose weights are not beside it."""
+    import numpy as np
+
+    from openveinnet.explanation import Insight
+    from openveinnet.matchers import SHIPPED_MODEL
+    from openveinnet.matchers.model import network_input
+    from openveinnet.networks.interpretation import grad_cams, restore, snake_paths
+    from openveinnet.training.storage import Weights, section
+
+    info = matcher.model.info
+    weights = Weights.load(SHIPPED_MODEL if matcher.name in ("default", "embedding") else Path(matcher.name))
+    network = restore(info.recipe["network"], section("network", weights.tensors))
+    pair = np.stack(
+        [network_input(side.image, found.geometry, info.input, info.size) for side in found.sides]
+    )
+    return Insight(pair, grad_cams(network, pair), snake_paths(network, pair))

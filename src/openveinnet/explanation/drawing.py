@@ -1,0 +1,94 @@
+"""Lay an explanation out as one figure: two panels a row."""
+
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from openveinnet.explanation import panels
+from openveinnet.explanation.steps import Explanation, Insight
+from openveinnet.reports.figures import encode, house_style
+from openveinnet.reports.tables import printable
+
+FORMATS = ("png", "jpg", "jpeg", "svg", "pdf")
+
+# In inches:
+_PANEL, _MARGIN, _TITLE, _LINE = 5.2, 0.2, 0.52, 0.24
+_TALLEST = 0.75  # of a panel's width
+_NAME_LENGTH = 60
+_LAYERS = {"stem": "the end of the stem", "backbone": "the last graph unit"}
+
+
+@dataclass(frozen=True)
+class _Panel:
+    title: str
+    paint: Callable[[Axes], None]
+    shape: float = panels.CROP_SHAPE
+    """Height over width."""
+
+
+def draw(explanation: Explanation, form: str) -> bytes:
+    """A file in one of `FORMATS`."""
+    shown = _steps(explanation) + (_insights(explanation.insight) if explanation.insight else [])
+    rows = list(zip(shown[::2], shown[1::2], strict=True))
+    heights = [_PANEL * min(max(panel.shape for panel in row), _TALLEST) for row in rows]
+    heading = textwrap.wrap(printable(f"{explanation.verdict()} · matcher {explanation.matcher}"), 100)
+    top = _MARGIN + _LINE * len(heading) - _TITLE / 4
+    width, height = 2 * _PANEL + 3 * _MARGIN, top + sum(heights) + _TITLE * len(rows) + 1.5 * _MARGIN
+    with house_style():
+        figure = Figure((width, height))
+        figure.text(
+            _MARGIN / width, 1 - _MARGIN / height, "\n".join(heading), va="top", size=12, weight="bold"
+        )
+        for row, tall in zip(rows, heights, strict=True):
+            top += _TITLE + tall
+            for left, panel in zip((_MARGIN, 2 * _MARGIN + _PANEL), row, strict=True):
+                axes = figure.add_axes((left / width, 1 - top / height, _PANEL / width, tall / height))
+                axes.set_anchor("NW")
+                axes.set_title(panel.title, loc="left", size=9)
+                panel.paint(axes)
+        return encode(figure, form, dpi=130)
+
+
+def _steps(explanation: Explanation) -> list[_Panel]:
+    frames, crops = [], []
+    for letter, side in zip("AB", explanation.sides, strict=True):
+        name = printable("/".join(side.path.parts[-2:]))[-_NAME_LENGTH:]
+        what = "with the outline found" if side.outline else "a ready-made crop"
+        shape = side.lying.shape[0] / side.lying.shape[1]
+        frames.append(_Panel(f"{letter}: {name}, {what}", partial(panels.frame, side=side), shape))
+        title = f"Crop of {letter}, with the light evened out. Amber parts are unusable"
+        crops.append(_Panel(title, partial(panels.crop, side=side)))
+    if not (alignment := explanation.alignment):
+        return frames + crops
+    probe, reference = explanation.sides
+    overlay = _Panel(
+        "Aligned: shared veins are dark, A's magenta, B's green. Below: slide, roll in %",
+        partial(panels.overlay, probe=probe, reference=reference, alignment=alignment),
+    )
+    agreement = _Panel(
+        "Where the features agree (blue) and disagree (red). Below: each part's sum",
+        partial(panels.agreement, probe=probe, alignment=alignment),
+    )
+    return [*frames, *crops, overlay, agreement]
+
+
+def _insights(insight: Insight) -> list[_Panel]:
+    shape = insight.inputs.shape[1] / insight.inputs.shape[2]
+    shown = [
+        _Panel(
+            f"Grad-CAM++ of the embeddings' cosine on {letter}, at {_LAYERS[layer]}",
+            partial(panels.heat, image=image, cam=cam, shape=shape),
+            shape,
+        )
+        for layer, cams in insight.cams.items()
+        for letter, image, cam in zip("AB", insight.inputs, cams, strict=True)
+    ]
+    if insight.snakes is not None:
+        for letter, image, paths in zip("AB", insight.inputs, insight.snakes, strict=True):
+            title = f"Where the first snakes sample {letter}: along x (yellow) and y (cyan)"
+            shown.append(_Panel(title, partial(panels.snakes, image=image, paths=paths, shape=shape), shape))
+    return shown

@@ -1,0 +1,100 @@
+"""The panels of an explanation. Each spans x and y from 0 to 1, whatever its pixels."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from openveinnet.arrays import Floats
+from openveinnet.explanation.steps import CROP_SIZE, Alignment, Side
+from openveinnet.reports.pictures import evened, stretched
+
+CROP_SHAPE = CROP_SIZE[0] / CROP_SIZE[1]
+"""Height over width."""
+
+_FRAME_PIXELS = 1000
+_SNAKES = 36
+_YELLOW, _CYAN = "#ffd21f", "#1fe0ff"
+
+
+def frame(axes: Axes, side: Side) -> None:
+    height, width = side.lying.shape
+    step = max(height, width) // _FRAME_PIXELS + 1
+    _show(axes, stretched(side.lying[::step, ::step]), height / width)
+    for edge in (side.outline.top, side.outline.bottom) if side.outline else ():
+        axes.plot((np.arange(len(edge)) + 0.5) / len(edge), edge, color=_YELLOW, linewidth=1.4)
+
+
+def crop(axes: Axes, side: Side) -> None:
+    grey = np.repeat(evened(side.crop.pixels, side.crop.usable)[..., None] / 255, 3, axis=2)
+    _show(axes, np.where(side.crop.usable[..., None], grey, 0.45 * grey + [0.4, 0.25, 0]))
+
+
+def overlay(axes: Axes, probe: Side, reference: Side, alignment: Alignment) -> None:
+    """The reference moved onto the probe, part by part, in colours that add up to grey where they agree."""
+    one, other = (
+        np.where(side.crop.usable, evened(side.crop.pixels, side.crop.usable) / 255, np.nan)
+        for side in (probe, reference)
+    )
+    height, width = one.shape
+    moved, padded = np.full(one.shape, np.nan), np.pad(other, ((height,), (width,)), constant_values=np.nan)
+    for part in alignment.to_list():
+        columns = np.arange(round(part["start"] * width), round(part["stop"] * width))
+        rows = np.arange(height)[:, None] + height - round(part["roll"] * height)
+        moved[:, columns] = padded[rows, columns + width - round(part["slide"] * width)]
+    colours = np.stack([moved, one, moved], axis=-1)
+    _show(axes, np.where(np.isnan(moved + one)[..., None], 0.93, colours))
+    _mark_parts(axes, alignment, lambda part: f"{100 * part['slide']:+.0f}, {100 * part['roll']:+.0f}")
+
+
+def agreement(axes: Axes, probe: Side, alignment: Alignment) -> None:
+    """On one scale for all pairs: 1 is the average cell of a map against itself."""
+    _show(axes, evened(probe.crop.pixels, probe.crop.usable))
+    cells = _enlarged(alignment.agreement * alignment.agreement.size, probe.crop.pixels.shape)
+    colours = np.where(cells[..., None] > 0, [0.0, 0.45, 1.0], [1.0, 0.25, 0.0])
+    _show(axes, np.dstack([colours, 0.8 * np.tanh(np.abs(cells) / 1.5)]))
+    _mark_parts(axes, alignment, lambda part: f"{part['agreement']:.3f}")
+
+
+def heat(axes: Axes, image: Floats, cam: Floats, shape: float) -> None:
+    _show(axes, evened(image), shape)
+    shares = _enlarged(cam / cam.max() if cam.any() else cam, image.shape)
+    axes.imshow(shares, "inferno", vmin=0, vmax=1, alpha=0.6, extent=(0, 1, 1, 0), aspect=shape)
+
+
+def snakes(axes: Axes, image: Floats, paths: Floats, shape: float) -> None:
+    """The snakes (2, h, w, K, 2) that start on the darkest veins, spaced so that they do not cross."""
+    veins = evened(image)
+    _show(axes, veins, shape)
+    taps = paths.shape[-2]
+    centres = paths[0, :, :, taps // 2].reshape(-1, 2)
+    smooth = cv2.GaussianBlur(veins.astype(np.float32), (0, 0), 1)
+    size = np.array(image.shape[::-1])
+    free = ((centres >= taps / 2) & (centres < size - taps / 2)).all(axis=1)
+    chosen = []
+    for index in np.argsort(smooth[centres[:, 1].astype(int), centres[:, 0].astype(int)], kind="stable"):
+        if free[index] and len(chosen) < _SNAKES:
+            chosen.append(index)
+            free &= np.abs(centres - centres[index]).max(axis=1) > taps + 1
+    for direction, colour in zip(paths, (_YELLOW, _CYAN), strict=True):
+        lines = (direction.reshape(-1, taps, 2)[chosen] + 0.5) / size
+        axes.add_collection(LineCollection(list(lines), colors=colour, linewidths=0.9))
+        axes.plot(*lines.reshape(-1, 2).T, ".", color=colour, markersize=2.5)
+
+
+def _show(axes: Axes, pixels: Any, shape: float = CROP_SHAPE) -> None:
+    axes.imshow(pixels, "gray", vmin=0, vmax=255, extent=(0, 1, 1, 0), aspect=shape, interpolation="bilinear")
+    axes.set(xlim=(0, 1), ylim=(1, 0), xticks=[], yticks=[])
+
+
+def _enlarged(cells: Floats, shape: tuple[int, ...]) -> Floats:
+    return np.asarray(cv2.resize(cells, shape[::-1], interpolation=cv2.INTER_LINEAR), np.float32)
+
+
+def _mark_parts(axes: Axes, alignment: Alignment, label: Any) -> None:
+    parts = alignment.to_list()
+    axes.vlines([part["start"] for part in parts] + [parts[-1]["stop"]], 0, 1, colors="white", linewidths=0.7)
+    axes.set_xticks([(part["start"] + part["stop"]) / 2 for part in parts], list(map(label, parts)))
+    axes.tick_params(length=0, labelsize=8)
