@@ -50,7 +50,7 @@ def _decode(file: Path | io.BytesIO, name: str) -> Floats:
             ImageOps.exif_transpose(image, in_place=True)
             is_deep = image.mode.startswith(("I", "F"))
             pixels = np.asarray(image if is_deep else image.convert("L"))
-    except Image.DecompressionBombError as error:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise InputError(f"{name} is above the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
         raise InputError(f"{name} is not an image in one of the formats {', '.join(_FORMATS)}") from error

@@ -21,15 +21,15 @@ def demo(
     from openveinnet.datasets import load_dataset
     from openveinnet.evaluation import evaluate
     from openveinnet.matchers import load_matcher
-    from openveinnet.synthetic import write_dataset
+    from openveinnet.synthetic.dataset import MANIFEST, write_dataset
 
     reports.check_writable(out)
     matcher = load_matcher("default")
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "synthetic fingers")
         count = write_dataset(folder, people=_PEOPLE, seed=_SEED)
-        typer.echo(f"Made {count} captures of synthetic fingers, and comparing every pair.\n")
-        dataset = load_dataset(folder)
+        typer.echo(f"Made {count} captures of synthetic fingers. Comparing every pair.\n")
+        dataset = load_dataset(folder / MANIFEST)
         result = evaluate(dataset, matcher, progress=True)
         reports.print_summary(result)
         reports.write_reports(result, out)

@@ -23,7 +23,7 @@ def synth(
 ) -> None:
     """Make a dataset of synthetic fingers."""
     from openveinnet.evaluation.progress import progress_bar
-    from openveinnet.synthetic import write_dataset
+    from openveinnet.synthetic.dataset import MANIFEST, write_dataset
 
     with progress_bar("Rendering", people * fingers * sessions * captures, True) as advance:
         count = write_dataset(
@@ -41,3 +41,4 @@ def synth(
         print_json({"dataset": str(out), "captures": count, "fingers": people * fingers, "people": people})
     else:
         typer.echo(one_line(f"Wrote {count:,} synthetic captures of {people * fingers:,} fingers to {out}"))
+        typer.echo(one_line(f"Give {out / MANIFEST} as the dataset to keep their people and sessions."))

@@ -43,7 +43,7 @@ def _pattern(rng: Generator, size: Size) -> Floats:
             cv2.remap(pattern, places, np.empty(0), cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
         )
     pattern = np.asarray(cv2.resize(pattern, size[::-1], interpolation=cv2.INTER_AREA))
-    return np.asarray((pattern - pattern.mean()) / (pattern.std() + 1e-6), np.float32)
+    return np.asarray((pattern - pattern.mean()) / (pattern.std() + 1e-6), np.float32).clip(-4, 4)
 
 
 def _shading(rng: Generator, size: Size) -> Floats:

@@ -1,0 +1,76 @@
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from openveinnet import CaptureRefusedError, cli, compare, load_matcher
+from openveinnet.synthetic import Sensor, capture
+
+FINGER = capture(Sensor.draw(1, "crop"), 0, 1, 1, 1, 1)
+RANDOM = np.random.default_rng(0)
+ROWS, COLUMNS = np.indices((240, 480))
+
+
+def page():
+    image = np.full((240, 480), 200, np.uint8)
+    for line in range(30, 240, 30):
+        cv2.putText(
+            image, f"Line {line} of a letter, in ink", (9, line), cv2.FONT_HERSHEY_SIMPLEX, 0.9, 40, 2
+        )
+    return image
+
+
+THINGS = {
+    "black": 0 * ROWS,
+    "grey": 0 * ROWS + 120,
+    "white": 0 * ROWS + 255,
+    "noise": RANDOM.integers(256, size=(240, 480)),
+    "empty sensor": np.where(abs(ROWS - 120) < 80, 110, 25) + RANDOM.normal(0, 2, (240, 480)),
+    "gradient": COLUMNS / 2,
+    "checks": 60 + 120 * ((ROWS // 30 + COLUMNS // 30) % 2),
+    "stripes": 120 + 30 * np.sin(ROWS / 6),
+    "rings": 120 + 60 * np.sin(np.hypot(ROWS - 120, COLUMNS - 240) / 9),
+    "blotches": 120 + 900 * cv2.GaussianBlur(RANDOM.normal(size=(240, 480)), (0, 0), 7),
+    "page": page(),
+}
+
+
+def as_bytes(image):
+    return np.clip(image, 0, 255).astype(np.uint8)
+
+
+@pytest.fixture(scope="module", params=["default", "embedding"])
+def matcher(request):
+    return load_matcher(request.param)
+
+
+@pytest.mark.parametrize("kind", [None, "frame", "crop"])
+@pytest.mark.parametrize("thing", THINGS)
+def test_other_things_do_not_even_match_themselves(matcher, thing, kind):
+    with pytest.raises(CaptureRefusedError):
+        compare(as_bytes(THINGS[thing]), as_bytes(THINGS[thing]), matcher, kind=kind)
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "advice"),
+    [
+        (FINGER * 0.04, "too dark.*turn up"),
+        (FINGER * 6.0, "saturated.*turn down"),
+        (cv2.GaussianBlur(FINGER, (0, 0), 7), "hold (it|the finger) still"),
+    ],
+    ids=["dark", "saturated", "blurred"],
+)
+def test_a_spoilt_capture_gets_advice(matcher, spoilt, advice):
+    with pytest.raises(CaptureRefusedError, match=advice):
+        compare(as_bytes(spoilt), FINGER, matcher)
+
+
+def test_a_dim_capture_passes(matcher):
+    assert compare(as_bytes(FINGER * (25 / np.median(FINGER))), FINGER, matcher).match
+
+
+def test_a_refusal_names_the_file_and_has_status_3(tmp_path, capsys):
+    Image.fromarray(FINGER).save(tmp_path / "finger.png")
+    Image.fromarray(FINGER // 40).save(tmp_path / "unlit.png")
+    assert cli.main(["compare", str(tmp_path / "finger.png"), str(tmp_path / "unlit.png")]) == 3
+    assert "unlit.png is refused: it is too dark" in capsys.readouterr().err
