@@ -37,11 +37,11 @@ def _pattern(rng: Generator, size: Size) -> Floats:
     tall = (round(size[0] * log_uniform(rng, 0.7, 3.3)), size[1])
     pattern = _PATTERNS[rng.integers(len(_PATTERNS))](rng, tall).astype(np.float32)
     if rng.random() < 0.5:
-        bends = np.dstack([smooth_field(rng, tall, (3, 4)) for _ in range(2)]) * log_uniform(rng, 2, 16)
-        places = np.dstack(np.indices(tall, np.float32)[::-1]) + bends
-        pattern = np.asarray(
-            cv2.remap(pattern, places, np.empty(0), cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        bend = log_uniform(rng, 2, 16)
+        rows, columns = (
+            axis + bend * smooth_field(rng, tall, (3, 4)) for axis in np.indices(tall, np.float32)
         )
+        pattern = np.asarray(cv2.remap(pattern, columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))
     pattern = np.asarray(cv2.resize(pattern, size[::-1], interpolation=cv2.INTER_AREA))
     return np.asarray((pattern - pattern.mean()) / (pattern.std() + 1e-6), np.float32).clip(-4, 4)
 

@@ -48,7 +48,8 @@ def _partners(*placements: Placement, grid: tuple[int, int]) -> Ints:
     slopes = np.array([np.diff(shown[..., 0], axis=1).mean(), np.diff(shown[..., 1], axis=0).mean()])
     places = np.dstack(np.indices(grid, np.float32)[::-1])
     for _ in range(4):
-        found = cv2.remap(shown, places, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        columns, rows = cv2.split(places)
+        found = cv2.remap(shown, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         places += (wanted - found) / slopes
     columns, rows = np.moveaxis(np.rint(places).astype(np.int64), -1, 0)
     inside = (columns >= 0) & (columns < grid[1]) & (rows >= 0) & (rows < grid[0])
