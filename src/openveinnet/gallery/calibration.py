@@ -82,10 +82,10 @@ def measure(
     try:
         measured = _least_measurable(list(Counter(fingers[acquired].tolist()).values()), fmr)
     except InputError as error:
-        first = extraction.failures[0]
+        failure = extraction.failures[0]
         raise InputError(
-            f"{error}; {len(extraction.failures):,} captures could not be used, such as {first.path}: "
-            f"{first.reason}"
+            f"{error}; {len(extraction.failures):,} captures could not be used, such as {failure.path}: "
+            f"{failure.reason}"
         ) from error
 
     scores = _all_scores(matcher, extraction.templates, np.flatnonzero(acquired), count, progress)

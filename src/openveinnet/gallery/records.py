@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, insert, select, update
 
 from openveinnet.arrays import Bytes
 from openveinnet.gallery.errors import GalleryError, NotEnrolledError
@@ -62,7 +62,8 @@ class Records:
         return self.connection.scalar(select(func.count()).select_from(table)) or 0
 
     def person_id(self, name: str) -> int | None:
-        return self.connection.scalar(select(people.c.id).where(people.c.name == name))
+        found: int | None = self.connection.scalar(select(people.c.id).where(people.c.name == name))
+        return found
 
     def not_enrolled(self, name: str, finger: str | None = None) -> NotEnrolledError:
         if self.person_id(name) is not None:
@@ -145,7 +146,7 @@ class Records:
             for part, data in (("template", reference.template), ("image", image))
         }
 
-    def _opened(self, row: Row[Any]) -> Reference:
+    def _opened(self, row: Sequence[Any]) -> Reference:
         number, person_id, name, finger, sealed = row
         template = self._unsealed(sealed, "template", person_id, name, finger)
         return Reference(number, person_id, name, finger, template)

@@ -64,6 +64,6 @@ def sensor_geometry(
         return detect_geometry(images, kind=kind, pose=pose)
     if Geometry(kind or stored.kind, pose or stored.pose) != stored:
         raise InputError(
-            f"this gallery holds {stored.kind}s of {stored.pose} fingers; another sensor needs its own gallery"
+            f"this gallery holds {stored.kind}s of {stored.pose} fingers; another sensor needs its own"
         )
     return stored

@@ -1,4 +1,4 @@
-"""The routes that need an administrator. Names travel in forms and queries, as a path cannot hold them all."""
+"""The routes that need an administrator. Names travel in forms and queries, as not all fit in a path."""
 
 from dataclasses import dataclass
 from typing import Annotated

@@ -19,19 +19,20 @@ class Failure:
     detail: str
 
 
+_MEANINGS = {
+    400: "A field is missing, or an image cannot be read.",
+    401: "No valid access key.",
+    403: "A reader called an administrator's route.",
+    404: "No such person or finger.",
+    409: "The captures disagree, or the finger or name is taken.",
+    422: "The capture is refused; `detail` says what to do.",
+    429: "Too many failures; see the header Retry-After.",
+    503: "The gallery cannot be reached, written or trusted.",
+}
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    status: {"model": Failure, "description": meaning}
-    for status, meaning in {
-        400: "A field is missing, or an image cannot be read.",
-        401: "No valid access key.",
-        403: "A reader called an administrator's route.",
-        404: "No such person or finger.",
-        409: "The captures disagree, or the finger or name is taken.",
-        422: "The capture is refused; `detail` says what to do.",
-        429: "Too many failures; see the header Retry-After.",
-        503: "The gallery cannot be reached, written or trusted.",
-    }.items()
-} | {413: {"description": "The request is too large."}}
+    413: {"description": "The request is too large."},
+    **{status: {"model": Failure, "description": meaning} for status, meaning in _MEANINGS.items()},
+}
 
 _STATUSES = {InputError: 400, NotEnrolledError: 404, ConflictError: 409, CaptureRefusedError: 422}
 

@@ -24,7 +24,7 @@ class KeyedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             given = await BEARER(request)
-            caller = given and await run_in_threadpool(_holder, request, given.credentials)
+            caller = await run_in_threadpool(_holder, request, given.credentials) if given else None
             if not caller:
                 advice = "send a valid access key, as the header `Authorization: Bearer KEY`"
                 raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})

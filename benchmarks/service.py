@@ -1,0 +1,100 @@
+"""Verify over HTTP from 16 clients, against a server started here: `python -m benchmarks.service`."""
+
+import argparse
+import io
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
+from itertools import cycle
+
+import httpx
+import numpy as np
+from PIL import Image
+
+from benchmarks.gallery_common import figure, scratch_folder
+from openveinnet import CaptureRefusedError, Gallery
+from openveinnet.synthetic import Sensor, capture
+
+_SEED = 1
+
+
+@contextmanager
+def serving(*options: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """The URL of `openveinnet serve` on a free port, and the access keys that it printed."""
+    command = [sys.executable, "-m", "openveinnet", "serve", "--port", "0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            printed = ""
+            while "Serving" not in printed:
+                printed += (line := server.stdout.readline())
+                assert line, "the server did not start"
+            yield re.search(r"Serving (\S+)", printed)[1], dict(re.findall(r"for (\w+),.*: (\S+)", printed))
+        finally:
+            server.terminate()
+
+
+def enrol(gallery: Gallery, people: int) -> list[tuple[str, bytes]]:
+    """Three frames of each person. Returns names with a fourth frame, as a PNG file, that matches."""
+    sensor, claims = Sensor.draw(_SEED), []
+    for person in range(people):
+        *references, probe = (capture(sensor, _SEED, person, 1, 1, shot) for shot in range(4))
+        with suppress(CaptureRefusedError):
+            gallery.enroll(str(person), references, force=True, **vars(sensor.geometry))
+            if gallery.verify(str(person), probe):
+                Image.fromarray(probe).save(file := io.BytesIO(), "PNG")
+                claims.append((str(person), file.getvalue()))
+    return claims
+
+
+def client(url: str, key: str, claims: list[tuple[str, bytes]], seconds: float) -> list[tuple[float, bool]]:
+    """Each answer's time, and whether it was a match. Requests are built first, to spare the processor."""
+    headers = {"Authorization": f"Bearer {key}"}
+    requests = [
+        httpx.Request("POST", url, headers=headers, data={"name": n}, files={"image": i}) for n, i in claims
+    ]
+    answers, end = [], time.perf_counter() + seconds
+    with closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
+        for request in cycle(requests):
+            start = time.perf_counter()
+            if start > end:
+                break
+            connection.request("POST", "/v1/verify", request.read(), dict(request.headers))
+            matched = connection.getresponse().read() == b'{"match":true}'
+            answers.append((time.perf_counter() - start, matched))
+    return answers
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clients", type=int, default=16)
+    parser.add_argument("--seconds", type=float, default=20)
+    parser.add_argument("--people", type=int, default=50)
+    parser.add_argument("--matcher", default="default")
+    parser.add_argument("--postgres", metavar="URL", help="an empty database, in place of SQLite")
+    options = parser.parse_args()
+    with scratch_folder() as folder:
+        location = options.postgres or str(folder / "g.db")
+        with Gallery(location, create=True, matcher=options.matcher) as gallery:
+            claims = enrol(gallery, options.people)
+        with serving("--gallery", location) as (url, keys), ThreadPoolExecutor(options.clients) as pool:
+            client(url, keys["reader"], claims, 0.5)
+            start = time.perf_counter()
+            runs = [
+                pool.submit(client, url, keys["reader"], claims[n:] + claims[:n], options.seconds)
+                for n in range(options.clients)
+            ]
+            seconds, matched = zip(*(answer for run in runs for answer in run.result()), strict=True)
+            rate = len(seconds) / (time.perf_counter() - start)
+    median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
+    figure(f"verifications a second, {options.clients} clients", f"{rate:.0f}", "≥ 50")
+    figure(f"errors or wrong answers, of {len(matched):,}", str(matched.count(False)), "0")
+    figure("time to answer: median, 95th percentile (ms)", f"{median:.0f}, {slow:.0f}")
+
+
+if __name__ == "__main__":
+    main()

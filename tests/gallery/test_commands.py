@@ -1,0 +1,72 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from benchmarks.gallery_common import picture
+from openveinnet import cli
+from tests.gallery.fixtures import MODEL, png
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder with the captures `FINGER-SHOT.png`, where `one` has finger 1."""
+    monkeypatch.chdir(tmp_path)
+    for finger in 1, 2:
+        for shot in 0, 1:
+            Path(f"{finger}-{shot}.png").write_bytes(png(picture(finger, shot)))
+    Path("blank.png").write_bytes(png(0 * picture(1)))
+    assert (
+        cli.main(["enroll", "one", "1-0.png", "--matcher", str(MODEL), "--kind", "crop", "--keep-images"])
+        == 0
+    )
+    assert "Its key is" in capsys.readouterr().err
+    return lambda line: (cli.main(line.split()), *capsys.readouterr())
+
+
+def test_decisions_have_their_statuses_and_keys(run):
+    status, out, _ = run("verify one 1-1.png --json")
+    claim = json.loads(out)
+    assert status == 0 and claim["match"] and claim["score"] > claim["threshold"]
+    status, out, err = run("identify 1-1.png --json --fpir 1e-6")
+    assert (status, json.loads(out)["name"]) == (0, "one") and "extrapolated" in err
+    status, out, _ = run("identify 2-0.png --json")
+    assert (status, json.loads(out)["name"], json.loads(out)["candidates"][0]["name"]) == (1, None, "one")
+    assert run("verify one 2-0.png")[0] == 1 and run("identify 2-0.png")[1].startswith("unknown")
+
+
+def test_a_gallery_is_managed(run):
+    assert (
+        run("enroll two 2-0.png 2-1.png --finger left")[1]
+        == "enrolled two, finger left: 2 new captures, 2 in all\n"
+    )
+    for line in "backup b.db", "rename two =1+1", "remove one", "rekey", "compact":
+        assert run(f"gallery {line}")[0] == 0
+    assert run("gallery list")[1] == "=1+1: left (2 captures)\n"
+    assert run("gallery restore b.db --gallery r.db")[0] == 0
+    assert run(f"gallery migrate --matcher {MODEL} --drop-missing --gallery r.db")[0] == 0
+    people = json.loads(run("gallery list --json --gallery r.db")[1])["people"]
+    assert people == [{"name": "one", "fingers": [{"label": "default", "captures": 1, "images": 1}]}]
+    assert run("gallery grant door-1")[1].startswith("ovn_")
+    facts = json.loads(run("gallery info --json")[1])
+    assert facts["access_keys"] == [{"holder": "door-1", "role": "reader"}] and facts["kind"] == "crop"
+    assert run("gallery revoke door-1")[0] == 0 and "revoke key of door-1" in run("gallery log --limit 1")[1]
+
+
+def test_failures_are_one_line(run):
+    for line, status, message in [
+        ("enroll two blank.png", 3, "blank.png is refused"),
+        ("enroll two 1-1.png", 2, "already enrolled for one"),
+        ("enroll two 2-0.png gone.png", 2, "gone.png does not exist"),
+        ("verify two 1-1.png", 2, "two is not enrolled"),
+        ("verify one blank.png", 3, "refused"),
+        ("verify one 1-1.png --gallery typo.db", 2, "no gallery at typo.db"),
+        ("verify one 1-1.png --key-file gone", 2, "is missing"),
+        ("identify 1-1.png --fpir 5", 2, "between 0 and 1"),
+        ("gallery restore gallery.db --gallery 1-0.png --replace", 2, "not a database"),
+        ("gallery revoke nobody", 2, "no access key"),
+        ("gallery", 2, "Missing command"),
+    ]:
+        got, out, err = run(line)
+        assert (got, out, err.count("\n")) == (status, "", 1) and message in err, line
+    assert run("gallery list")[1] == "one: default (1 capture)\n" and not Path("typo.db").exists()

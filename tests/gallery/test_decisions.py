@@ -1,0 +1,165 @@
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.gallery_common import GEOMETRY, picture
+from openveinnet import CaptureRefusedError, Gallery, InputError, compare, load_matcher
+from openveinnet.gallery import ConflictError, GalleryError, NotEnrolledError
+from openveinnet.gallery.names import clean_name
+from openveinnet.gallery.thresholds import Thresholds
+from tests.gallery.fixtures import MODEL, cosine_matcher, names, on_both, png
+from tests.pictures import PixelMatcher
+
+
+def test_a_pair_has_one_score_and_one_threshold(gallery):
+    probe = picture(2, 4)
+    pair = compare(probe, picture(2), MODEL, **GEOMETRY)
+    claim, search = gallery.verify("person-2", png(probe)), gallery.identify(probe / 255)
+    assert claim and claim.threshold == pair.threshold
+    assert [claim.score, search.candidates[0].score] == pytest.approx([pair.score] * 2, abs=1e-4)
+    assert [candidate.name for candidate in search.candidates] == ["person-2", "person-1"]
+
+
+def test_others_and_strangers_are_not_recognised(gallery):
+    assert not gallery.verify("person-1", picture(2, 1))
+    stranger = gallery.identify(picture(3))
+    assert not stranger and stranger.name is None and len(stranger.candidates) == 2
+
+
+def test_rates_hold_per_attempt(gallery):
+    threshold = load_matcher(MODEL).threshold
+    gallery.enroll("person-1", picture(3), "thumb")
+    assert gallery.verify("person-1", picture(3, 1)).threshold == pytest.approx(threshold(1e-4 / 3))
+    one = gallery.verify("person-1", picture(3, 1), "thumb", fmr=1e-2)
+    assert (one.finger, one.threshold, one.extrapolated) == ("thumb", threshold(1e-2), False)
+    assert not gallery.verify("person-1", picture(3, 1), "default")
+    usual, strict = gallery.identify(picture(1)), gallery.identify(picture(1), fpir=1e-3, shortlist=1)
+    assert (usual.threshold, usual.extrapolated) == (pytest.approx(threshold(0.005 / 4)), False)
+    assert (strict.threshold, strict.extrapolated) == (pytest.approx(threshold(1e-3 / 4)), True)
+
+
+def test_a_rate_that_cannot_be_promised_is_refused(gallery):
+    with pytest.raises(InputError, match="the least is 3e-09"):
+        gallery.identify(picture(1), fpir=2e-9)
+    assert gallery.identify(picture(1), fpir=3e-9)
+    for rate in 0, 1, float("nan"):
+        with pytest.raises(InputError, match="between 0 and 1"):
+            gallery.verify("person-1", picture(1), fmr=rate)
+
+
+@given(st.floats(1e-4, 0.9), st.integers(1, 10**5))
+def test_the_shares_of_a_rate_never_add_up_to_more(rate, references):
+    exponential = Thresholds(((1e-9, -np.log(1e-9)), (1e-2, -np.log(1e-2))), 1e-5)
+    threshold, _ = exponential.for_attempt(rate, references, "FPIR")
+    assert references * np.exp(-threshold) <= rate * (1 + 1e-6)
+
+
+@on_both
+def test_the_shortlist_follows_enrolments_and_removals(gallery):
+    for number in range(3, 9):
+        gallery.enroll(f"person-{number}", picture(number))
+    for number in 1, 5, 8:
+        gallery.remove(f"person-{number}")
+    gallery.enroll("person-9", picture(9))
+    found = [gallery.identify(picture(number, 3), shortlist=1) for number in range(1, 10)]
+    assert [result.name for result in found] == [
+        None if n in (1, 5, 8) else f"person-{n}" for n in range(1, 10)
+    ]
+    assert {(result.references, len(result.candidates)) for result in found} == {(6, 1)}
+
+
+def test_enrolment_checks_its_captures(gallery):
+    for name, images, message in [
+        ("new", [picture(3), picture(3, 1), picture(4)], "capture 3 does not show the same finger"),
+        ("new", [picture(3), picture(3, 1), picture(4), picture(4, 1)], "one finger at a time"),
+        ("person-1", [picture(3)], "does not match the finger of person-1"),
+        ("new", [picture(2, 1)], "already enrolled for person-2"),
+    ]:
+        with pytest.raises(ConflictError, match=message):
+            gallery.enroll(name, images)
+    assert [person.fingers[0].captures for person in gallery.people()] == [2, 1]
+    assert gallery.enroll("new", picture(2, 1), force=True).added == 1
+
+
+def test_captures_are_added_once_and_to_the_right_finger(gallery):
+    result = gallery.enroll("person-1", [picture(1, 1), picture(1, 2), picture(1, 2)])
+    assert (result.finger, result.added, result.captures) == ("default", 1, 3)
+    gallery.enroll("person-1", picture(3), "thumb")
+    with pytest.raises(InputError, match="several fingers"):
+        gallery.enroll("person-1", picture(3, 1))
+
+
+def test_enrolment_has_limits(gallery):
+    for images in [], [picture(1)] * 33:
+        with pytest.raises(InputError, match="1 to 32 captures"):
+            gallery.enroll("person-1", images)
+    with pytest.raises(InputError, match="would have 33"):
+        gallery.enroll("person-1", [picture(1, shot) for shot in range(2, 33)])
+    for label in "123456789":
+        gallery.enroll("person-1", picture(1), label, force=True)
+    with pytest.raises(InputError, match="10 fingers"):
+        gallery.enroll("person-1", picture(1), "eleventh", force=True)
+
+
+@pytest.mark.parametrize("level", [0, 255, None])
+def test_no_finger_is_never_enrolled_or_matched(gallery, level):
+    shape = picture(1).shape
+    image = np.random.default_rng(0).integers(0, 256, shape) if level is None else np.full(shape, level)
+    for attempt in (
+        lambda: gallery.enroll("new", [picture(3), image], force=True),
+        lambda: gallery.verify("person-1", image),
+        lambda: gallery.identify(image),
+    ):
+        with pytest.raises(CaptureRefusedError, match="is refused"):
+            attempt()
+    assert names(gallery) == ["person-1", "person-2"]
+
+
+def test_the_first_enrolment_decides_the_geometry_until_the_gallery_is_empty(gallery):
+    with pytest.raises(InputError, match="holds crops"):
+        gallery.enroll("new", picture(3), kind="frame")
+    for name in names(gallery):
+        gallery.remove(name)
+    assert gallery.identify(picture(1)).candidates == ()
+    with gallery.store.records() as records:
+        assert records.settings.geometry is None
+
+
+@on_both
+def test_names_stay_text(gallery):
+    odd = ["José/指 1", "=1+1", "<b>", "01", "1", "'; DROP TABLE people; --", "100%"]
+    for number, name in enumerate(odd, 3):
+        gallery.enroll(name, picture(number), name)
+    assert set(names(gallery)) == {*odd, "person-1", "person-2"}
+    assert gallery.verify(unicodedata.normalize("NFD", " José/指 1 "), picture(3, 1)).finger == "José/指 1"
+    assert [person.name for person in gallery.people("%")] == ["100%"]
+    assert [person.name for person in gallery.people("PERSON", offset=1, limit=5)] == ["person-2"]
+    with pytest.raises(NotEnrolledError, match="did you mean person-1"):
+        gallery.verify("Person-1", picture(1))
+
+
+@pytest.mark.parametrize("name", ["", "  ", "x" * 101, "two\nlines", "nul\0", "\udc80"])
+def test_what_is_no_name_is_refused(name):
+    with pytest.raises(InputError, match="a name"):
+        clean_name(name)
+
+
+def test_a_model_without_thresholds_decides_nothing(location):
+    with Gallery(location, create=True, matcher=cosine_matcher()) as gallery:
+        gallery.enroll("person-1", picture(1), force=True, **GEOMETRY)
+        with pytest.raises(GalleryError, match="calibrate"):
+            gallery.verify("person-1", picture(1))
+
+
+def test_a_gallery_keeps_its_own_matcher(gallery, location, monkeypatch):
+    monkeypatch.setattr("openveinnet.gallery.gallery.load_matcher", lambda name: cosine_matcher())
+    with Gallery(location, create=True) as upgraded:
+        probe = picture(1, 2)
+        assert upgraded.verify("person-1", probe) == gallery.verify("person-1", probe)
+    with pytest.raises(InputError, match="gallery migrate"):
+        Gallery(location, matcher="default")
+    with pytest.raises(InputError, match="not pixels"):
+        Gallery(location, matcher=PixelMatcher())

@@ -1,0 +1,30 @@
+"""Small runs of `benchmarks.gallery_faults`."""
+
+import pytest
+
+from benchmarks.gallery_faults import Audit, Site, audit, fill_disk, kill_writers, race_writers
+from tests.gallery.fixtures import MODEL, on_both
+
+
+@pytest.fixture
+def site(location, tmp_path):
+    return Site(location, str(tmp_path / "key"), str(MODEL))
+
+
+@on_both
+def test_kills_lose_nothing(site):
+    found, _ = kill_writers(site, 3)
+    assert found.acknowledged >= 6 and (found.lost, found.half_written) == (0, 0)
+
+
+@on_both
+def test_concurrent_writers_lose_nothing_and_one_wins_a_finger(site):
+    assert race_writers(site, 4, 2) == (Audit(8, 0, 0), 1)
+
+
+def test_a_full_disk_loses_nothing(site):
+    acknowledged, refusals = fill_disk(site, 400_000)
+    assert acknowledged and refusals and "cannot use the gallery" in refusals[0]
+    assert audit(site, acknowledged) == Audit(len(acknowledged), 0, 0)
+    with site.open() as gallery:
+        assert len(gallery.people()) == len(acknowledged)

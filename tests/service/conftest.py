@@ -1,0 +1,1 @@
+from tests.gallery.fixtures import gallery, keys, location, postgres  # noqa: F401
