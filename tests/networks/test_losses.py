@@ -38,3 +38,35 @@ def test_every_loss_learns_to_classify(name):
         loss(x, labels).backward()
         optimiser.step()
     assert loss.logits(x).argmax(1).equal(labels)
+
+
+def test_the_other_losses_follow_their_definitions():
+    x, labels = torch.randn(6, 64) * torch.logspace(-1.5, 1.2, 6)[:, None], torch.arange(6) % 4
+    own, lengths = torch.eye(4)[labels].bool(), x.norm(dim=1)
+    losses = {name: build_loss(LossConfig(name, beta=0.01), 64, 4) for name in LOSSES}
+
+    def angles(name):
+        return cosine_similarity(x[:, None], losses[name].directions, dim=2).acos()
+
+    def with_target(name, target):
+        return cross_entropy(64 * torch.where(own, target[:, None], angles(name).cos()), labels)
+
+    def softmax(name):
+        return cross_entropy(losses[name].logits(x), labels)
+
+    a = lengths.clamp(1, 51)
+    mean, deviation = 0.99 * 20 + 0.01 * lengths.mean(), 0.99 * 100 + 0.01 * lengths.std(correction=0)
+    q = (0.333 * (lengths - mean) / deviation).clamp(-1, 1)
+    expected = {
+        "softmax": softmax("softmax"),
+        "nll": softmax("nll"),
+        "mse": (losses["mse"].logits(x) - own.float()).square().sum(1).mean(),
+        "centre": softmax("centre") + 0.01 * angles("centre")[own].mean(),
+        "arcface": with_target("arcface", (angles("arcface")[own] + 0.5).cos()),
+        "magface": with_target("magface", (angles("magface")[own] + 0.45 + 0.55 * (a - 1) / 50).cos())
+        + 5 * (a / 51**2 + 1 / a).mean(),
+        "adaface": with_target("adaface", (angles("adaface")[own] - 0.4 * q).cos() - 0.4 * (1 + q)),
+    }
+    torch.testing.assert_close(
+        {name: losses[name](x, labels) for name in expected}, expected, rtol=1e-4, atol=0
+    )

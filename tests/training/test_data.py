@@ -8,6 +8,7 @@ import torch
 
 from openveinnet.datasets import Capture, load_dataset
 from openveinnet.errors import InputError
+from openveinnet.networks.architectures import build_network
 from openveinnet.training import PRESETS, make_recipe, train
 from openveinnet.training.augment import Dice, augment, splice
 from openveinnet.training.captures import Captures, choose_validation, load_captures
@@ -47,7 +48,8 @@ def test_an_epoch_shows_each_example_once_and_no_validating_capture():
     pixels[8:] = 1
     fingers = np.arange(12) // 2
     captures = Captures(pixels, fingers, np.zeros(12, np.int64), fingers >= 4)
-    task = DatasetTask(captures, tiny_recipe(augment=PLAIN), 16, frozenset())
+    network = build_network(tiny_recipe().network)
+    task = DatasetTask(captures, tiny_recipe(augment=PLAIN), network, frozenset())
     images, labels = map(torch.cat, zip(*map(task.batch, range(task.epoch_images // 8)), strict=True))
     assert Counter(labels.tolist()) == dict.fromkeys(range(4 * 4 + 4), 2)
     assert len(images.unique(dim=0)) == len(images)

@@ -21,7 +21,10 @@ def train(
     ] = None,
     preset: Annotated[
         str | None,
-        typer.Option(help="compact, paper or synthetic.", show_default="the recipe of --init, or compact"),
+        typer.Option(
+            help="compact, paper, synthetic, arcvein, lgfin, fv-vit or veinattnet.",
+            show_default="the recipe of --init, or compact",
+        ),
     ] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of changes to the preset.")] = None,
     settings: Annotated[
@@ -44,6 +47,7 @@ def train(
     loaded = [load_dataset(path, prefer_crops=kind == "crop") for path in datasets or ()]
 
     from openveinnet import training
+    from openveinnet.training.team import Team
 
     weights = training.Weights.load(init) if init else None
     recipe = _recipe(preset, changes, weights)
@@ -53,6 +57,8 @@ def train(
         tally = training.train(loaded, recipe, out, device=device, init=weights, kind=kind, pose=pose)
     else:
         tally = training.train_synthetic(recipe, out, device=device, init=weights)
+    if not Team.current().leads:
+        return
     if as_json:
         print_json({"model": str(out)} | {name: getattr(tally, name) for name in _FIGURES})
     else:
@@ -60,11 +66,11 @@ def train(
 
 
 def _recipe(preset: str | None, changes: dict[str, Any], init: "Weights | None") -> "Recipe":
-    from openveinnet.config import merge
-    from openveinnet.training.recipe import make_recipe, with_own_budget
+    from openveinnet.config import override
+    from openveinnet.training.recipe import make_recipe, stored_recipe, with_own_budget
 
     if init and not preset:
-        changes = merge(init.info.recipe, with_own_budget(changes))
+        return override(stored_recipe(init.info.recipe), with_own_budget(changes))
     return make_recipe(preset or "compact", changes)
 
 

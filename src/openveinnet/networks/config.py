@@ -8,7 +8,7 @@ from openveinnet.errors import InputError
 SCALINGS = ("unit", "minmax", "contrast")
 GRAPH_FORMS = ("max_first", "max_last")
 HEADS = ("average", "along", "judging")
-LOSSES = ("cah", "mse", "nll", "arcface", "magface", "adaface")
+LOSSES = ("cah", "softmax", "mse", "nll", "arcface", "magface", "adaface", "centre")
 CAH_FORMS = ("code", "printed")
 
 
@@ -114,20 +114,22 @@ class NetworkConfig:
 
 @dataclass(frozen=True)
 class LossConfig:
-    """The classification loss. `beta` and `form` belong to CAH, `scale` and `margin` to the margin losses."""
+    """The classification loss. docs/method.md says which loss reads which field."""
 
     name: str = "cah"
     beta: float = 0.3
     form: str = "code"
     scale: float = 64.0
     margin: float = 0.5
+    adaptive_margin: float = 0.4
 
     def __post_init__(self) -> None:
         _require_choice("loss", self.name, LOSSES)
         _require_choice("form", self.form, CAH_FORMS)
         _require(0 <= self.beta < math.inf, "beta must be zero or more")
         _require(0 < self.scale < math.inf, "scale must be positive")
-        _require(0 <= self.margin < math.pi / 2, "margin must lie between 0 and π/2")
+        for name in ("margin", "adaptive_margin"):
+            _require(0 <= getattr(self, name) < math.pi / 2, f"{name} must lie between 0 and π/2")
 
 
 def _require(holds: bool, message: str) -> None:

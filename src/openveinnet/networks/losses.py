@@ -57,11 +57,11 @@ class Softmax(Loss):
 
 
 class SquaredError(Softmax):
-    """A linear classifier under the mean squared error between its scores and the one-hot label."""
+    """A linear classifier under the squared distance between its scores and the one-hot label."""
 
     def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
         logits = self.logits(embeddings)
-        return functional.mse_loss(logits, torch.zeros_like(logits).scatter(1, labels[:, None], 1.0))
+        return (logits - torch.zeros_like(logits).scatter(1, labels[:, None], 1.0)).square().sum(1).mean()
 
 
 class CentroidAngularHybrid(Softmax):
@@ -76,9 +76,21 @@ class CentroidAngularHybrid(Softmax):
 
     def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
         angles = cosines(embeddings, self.directions).acos()
-        spread, target = angles.logsumexp(1).mean(), angles.gather(1, labels[:, None]).mean()
+        return super()._loss(embeddings, labels) + self._angular(
+            angles, angles.gather(1, labels[:, None]).mean()
+        )
+
+    def _angular(self, angles: Tensor, target: Tensor) -> Tensor:
+        """The added term, from all angles (B, classes) and the mean of those to the own class."""
         spread_weight = self.config.beta if self.config.form == "code" else 1.0
-        return super()._loss(embeddings, labels) + spread_weight * spread - self.config.beta * target
+        return spread_weight * angles.logsumexp(1).mean() - self.config.beta * target
+
+
+class AngularCentre(CentroidAngularHybrid):
+    """ArcVein's loss: softmax, plus the mean angle between an embedding and its own class's centre."""
+
+    def _angular(self, angles: Tensor, target: Tensor) -> Tensor:
+        return self.config.beta * target
 
 
 class ArcFace(Loss):
@@ -106,9 +118,9 @@ class ArcFace(Loss):
 class MagFace(ArcFace):
     """ArcFace whose margin grows with the embedding's length, plus a reward for length."""
 
-    LENGTHS = (10.0, 110.0)
-    MARGINS = (0.45, 0.8)
-    REWARD = 35.0
+    LENGTHS = (1.0, 51.0)
+    MARGINS = (0.45, 1.0)
+    REWARD = 5.0
 
     def _target(self, angles: Tensor, lengths: Tensor) -> Tensor:
         (shortest, longest), (least, most) = self.LENGTHS, self.MARGINS
@@ -140,17 +152,19 @@ class AdaFace(ArcFace):
             self.length_moments.lerp_(torch.stack([lengths.mean(), lengths.std(correction=0)]), self.MOMENTUM)
         mean, deviation = self.length_moments
         quality: Tensor = (self.CONCENTRATION * (lengths - mean) / (deviation + 1e-3)).clamp(-1, 1)
-        margin = self.config.margin
+        margin = self.config.adaptive_margin
         return (angles - margin * quality).clamp(0, math.pi).cos() - margin * (1 + quality)
 
 
 _LOSSES: dict[str, type[Softmax] | type[ArcFace]] = {
     "cah": CentroidAngularHybrid,
+    "softmax": Softmax,
     "mse": SquaredError,
-    "nll": Softmax,
+    "nll": Softmax,  # of the log-softmax: that of the raw scores would be unbounded
     "arcface": ArcFace,
     "magface": MagFace,
     "adaface": AdaFace,
+    "centre": AngularCentre,
 }
 
 

@@ -41,11 +41,13 @@ def augment(images: Tensor, config: AugmentConfig, dice: Dice) -> Tensor:
     if config.flip:
         for axis in (-1, -2):
             images = torch.where(dice.chance(config.flip), images.flip(axis), images)
+    if config.flip_along:
+        images = torch.where(dice.chance(config.flip_along), images.flip(-1), images)
     if config.autocontrast:
         low, high = images.amin((2, 3), keepdim=True), images.amax((2, 3), keepdim=True)
         stretched = (images - low) / (high - low).clamp_min(1e-6)
         images = torch.where(dice.chance(config.autocontrast) & (high > low), stretched, images)
-    if config.rotation or config.slide or config.roll or config.zoom or config.warp:
+    if config.rotation or config.shift or config.slide or config.roll or config.zoom or config.warp:
         images = _move(images, config, dice)
     if config.blur:
         images = _blur(images, config.blur, dice)
@@ -78,6 +80,8 @@ def _move(images: Tensor, config: AugmentConfig, dice: Dice) -> Tensor:
     angle = dice.within(math.radians(config.rotation))
     x = (along * angle.cos() - across * angle.sin() / aspect) * (1 + dice.within(config.zoom))
     y = (along * angle.sin() * aspect + across * angle.cos()) * (1 + dice.within(config.zoom))
+    if config.shift:
+        x, y = x + dice.within(2 * config.shift), y + dice.within(2 * config.shift)
     x = x + dice.within(2 * config.slide)
     # A roll shifts the veins, but the finger's edges stay where they are.
     y = y + dice.within(2 * config.roll) * (1 - across**4)

@@ -15,8 +15,8 @@ from openveinnet.capture import Kind, Pose
 from openveinnet.datasets import Dataset, marked_people, person_marks
 from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
+from openveinnet.networks.architectures import Network, build_neck
 from openveinnet.networks.losses import build_loss
-from openveinnet.networks.openveinnet import OpenVeinNet
 from openveinnet.training.augment import Dice, augment, splice
 from openveinnet.training.captures import Captures, load_captures
 from openveinnet.training.loop import fit
@@ -49,9 +49,9 @@ def train(
             raise InputError(f"{dataset.name} repeats people of an earlier dataset; give each dataset once")
         marks |= person_marks(dataset)
 
-    def make_task(network: OpenVeinNet) -> Task:
+    def make_task(network: Network) -> Task:
         captures = load_captures(datasets, recipe, kind, pose)
-        return DatasetTask(captures, recipe, network.embedding_size, marks)
+        return DatasetTask(captures, recipe, network, marks)
 
     return fit(recipe, make_task, out, device=device, init=init)
 
@@ -61,7 +61,7 @@ class DatasetTask(Task):
 
     pixels: Tensor
 
-    def __init__(self, captures: Captures, recipe: Recipe, embedding_size: int, trained_on: frozenset[str]):
+    def __init__(self, captures: Captures, recipe: Recipe, network: Network, trained_on: frozenset[str]):
         super().__init__()
         self.recipe = recipe
         self.trained_on = trained_on
@@ -74,7 +74,8 @@ class DatasetTask(Task):
         self.fingerprint = captures.fingerprint() + hashlib.sha256(self._examples.tobytes()).hexdigest()
         self.epoch_images = len(self._examples)
         self._order: tuple[int, Ints] | None = None
-        self.head = build_loss(recipe.loss, embedding_size, int(self._examples[:, 0].max()) + 1)
+        self.neck, size = build_neck(network)
+        self.head = build_loss(recipe.loss, size, int(self._examples[:, 0].max()) + 1)
         if recipe.data.validation != "none" and not captures.validating.any():
             _log.warning("there are too few captures or people to set any aside, so nothing is validated")
 
@@ -97,7 +98,7 @@ class DatasetTask(Task):
 
     def loss(self, network: Forward, batch: Batch) -> Tensor:
         images, labels = batch
-        loss: Tensor = self.head(network(images).embedding.float(), labels)
+        loss: Tensor = self.head(self.neck(network(images).embedding.float()), labels)
         return loss
 
     def validate(self, network: Forward) -> float | None:
@@ -113,7 +114,7 @@ class DatasetTask(Task):
         rows = np.flatnonzero(captures.validating & np.isin(captures.fingers, self._fitted))
         if not len(rows):
             return None
-        guesses = self.head.logits(self._embed(network, rows))[:, : len(self._fitted)].argmax(1)
+        guesses = self.head.logits(self.neck(self._embed(network, rows)))[:, : len(self._fitted)].argmax(1)
         return float(np.mean(self._fitted[guesses.cpu().numpy()] != captures.fingers[rows]))
 
     def _eer(self, network: Forward, rows: Ints) -> float | None:

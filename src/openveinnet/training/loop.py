@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import torch
@@ -16,8 +16,8 @@ from torch import Tensor
 from openveinnet.errors import InputError
 from openveinnet.matchers.model import MODEL_FILE, ModelInfo
 from openveinnet.networks.acceleration import accelerate
-from openveinnet.networks.export import export_onnx
-from openveinnet.networks.openveinnet import Features, OpenVeinNet
+from openveinnet.networks.architectures import Network, build_network, export_network
+from openveinnet.networks.openveinnet import Features
 from openveinnet.training.monitor import Monitor
 from openveinnet.training.recipe import Recipe
 from openveinnet.training.state import State, Tally
@@ -30,6 +30,7 @@ from openveinnet.training.storage import (
     write_model,
 )
 from openveinnet.training.task import Task, derive_seed
+from openveinnet.training.team import Team
 
 _REPORT_SECONDS = 2.0  # reading the loss waits for the device, so it is not done at every step
 
@@ -45,7 +46,7 @@ def choose_device(name: str) -> torch.device:
 
 def fit(
     recipe: Recipe,
-    make_task: Callable[[OpenVeinNet], Task],
+    make_task: Callable[[Network], Task],
     out: Path,
     *,
     device: str = "auto",
@@ -54,13 +55,15 @@ def fit(
     """Train the recipe's network on a task, or resume doing so, and leave the model in the folder `out`.
 
     SIGINT and SIGTERM end the run after the present step: unfinished, but with a checkpoint and a model.
+    Under `torchrun` its processes train together, each on a batch of its own in every step.
     """
-    place = choose_device(device)
-    torch.manual_seed(derive_seed(recipe.seed))
-    network = OpenVeinNet(recipe.network)
-    run = _Run(recipe, network, make_task(network).to(place), place, init, out)
-    with claim_folder(out), _stop_requests() as stop:
-        run.complete(stop)
+    team = Team.current()
+    with team.gathered(choose_device(device)) as place:
+        torch.manual_seed(derive_seed(recipe.seed))
+        network = build_network(recipe.network)
+        run = _Run(recipe, network, make_task(network).to(place), place, init, out, team)
+        with claim_folder(out) if team.leads else nullcontext(), _stop_requests() as stop:
+            run.complete(stop)
     return run.state.tally
 
 
@@ -91,13 +94,14 @@ class _Run:
     def __init__(
         self,
         recipe: Recipe,
-        network: OpenVeinNet,
+        network: Network,
         task: Task,
         device: torch.device,
         init: Weights | None,
         out: Path,
+        team: Team,
     ) -> None:
-        self.recipe, self.network, self.task, self.out = recipe, network, task, out
+        self.recipe, self.network, self.task, self.out, self.team = recipe, network, task, out, team
         self.acceleration = accelerate(network, device)
         self.state = State(recipe, network, task, init, self.acceleration.dtype)
         self.trained_on = task.trained_on | (init.info.trained_on if init else frozenset())
@@ -112,7 +116,18 @@ class _Run:
         if checkpoint.exists():
             self.state.resume(checkpoint)
         tally = self.state.tally
+        if self.team.mean(torch.tensor(tally.steps)) != tally.steps:
+            raise InputError(f"to resume, every machine must see the same {self.out}")
         if tally.finished and (self.out / MODEL_FILE).exists():
+            return
+        if tally.steps and tally.processes != self.team.size:
+            raise InputError(
+                f"{self.out} holds a run of {tally.processes} processes, not {self.team.size}; "
+                f"resume it with as many, or build on it with --init {self.out} and another --out"
+            )
+        tally.processes = self.team.size
+        if not self.team.leads:
+            self._train(None, stop)
             return
         with Monitor(self.out / CURVES_FOLDER, tally) as monitor:
             self._train(monitor, stop)
@@ -134,7 +149,8 @@ class _Run:
             self.task.epoch_images or 1
         )
 
-    def _train(self, monitor: Monitor, stop: threading.Event) -> None:
+    def _train(self, monitor: Monitor | None, stop: threading.Event) -> None:
+        """Only a team's leader has a monitor, validates and saves."""
         recipe, tally = self.recipe, self.state.tally
         start = time.monotonic() - tally.seconds
         reported = saved = tally.seconds
@@ -143,23 +159,26 @@ class _Run:
         while progress < 1:
             rate = recipe.optimizer.rate_at(tally.steps, progress)
             losses.append(self._step(rate))
-            tally.seconds = time.monotonic() - start
+            tally.seconds, stopping = self.team.agree(time.monotonic() - start, stop.is_set())
             progress = self._progress()
             validate = progress == 1 or all(map(operator.gt, self._period(progress), tally.last_validated))
             save = tally.seconds - saved >= recipe.checkpoint_seconds or tally.steps == 1
-            stopping = stop.is_set()
             if validate or save or stopping or tally.seconds - reported >= _REPORT_SECONDS:
                 self._record_loss(losses)
-                monitor.trained(progress, rate)
                 losses, reported = [], tally.seconds
+                if monitor:
+                    monitor.trained(progress, rate)
             if validate:
-                self._validate(progress)
-                monitor.validated(progress)
+                tally.last_validated = self._period(progress)
+                if monitor:
+                    self._validate()
+                    monitor.validated(progress)
             if stopping:
                 return
             if save:
-                self.state.save(self.out / CHECKPOINT_FILE)
                 saved = tally.seconds
+                if monitor:
+                    self.state.save(self.out / CHECKPOINT_FILE)
 
     def _forward(self, images: Tensor) -> Features:
         with self.acceleration.autocast():
@@ -169,23 +188,24 @@ class _Run:
     def _step(self, rate: float) -> Tensor:
         tally, optimizer = self.state.tally, self.state.optimizer
         # A run that builds on a model goes on from the batches that the model has seen.
-        step = self.earlier_images // self.recipe.batch + tally.steps
+        step = self.earlier_images // self.recipe.batch + tally.steps * self.team.size + self.team.rank
         torch.manual_seed(derive_seed(self.recipe.seed, step + 1))  # for layers that draw random numbers
         with torch.no_grad():
             batch = self.task.batch(step)
         loss = self.task.loss(self._forward, batch)
         torch.autograd.backward(loss)
+        self.team.average_gradients(self.state.modules)
         for group in optimizer.param_groups:
             group["lr"] = rate
         optimizer.step()
         optimizer.zero_grad()
         tally.steps += 1
-        tally.images += len(batch[0])
+        tally.images += len(batch[0]) * self.team.size
         return loss.detach()
 
     def _record_loss(self, losses: list[Tensor]) -> None:
         tally = self.state.tally
-        tally.loss = torch.stack(losses).mean().item()
+        tally.loss = self.team.mean(torch.stack(losses).mean())
         if not math.isfinite(tally.loss):
             raise InputError(
                 f"training diverged by step {tally.steps}; try a lower optimizer.rate in a new --out"
@@ -193,12 +213,11 @@ class _Run:
         if tally.first_loss is None:
             tally.first_loss = tally.loss
 
-    def _validate(self, progress: float) -> None:
+    def _validate(self) -> None:
         self.state.modules.eval()
         with torch.no_grad():
             figure = self.task.validate(self._forward)
         self.state.modules.train()
-        self.state.tally.last_validated = self._period(progress)
         self.state.record_validation(figure, self.recipe.keep == "best")
 
     def _export(self) -> None:
@@ -213,6 +232,6 @@ class _Run:
             images_seen=self.earlier_images + self.state.tally.images,
         )
         Weights(tensors, info, self.task.fingerprint).save(self.out)
-        network = OpenVeinNet(recipe.network)
+        network = build_network(recipe.network)
         network.load_state_dict(section("network", tensors))
-        write_model(self.out / MODEL_FILE, export_onnx(network), info)
+        write_model(self.out / MODEL_FILE, export_network(network), info)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from openveinnet.config import override
 from openveinnet.errors import InputError
 from openveinnet.matchers.model import InputKind
+from openveinnet.networks.baselines.config import BASELINES, BaselineConfig
 from openveinnet.networks.config import NETWORKS, LossConfig, NetworkConfig
 
 
@@ -23,18 +24,23 @@ def _require(config: object, prefix: str, low: float, high: float, *names: str) 
 class OptimizerConfig:
     """The rate rises over `warmup_steps` and follows `schedule` to the end of the budget."""
 
-    name: Literal["adamw", "muon"] = "adamw"
+    name: Literal["adamw", "muon", "sgd"] = "adamw"
     rate: float = 1e-3
     weight_decay: float = 0.05
     warmup_steps: int = 0
-    schedule: Literal["constant", "linear", "cosine"] = "constant"
+    schedule: Literal["constant", "linear", "cosine", "step"] = "constant"
 
     def __post_init__(self) -> None:
         _require(self, "optimizer.", 0, math.inf, "rate", "weight_decay", "warmup_steps")
 
     def rate_at(self, step: int, progress: float) -> float:
         """The learning rate of a step, with the share `progress` of the budget spent."""
-        decay = {"constant": 1, "linear": 1 - progress, "cosine": (1 + math.cos(math.pi * progress)) / 2}
+        decay = {
+            "constant": 1,
+            "linear": 1 - progress,
+            "cosine": (1 + math.cos(math.pi * progress)) / 2,
+            "step": 1 if progress < 0.3 else 0.1,
+        }
         return self.rate * min(1, (step + 1) / (self.warmup_steps + 1)) * decay[self.schedule]
 
 
@@ -63,7 +69,7 @@ class SyntheticConfig:
     """The losses on synthetic fingers."""
 
     classes: int = 0
-    """Train the embedding with `loss` on this many fixed fingers or, if zero, by contrast on ever new ones."""
+    """Train the embedding with `loss` on so many fixed fingers or, if zero, by contrast on ever new ones."""
     map_weight: float = 1.0
 
     def __post_init__(self) -> None:
@@ -76,10 +82,14 @@ class AugmentConfig:
 
     flip: float = 0.0
     """Probability of a flip about each axis, the finger staying the same class."""
+    flip_along: float = 0.0
+    """Probability of a left-right flip alone."""
     autocontrast: float = 0.0
     """Probability of stretching the grey values to [0, 1]."""
     rotation: float = 0.0
     """Degrees in the image's plane."""
+    shift: float = 0.0
+    """Of the whole image, as a share of each side."""
     slide: float = 0.0
     """Along the finger, as a share of its length."""
     roll: float = 0.0
@@ -98,8 +108,8 @@ class AugmentConfig:
     """Standard deviation, as a share of each pixel's brightness."""
 
     def __post_init__(self) -> None:
-        _require(self, "augment.", 0, 1, "flip", "autocontrast", "lighting", "dirt", "noise")
-        _require(self, "augment.", 0, 0.5, "slide", "roll", "zoom", "warp")
+        _require(self, "augment.", 0, 1, "flip", "flip_along", "autocontrast", "lighting", "dirt", "noise")
+        _require(self, "augment.", 0, 0.5, "shift", "slide", "roll", "zoom", "warp")
         _require(self, "augment.", 0, 180, "rotation")
         _require(self, "augment.", 0, 5, "blur")
 
@@ -108,7 +118,7 @@ class AugmentConfig:
 class Recipe:
     """A run ends at the first of its budgets `epochs`, `images` and `minutes`. Zero is no limit."""
 
-    network: NetworkConfig
+    network: NetworkConfig | BaselineConfig
     loss: LossConfig = field(default_factory=LossConfig)
     optimizer: OptimizerConfig = OptimizerConfig()
     data: DataConfig = DataConfig()
@@ -133,8 +143,13 @@ class Recipe:
             raise InputError("training needs a budget: set epochs, images or minutes")
 
 
+_PAPER = Recipe(NETWORKS["paper"], augment=AugmentConfig(flip=0.5, autocontrast=0.05, rotation=45))
+_BASELINE = replace(
+    _PAPER, loss=LossConfig("softmax"), optimizer=OptimizerConfig(rate=1e-4, weight_decay=0.01), epochs=50
+)
+
 PRESETS = {
-    "paper": Recipe(NETWORKS["paper"], augment=AugmentConfig(flip=0.5, autocontrast=0.05, rotation=45)),
+    "paper": _PAPER,
     "compact": Recipe(
         replace(NETWORKS["compact"], map_channels=0),  # a loss on the embedding would leave a map untrained
         optimizer=OptimizerConfig(rate=3e-3, warmup_steps=30, schedule="linear"),
@@ -165,6 +180,22 @@ PRESETS = {
         validations=10,
         keep="last",
     ),
+    "arcvein": replace(
+        _PAPER,
+        network=BASELINES["arcvein"],
+        loss=LossConfig("centre", beta=0.01),
+        optimizer=OptimizerConfig("sgd", rate=1e-2, weight_decay=5e-4, schedule="step"),
+        batch=64,
+        epochs=100,
+    ),
+    "lgfin": replace(_BASELINE, network=BASELINES["lgfin"], batch=8),
+    "fv-vit": replace(_BASELINE, network=BASELINES["fv-vit"], batch=64),
+    "veinattnet": replace(
+        _BASELINE,
+        network=BASELINES["veinattnet"],
+        optimizer=OptimizerConfig(rate=1e-3, weight_decay=0),  # which makes AdamW Adam
+        augment=AugmentConfig(flip_along=0.5, shift=30 / 224, rotation=45, zoom=0.1),
+    ),
 }
 
 
@@ -176,6 +207,12 @@ def make_recipe(preset: str, settings: Mapping[str, Any]) -> Recipe:
     if preset not in PRESETS:
         raise InputError(f"unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
     return override(PRESETS[preset], with_own_budget(settings))
+
+
+def stored_recipe(table: Mapping[str, Any]) -> Recipe:
+    """The recipe that a model or a checkpoint holds. A setting that is newer than it has its default."""
+    network = BASELINES.get(table.get("network", {}).get("architecture"), NetworkConfig())
+    return override(Recipe(network), table)
 
 
 def with_own_budget(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,9 +13,9 @@ import torch
 from torch import nn
 
 from openveinnet.errors import InputError
-from openveinnet.networks.openveinnet import OpenVeinNet
+from openveinnet.networks.architectures import Network
 from openveinnet.training.muon import Muon
-from openveinnet.training.recipe import Recipe
+from openveinnet.training.recipe import OptimizerConfig, Recipe, stored_recipe
 from openveinnet.training.storage import Tensors, Weights, prefixed, read_tensors, section, write_tensors
 from openveinnet.training.task import Task
 
@@ -35,25 +34,21 @@ class Tally:
     validation: float | None = None
     best_validation: float | None = None
     finished: bool = False
+    processes: int = 1
 
 
 class State:
     """The network, the task's parameters, the optimiser and the best weights so far."""
 
     def __init__(
-        self, recipe: Recipe, network: OpenVeinNet, task: Task, init: Weights | None, dtype: torch.dtype
+        self, recipe: Recipe, network: Network, task: Task, init: Weights | None, dtype: torch.dtype
     ) -> None:
         self.modules = nn.ModuleDict({"network": network, "task": task})
-        parameters, decay = self.modules.parameters(), recipe.optimizer.weight_decay
-        self.optimizer = (
-            Muon(parameters, network, decay, dtype)
-            if recipe.optimizer.name == "muon"
-            else torch.optim.AdamW(parameters, weight_decay=decay, fused=True)
-        )
+        self.optimizer = _optimizer(recipe.optimizer, self.modules, network, dtype)
         self.tally = Tally()
         self._best: Tensors = {}
         self._identity = {
-            "recipe": json.loads(json.dumps(dataclasses.asdict(recipe))),
+            "recipe": dataclasses.asdict(recipe),
             "data": task.fingerprint,
             "init": hashlib.sha256(safetensors.torch.save(init.tensors)).hexdigest() if init else None,
         }
@@ -81,6 +76,7 @@ class State:
     def resume(self, path: Path) -> None:
         """Continue from a checkpoint. Raises `InputError` if it belongs to another run."""
         tensors, header = read_tensors(path, "tally", *self._identity)
+        header["recipe"] = dataclasses.asdict(stored_recipe(header["recipe"]))
         for key, value in self._identity.items():
             if header[key] != value:
                 raise InputError(
@@ -104,7 +100,18 @@ class State:
         return {name: tensor.to("cpu", copy=True) for name, tensor in self.modules.state_dict().items()}
 
 
-def _start_from(init: Weights, network: OpenVeinNet, task: Task) -> None:
+def _optimizer(
+    config: OptimizerConfig, modules: nn.Module, network: Network, dtype: torch.dtype
+) -> torch.optim.Optimizer:
+    parameters, decay = modules.parameters(), config.weight_decay
+    if config.name == "muon":
+        return Muon(parameters, network, decay, dtype)
+    if config.name == "sgd":
+        return torch.optim.SGD(parameters, momentum=0.9, nesterov=True, weight_decay=decay)
+    return torch.optim.AdamW(parameters, weight_decay=decay, fused=True)
+
+
+def _start_from(init: Weights, network: Network, task: Task) -> None:
     saved = section("network", init.tensors)
     if name := _misfit(saved, network):
         raise InputError(f"the model given as --init has another network than this recipe (see {name})")
