@@ -30,6 +30,7 @@ COMMANDS = (
     "inspect",
     "explain",
     "train",
+    "study",
     "synth",
     "demo",
     "bench",

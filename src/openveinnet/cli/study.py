@@ -1,0 +1,144 @@
+"""The `study` command."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from openveinnet.cli.common import JsonOption, KindOption, PoseOption, one_line, print_json
+from openveinnet.errors import InputError
+
+if TYPE_CHECKING:
+    from openveinnet.studies.plan import Run
+    from openveinnet.studies.workers import Workers
+
+
+def _many(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=f"{text} Repeatable.")
+
+
+def study(
+    name_or_file: Annotated[str, typer.Argument(metavar="NAME_OR_FILE", help="A built-in or a TOML file.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the runs and the tables.")],
+    data: Annotated[list[str] | None, _many("--data", "NAME=PATH", "A dataset's folder or manifest.")] = None,
+    methods: Annotated[
+        list[str] | None, _many("--method", "NAME=SOURCE", "Add a method: mine.py:Mine, mine.npz, a model.")
+    ] = None,
+    only: Annotated[list[str] | None, _many("--only", "METHOD", "Keep this method or varied value.")] = None,
+    test: Annotated[list[str] | None, _many("--test", "NAME", "Test on this dataset.")] = None,
+    seeds: Annotated[int | None, typer.Option(metavar="N", help="Use the seeds 0 to N − 1.")] = None,
+    people: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Use the first N people of each dataset.")
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(help="Train each run for this long.")] = None,
+    settings: Annotated[
+        list[str] | None, _many("--set", "KEY=VALUE", "Change every recipe, as in images=1000.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the runs and their time, and stop.")
+    ] = False,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    kind: KindOption = None,
+    pose: PoseOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train and test many methods, and tabulate the results. Repeat the command to resume.
+
+    Built in: leave-one-out, intra, ablation-kernels, ablation-units, ablation-neighbours, ablation-loss,
+    ablation-beta and ablation-components. They use the paper's full settings, which take days on a GPU.
+    """
+    from openveinnet.config import merge, parse_setting
+    from openveinnet.reports import REPORT_FILE, check_writable
+    from openveinnet.studies.conduct import ERROR_FILE, carry_out, publish
+    from openveinnet.studies.perform import read_record
+    from openveinnet.studies.schedule import Options, schedule
+    from openveinnet.studies.tables import TABLES_FILE
+    from openveinnet.studies.workers import Cluster, LocalWorker
+
+    check_writable(out)
+    changes = merge(*map(parse_setting, settings or ()), {} if minutes is None else {"minutes": minutes})
+    named = _named(data or ()), _named(methods or ())
+    planned = schedule(
+        name_or_file, out, Options(*named, only or (), test or (), seeds, people, changes, kind, pose)
+    )
+    pending = [run for run in planned.runs if read_record(run) is None]
+    with closing(Cluster(scheduler) if scheduler else LocalWorker()) as workers:
+        listing = _announce(planned.runs, pending, workers, device, to_stderr=as_json or not dry_run)
+        if dry_run:
+            if as_json:
+                print_json(listing)
+            return
+        failures = carry_out(pending, workers, device)
+    content, tables = publish(planned.runs, failures, planned.reference, planned.title, out)
+    if as_json:
+        print_json(content)
+    else:
+        for table in tables[: 2 if content["significance"] else 1]:
+            typer.echo(f"{one_line(table.title)}\n{_columns([table.header, *table.rows])}\n")
+        typer.echo(one_line(f"Tables: {out / TABLES_FILE}, with CSV and LaTeX. Report: {out / REPORT_FILE}"))
+    if failures:
+        raise InputError(
+            f"{len(failures)} of {len(planned.runs)} runs failed; see {next(iter(failures)) / ERROR_FILE}, "
+            "and repeat the command to try them again"
+        )
+
+
+def _named(options: Iterable[str]) -> list[tuple[str, str]]:
+    """`NAME=VALUE`. A bare value is named after its last part."""
+    pairs = []
+    for option in options:
+        name, equals, value = option.partition("=")
+        name, value = (name.strip(), value) if equals else (Path(option).name.rpartition(":")[2], option)
+        if not name or not value.strip():
+            raise InputError(f"expected NAME=PATH, as in vera=data/vera; got {option!r}")
+        pairs.append((name, value))
+    return pairs
+
+
+def _announce(
+    runs: Sequence["Run"], pending: Sequence["Run"], workers: "Workers", device: str, to_stderr: bool
+) -> dict[str, Any]:
+    """List the runs with the time that each will take, and give the same as an object."""
+    from openveinnet.studies.conduct import describe
+    from openveinnet.studies.forecast import forecast
+
+    times: dict[Path, float | None] = {run.folder: None for run in pending}
+    for _, outcome in workers.map(partial(forecast, device=device), [pending] if pending else []):
+        if isinstance(outcome, InputError | KeyboardInterrupt):
+            raise outcome
+        if not isinstance(outcome, BaseException):
+            times = dict(zip(times, outcome, strict=True))
+    known = [seconds for seconds in times.values() if seconds is not None]
+    total = max(sum(known) / workers.count, *known, 0)
+    rows = [["Method", "Trained on", "Tested on", "Seed", "Time"]]
+    listed = []
+    for run in runs:
+        done, seconds = run.folder not in times, times.get(run.folder)
+        listed.append(describe(run) | {"finished": done, "seconds": seconds})
+        seed, training = "" if run.seed is None else str(run.seed), ", ".join(part.name for part in run.train)
+        rows.append([run.method.label, training, run.test.name, seed, "done" if done else _duration(seconds)])
+    summary = f"Runs to do: {len(pending)} of {len(runs)}"
+    if known:
+        summary += f", in about {_duration(total)} on {workers.count} worker{'s' * (workers.count > 1)}"
+        summary += f", plus {untimed} that cannot be timed" if (untimed := len(times) - len(known)) else ""
+    typer.echo(f"{_columns(rows)}\n{summary}", err=to_stderr)
+    return {"runs": listed, "seconds": total, "workers": workers.count}
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "unknown"
+    for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.1f} {unit}"
+    return f"{max(seconds, 1):.0f} s"
+
+
+def _columns(rows: Sequence[Sequence[str]]) -> str:
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -1,0 +1,74 @@
+"""Intervals over seeds, and tests of paired differences between methods."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats  # type: ignore[import-untyped]
+
+from openveinnet.arrays import Doubles
+
+_MOST_EXACT = 40  # differences; each half then has a million sums
+_RESAMPLES = 2**18
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The mean of some rates, and its 95% interval if there are at least two."""
+
+    mean: float
+    interval: tuple[float, float] | None
+    count: int
+
+
+def estimate(rates: Sequence[float]) -> Estimate:
+    """Mean ± t·s/√n, with Student's t and the sample deviation, clipped to [0, 1]."""
+    count, mean = len(rates), float(np.mean(rates))
+    if count < 2:
+        return Estimate(mean, None, count)
+    reach = float(stats.t.ppf(0.975, count - 1) * np.std(rates, ddof=1)) / math.sqrt(count)
+    return Estimate(mean, (max(mean - reach, 0.0), min(mean + reach, 1.0)), count)
+
+
+def sign_flip(differences: Sequence[float]) -> float:
+    """The two-sided p-value: the share of all ways to flip signs whose sum is as far from zero, or further.
+
+    Exact for up to 40 differences that are not zero; beyond that, from 262,144 seeded draws.
+    """
+    values = np.array([difference for difference in differences if difference])
+    observed = abs(values.sum()) - 1e-9 * np.abs(values).sum()  # equal sums may differ by rounding
+    if observed <= 0:
+        return 1.0
+    if len(values) > _MOST_EXACT:
+        random = np.random.default_rng(0)
+        sums = sum(value * random.choice((-1, 1), _RESAMPLES) for value in values)
+        return (int(np.sum(np.abs(sums) >= observed)) + 1) / (_RESAMPLES + 1)
+    left, right = _signed_sums(values[::2]), _signed_sums(values[1::2])
+    below = int(np.searchsorted(right, observed - left).sum())
+    return 2 * (1 - below / (len(left) * len(right)))
+
+
+def _signed_sums(values: Doubles) -> Doubles:
+    sums = np.zeros(1)
+    for value in values:
+        sums = np.concatenate([sums - value, sums + value])
+    return np.sort(sums)
+
+
+def wilcoxon(differences: Sequence[float]) -> float:
+    """The two-sided p-value of the signed-rank test. Zeros are dropped, and ties share their rank.
+
+    It is the sign-flip test on ranks, so ties need no normal approximation.
+    """
+    values = np.round(differences, 12)
+    values = values[values != 0]
+    return sign_flip((np.sign(values) * stats.rankdata(np.abs(values))).tolist())
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """P-values adjusted so that the chance of any false finding among them is controlled."""
+    order = np.argsort(p_values, kind="stable")
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    return [min(float(value), 1.0) for value in adjusted]

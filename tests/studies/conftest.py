@@ -1,0 +1,59 @@
+import json
+
+import pytest
+
+from openveinnet.cli import main
+from openveinnet.studies import workers
+from openveinnet.synthetic import write_dataset
+
+
+@pytest.fixture(scope="package")
+def sets(tmp_path_factory):
+    """A folder with the synthetic datasets `a` and `b`, of five people each."""
+    folder = tmp_path_factory.mktemp("sets")
+    for seed, name in enumerate("ab"):
+        write_dataset(folder / name, people=5, sessions=1, kind="crop", seed=seed)
+    return folder
+
+
+@pytest.fixture
+def arguments(sets, tmp_path):
+    """The command line of a study on `sets`, from a built-in name or the text of a file."""
+
+    def make(study, *options):
+        if "=" in study:
+            (tmp_path / "study.toml").write_text(study, encoding="utf-8")
+            study = tmp_path / "study.toml"
+        data = [f"--data={name}={sets / name}" for name in "ab"]
+        return ["study", *map(str, [study, *data, "--out", tmp_path / "out", "--kind=crop", *options])]
+
+    return make
+
+
+@pytest.fixture
+def study(arguments, capsys):
+    """Runs a study, checks its exit status, and gives what it prints as JSON."""
+
+    def run(*given, status=0):
+        found = main([*arguments(*given), "--json"])
+        printed = capsys.readouterr()
+        assert found == status, printed.err
+        return json.loads(printed.out)
+
+    return run
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Saves the seconds that a worker takes to start and to time its runs, and those of drawing the page."""
+
+    class Here(workers.Workers):
+        def map(self, job, items):
+            return ((item, job(item)) for item in items)
+
+        def close(self):
+            pass
+
+    monkeypatch.setattr(workers, "LocalWorker", Here)
+    monkeypatch.setattr("openveinnet.studies.forecast.forecast", lambda runs, device: [None] * len(runs))
+    monkeypatch.setattr("openveinnet.studies.conduct.write_comparison", lambda *_, **__: None)
