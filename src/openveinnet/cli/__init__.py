@@ -38,6 +38,7 @@ COMMANDS = (
 _EXTRAS = dict.fromkeys(("torch", "onnx", "safetensors", "tensorboard", "filelock", "sklearn"), "train")
 _EXTRAS |= dict.fromkeys(("fastapi", "fastapi_offline", "prometheus_client", "starlette", "uvicorn"), "serve")
 _EXTRAS["psycopg"] = "postgres"
+_EXTRAS["distributed"] = "cluster"
 _PLAIN: dict[str, Any] = {
     "add_completion": False,
     "rich_markup_mode": None,  # Rich would double the time that --help takes
