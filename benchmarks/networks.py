@@ -11,13 +11,15 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
+from torch import nn
+from torch.nn import functional
 
-from openveinnet.capture import detect_geometry, read_capture
+from openveinnet.capture import Geometry, crop_finger, read_capture
 from openveinnet.evaluation.cost import median_seconds, sample_frame
 from openveinnet.matchers import load_matcher
 from openveinnet.matchers.model import Model, ModelInfo
 from openveinnet.networks.acceleration import accelerate
-from openveinnet.networks.config import NETWORKS, LossConfig
+from openveinnet.networks.config import NETWORKS, LossConfig, NetworkConfig
 from openveinnet.networks.export import export_onnx
 from openveinnet.networks.losses import build_loss
 from openveinnet.networks.openveinnet import OpenVeinNet
@@ -26,34 +28,55 @@ from openveinnet.training.recipe import PRESETS
 from openveinnet.training.storage import write_model
 from tests.networks import oracle
 
-CLASSES = 500
+CLASSES, FINGERS, STEPS = 500, 8, 12
+LYING = Geometry("frame", "lying")
+
+
+def briefly_trained(config: NetworkConfig, images: torch.Tensor) -> OpenVeinNet:
+    """An untrained network amplifies every neighbour that rounding swaps, the oracle's included."""
+    network = OpenVeinNet(config)
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+            layer.momentum = 1  # so that the last batch gives them their statistics
+    optimiser = torch.optim.AdamW(network.parameters(), 2e-3)
+    for step in range(STEPS):
+        embedding = network(images.roll((step - STEPS // 2) * 2, 3)).embedding
+        functional.cross_entropy(16 * functional.normalize(embedding), torch.arange(len(images))).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+    network.requires_grad_(False)(images)
+    return network.eval()
 
 
 def inference(preset: str, seconds: float) -> dict[str, float]:
-    """The oracle and the exported model on one image, and the whole way from a PNG to a template."""
+    """The oracle and the exported model on the crops of synthetic fingers."""
     config = NETWORKS[preset]
     size = (config.height, config.width)
-    network, image = OpenVeinNet(config), torch.rand(1, 1, *size)
-    with torch.no_grad():
-        for _ in range(10):  # gives the batch norms usable statistics
-            network(torch.rand(2, 1, *size))
-        expected = oracle.forward(network.eval(), image).embedding[0]
-        plain = median_seconds(lambda: oracle.forward(network, image), seconds)
+    crops = np.stack([crop_finger(sample_frame(n), LYING, size).pixels for n in range(FINGERS)])
+    images = torch.from_numpy(crops)[:, None]
+    network = briefly_trained(config, images)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
         write_model(path, export_onnx(network), ModelInfo({}, size))
-        opening = median_seconds(lambda: Model.open(path), 0)
-        model, matcher = Model.open(path), load_matcher(path)
-    pixels, png = image[0, 0].numpy(), io.BytesIO()
-    Image.fromarray((255 * sample_frame()).astype(np.uint8)).save(png, "PNG")
-    geometry = detect_geometry([sample_frame()], "frame", "lying")
+        opening, model = median_seconds(lambda: Model.open(path), 0), Model.open(path)
+    found = torch.from_numpy(np.stack([model.run(crop)[0] for crop in crops]))
+    expected = torch.cat([oracle.forward(network, image[None]).embedding for image in images])
+    cosines = torch.cosine_similarity(found, expected)
     return {
-        "plain_ms": 1000 * plain,
-        "fast_ms": 1000 * median_seconds(lambda: model.run(pixels), seconds),
-        "png_ms": 1000
-        * median_seconds(lambda: matcher.extract(read_capture(png.getvalue()), geometry), seconds),
+        "plain_ms": 1000 * median_seconds(lambda: oracle.forward(network, images[:1]), seconds),
+        "fast_ms": 1000 * median_seconds(lambda: model.run(crops[0]), seconds),
         "open_ms": 1000 * opening,
-        "cosine": float(torch.cosine_similarity(torch.from_numpy(model.run(pixels)[0]), expected, dim=0)),
+        "median_cosine": float(cosines.median()),
+        "lowest_cosine": float(cosines.min()),
+    }
+
+
+def template(seconds: float) -> dict[str, float]:
+    """The whole way from a PNG to the shipped model's template."""
+    matcher, png = load_matcher("default"), io.BytesIO()
+    Image.fromarray(np.rint(255 * sample_frame()).astype(np.uint8)).save(png, "PNG")
+    return {
+        "ms": 1000 * median_seconds(lambda: matcher.extract(read_capture(png.getvalue()), LYING), seconds)
     }
 
 
@@ -79,7 +102,8 @@ def training(preset: str, batch: int, plain: bool, seconds: float, once: bool) -
         optimiser.step()
         optimiser.zero_grad()
 
-    step()
+    if once:
+        step()
     speed = {} if once else {"images_per_second": batch / median_seconds(step, seconds)}
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return {**speed, "peak_gb": peak / 1e9}
@@ -87,15 +111,18 @@ def training(preset: str, batch: int, plain: bool, seconds: float, once: bool) -
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["inference", "training", "memory"])
-    parser.add_argument("preset", choices=NETWORKS)
+    parser.add_argument("job", choices=["inference", "template", "training", "memory"])
+    parser.add_argument("preset", choices=NETWORKS, nargs="?", default="compact")
     parser.add_argument("--batch", type=int, default=16)
     parser.add_argument("--plain", action="store_true", help="train the oracle")
     parser.add_argument("--seconds", type=float, default=3)
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    torch.manual_seed(0)
+    torch.manual_seed(options.seed)
     if options.job == "inference":
         result = inference(options.preset, options.seconds)
+    elif options.job == "template":
+        result = template(options.seconds)
     else:
         result = training(
             options.preset, options.batch, options.plain, options.seconds, options.job == "memory"

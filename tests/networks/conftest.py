@@ -13,6 +13,6 @@ def seeded():
 
 @pytest.fixture(params=["kernels", "pytorch"])
 def either_form(request):
-    """Runs a test on the fused CPU kernels, and on the form that GPUs and the export use."""
+    """Runs a test on the fused CPU kernels, and on the form that GPUs use."""
     with nullcontext() if request.param == "kernels" else without_kernels():
         yield

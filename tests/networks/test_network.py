@@ -99,6 +99,16 @@ def test_mixed_precision_stays_close():
     assert cosine_similarity(*grads, dim=0) > 0.9
 
 
+def test_a_processor_without_bf16_trains_in_fp32(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    network, x = OpenVeinNet(SMALL), images(SMALL)
+    expected = oracle.forward(network, x).embedding
+    acceleration = accelerate(network, "cpu")
+    with acceleration.autocast():
+        assert cosine_similarity(network(x).embedding, expected).min() > 0.9999
+    assert acceleration.dtype == torch.float32
+
+
 def test_batch_threads_and_reloading_change_nothing(monkeypatch):
     network, x = settled(SMALL), images(SMALL)
     expected = network(x).embedding

@@ -4,15 +4,16 @@ import json
 import statistics
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
 
 from openveinnet.arrays import Floats
-from openveinnet.capture import detect_geometry
+from openveinnet.capture import Geometry, detect_geometry
 from openveinnet.matchers import Matcher
 from openveinnet.matchers.model import Model
+from openveinnet.synthetic import Sensor, capture
 
 _TEMPLATES = 64  # a side of the block of pairs that is timed
 
@@ -41,15 +42,10 @@ def median_seconds(job: Callable[[], object], seconds: float) -> float:
     return statistics.median(times)
 
 
-def sample_frame() -> Floats:
-    """A drawn 665×250 frame of a bright, veined finger that lies on a dark ground."""
-    rows, columns = np.mgrid[:250, :665]
-    body = np.sqrt(np.clip(1 - ((rows - 125) / (90 - columns / 60)) ** 2, 0, 1))
-    courses = (rows - 70 - 22 * vein - 12 * np.sin(columns / (45 + 9 * vein) + vein) for vein in range(6))
-    veins = sum(np.exp(-((course / 4) ** 2)) for course in courses)
-    noise = np.random.default_rng(0).normal(0, 0.006, rows.shape)
-    frame = 0.05 + (body > 0) * (0.3 + 0.35 * body) * (1 - 0.2 * veins) + noise
-    return np.asarray(frame.clip(0, 1), dtype=np.float32)
+def sample_frame(person: int = 0) -> Floats:
+    """A synthetic 665×250 frame in which a finger lies."""
+    sensor = replace(Sensor.draw(0), geometry=Geometry("frame", "lying"), size=(250, 665))
+    return np.asarray(capture(sensor, 0, person, 0, 0, 0) / 255, dtype=np.float32)
 
 
 def network_cost(model: bytes, seconds: float) -> Cost:

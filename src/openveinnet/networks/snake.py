@@ -25,9 +25,8 @@ def sample(x: Tensor, moves: Tensor, along_x: bool, stride: int) -> Tensor:
 
     A tap's place along the snake is a whole pixel, so it interpolates between two pixels only.
     """
-    batch = x.shape[0]
-    channels, height, width = map(int, x.shape[1:])  # as plain numbers, they are constants of an export
-    kernel, rows, columns = map(int, moves.shape[1:])
+    batch, channels, height, width = x.shape
+    kernel, rows, columns = moves.shape[1:]
     row = torch.arange(rows, device=x.device).view(-1, 1, 1) * stride
     column = torch.arange(columns, device=x.device).view(-1, 1) * stride
     tap = torch.arange(kernel, device=x.device) - kernel // 2

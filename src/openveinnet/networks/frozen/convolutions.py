@@ -36,7 +36,9 @@ class _ToomCook(nn.Module):
         points = TILE + taps - 1
         spread = _powers(points, points).inverse().T.float()
         self.spreads = [row.view(1, 1, -1, 1).repeat(self.channels, 1, 1, 1) for row in spread]
-        halves = functional.pad(weight.double(), (0, 0, 0, 1)).unflatten(2, (taps, 2))
+        halves = functional.pad(weight.double(), (0, 0, 0, 1)).reshape(
+            -1, self.channels, taps, 2, self.kernel
+        )
         filters = torch.einsum("pt,octhk->phock", _powers(points, taps), halves).float()
         self.filters = [[half[:, :, None].contiguous() for half in pair] for pair in filters]
         del self.filters[-1][1]  # the odd rows' filter is a tap shorter, so it is zero at infinity

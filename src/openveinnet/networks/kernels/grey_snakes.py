@@ -211,7 +211,7 @@ def _filters(patches: Tensor, mean: Tensor, count: int, offset: list[Tensor]) ->
     """
     weight, bias, gain, shift = offset
     weight = weight.flatten(1)
-    levels = (mean @ weight.T + bias).unflatten(1, (-1, 2))
+    levels = (mean @ weight.T + bias).view(len(mean), -1, 2)
     levels = levels - levels.mean(2, keepdim=True)
     variances = (weight @ (patches @ patches.mT / count) * weight).sum(2).view_as(levels) + levels.square()
     scale = (gain.view(-1, 2) * (variances.mean(2, keepdim=True).clamp(min=0) + EPS).rsqrt()).flatten(1)
