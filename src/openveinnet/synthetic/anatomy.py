@@ -74,7 +74,8 @@ def _vessels(rng: Generator, near_joint: Floats) -> tuple[Floats, Floats]:
     shallow = (
         layer(trunks, 2.0, 0.21) + layer(branches, 1.45, 0.14) + layer(twigs, 1.0, rng.uniform(0.02, 0.08))
     )
-    return 0.4 * np.tanh(shallow / 0.4), layer(deep, 3.0, rng.uniform(0.04, 0.18))
+    fat = rng.uniform(0.25, 0.6) if rng.random() < 0.15 else 1  # dims the vessels under it
+    return fat * 0.4 * np.tanh(shallow / 0.4), layer(deep, 3.0, rng.uniform(0.04, 0.18))
 
 
 def _trunks(rng: Generator, count: int, wander: float) -> Doubles:

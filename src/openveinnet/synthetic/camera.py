@@ -22,6 +22,8 @@ class Camera:
     noise: float
     """Relative to that brightness."""
     grain: float
+    streaks: float
+    """The noise that whole rows or columns share, relative to the rest."""
     white: float
     """The stored value of a clipped pixel."""
     levels: float | None
@@ -37,6 +39,7 @@ def draw_camera(rng: Generator) -> Camera:
         exposure=rng.uniform(0.12, 0.8),
         noise=log_uniform(rng, 0.001, 0.013),
         grain=rng.uniform(0.3, 0.9),
+        streaks=rng.uniform(0, 0.7) if rng.random() < 0.25 else 0.0,
         white=1.0 if rng.random() < 0.7 else rng.uniform(0.65, 1),
         levels=log_uniform(rng, 25, 90) if rng.random() < 0.15 else None,
         jpeg_quality=int(rng.integers(90, 100)) if rng.random() < 0.15 else None,
@@ -55,6 +58,8 @@ def illuminate(rng: Generator, camera: Camera, log_light: Floats, zoom: float) -
 def record(rng: Generator, camera: Camera, light: Floats, zoom: float) -> Floats:
     """The stored pixels, in [0, 1]."""
     noise = blur(rng.standard_normal(light.shape, np.float32), camera.grain) * (3 * camera.grain * zoom)
+    lines = (len(light), 1) if rng.random() < 0.6 else (1, light.shape[1])
+    noise += camera.streaks * rng.standard_normal(lines, np.float32)
     noisy = light + camera.noise * noise * np.sqrt(camera.exposure * (light + 0.2 * camera.exposure))
     if camera.levels:
         step = camera.exposure / camera.levels
@@ -82,5 +87,5 @@ def _dirt(rng: Generator, shape: tuple[int, ...], zoom: float) -> Floats:
     for start, end, shade in zip(starts.astype(int).tolist(), ends.astype(int).tolist(), shades, strict=True):
         cv2.line(marks, start, end, float(shade), max(round(zoom), 1))
     for centre in rng.uniform(0, size, (rng.integers(3), 2)).astype(int).tolist():
-        cv2.circle(marks, centre, round(zoom * rng.uniform(1, 3.5)), rng.normal(0.05, 0.15), cv2.FILLED)
+        cv2.circle(marks, centre, round(zoom * rng.uniform(1, 3.5)), rng.normal(0.08, 0.2), cv2.FILLED)
     return blur(marks, zoom * rng.uniform(0.5, 1.2))

@@ -30,6 +30,8 @@ class Window:
     """Sampled at even angles between the edges, as from a frame, or else cut out as a rectangle."""
     turn: float = 0.0
     """In radians round the finger."""
+    tilt: float = 0.0
+    """How far off the axis a rectangle's ends lie, in radii."""
 
     def for_finger(self, rng: Generator) -> "Window":
         """This window as it falls on one finger, which has a size and a way of lying of its own."""
@@ -39,6 +41,7 @@ class Window:
             centre=self.centre + rng.normal(0, 4),
             span=self.span * (-1) ** int(rng.integers(2)),
             turn=rng.uniform(-0.5, 0.5),
+            tilt=rng.normal(0, 0.5 if rng.random() < 2 * _BAD_CUTS else 0.05),
         )
 
 
@@ -56,11 +59,13 @@ def render_crop(
     down, right = (np.linspace(-1, 1, n, dtype=np.float32) for n in size)
     along = np.tile(window.centre + right * (window.length / 2), (size[0], 1))
     if window.unrolled:
-        outline_error = 0.02 * motion * smooth_field(rng, size, (2, 4))
+        outline_error = 0.025 * motion * smooth_field(rng, size, (2, 4))
         across = (window.span * np.sin(down) / np.sin(np.float32(1)))[:, None] + outline_error
     else:
         fault = motion * (3 if rng.random() < _BAD_CUTS else 1)
-        tilt, offset, scale = (fault * rng.normal(0, deviation) for deviation in (0.05, 0.05, 0.015))
+        tilt, offset, scale = (fault * rng.normal(0, deviation) for deviation in (0.05, 0.05, 0.02))
+        tilt += window.tilt
+        offset += 0.5 * abs(window.tilt) * math.copysign(1, window.turn)
         across = (window.span * (1 + scale) * down)[:, None] + offset + tilt * right
         along -= (14 * tilt * math.copysign(1, window.length * window.span)) * down[:, None]
     placement = place(rng, along, across, motion, window.turn)

@@ -1,6 +1,6 @@
 """Two crops of one finger, with the places at which they show the same skin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,10 +10,11 @@ from openveinnet.arrays import Floats, Ints
 from openveinnet.synthetic.anatomy import Finger
 from openveinnet.synthetic.camera import draw_camera
 from openveinnet.synthetic.crops import Window, render_crop
-from openveinnet.synthetic.fields import log_uniform
+from openveinnet.synthetic.fields import log_uniform, smooth_field
 from openveinnet.synthetic.placement import Placement
 
 _MOTION = (0.35, 2.2)  # from a careful user to a careless one
+_SLACK = 0.8  # in cells of the sheet: a matcher aligns no better, so features must bear this much
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,10 @@ def render_pair(
         *(render_crop(rng, finger, window, draw_camera(rng), size, motion) for _ in range(2)), strict=True
     )
     usable = np.stack([_coarse(crop.usable.astype(np.float32), grid) for crop in crops])
-    return Pair(np.stack([crop.pixels for crop in crops]), usable, _partners(*placements, grid=grid))
+    first, second = placements
+    slack = (_SLACK * smooth_field(rng, size, (3, 6)) for _ in range(2))
+    first = replace(first, columns=first.columns + next(slack), rows=first.rows + next(slack))
+    return Pair(np.stack([crop.pixels for crop in crops]), usable, _partners(first, second, grid=grid))
 
 
 def _coarse(image: Floats, grid: tuple[int, int]) -> Floats:

@@ -33,7 +33,7 @@ def place(rng: Generator, along: Floats, across: Floats, motion: float, turn: fl
     skin = 0.3 + 0.4 * motion
     angle = np.arcsin(np.clip(across, -0.995, 0.995)) + turn + roll + twist * along
     rows = SHEET[0] / 2 + CELLS_PER_RADIAN * angle + skin * smooth_field(rng, along.shape, (3, 5))
-    columns = SHEET[1] / 2 + along * (1 + motion * rng.normal(0, 0.012)) + motion * 4 * rng.standard_t(4)
+    columns = SHEET[1] / 2 + along * (1 + motion * rng.normal(0, 0.016)) + motion * 4.5 * rng.standard_t(4)
     columns += motion * rng.normal(0, 0.8) * across + skin * smooth_field(rng, along.shape, (2, 4))
     return Placement(columns, rows, roll)
 

@@ -172,7 +172,7 @@ PRESETS = {
     ),
     "synthetic": Recipe(
         NETWORKS["compact"],
-        optimizer=OptimizerConfig("muon", rate=6e-3, weight_decay=0.03, warmup_steps=30, schedule="linear"),
+        optimizer=OptimizerConfig("muon", rate=1.2e-2, weight_decay=0.03, warmup_steps=30, schedule="linear"),
         data=DataConfig(source="synthetic"),
         batch=64,
         epochs=0,
