@@ -1,15 +1,21 @@
 import json
+import pkgutil
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import openveinnet
 from openveinnet import cli
 from openveinnet.datasets import person_marks
+from openveinnet.evaluation import Export
+from openveinnet.reports import write_results
+from openveinnet.synthetic import write_dataset
 from tests.pictures import PixelMatcher, write_fingers
 
 
@@ -56,6 +62,15 @@ def test_compare_without_a_threshold_only_scores(run, matcher):
         ("evaluate gone", 2, "no such folder"),
         ("evaluate set --out blank.png/x", 2, "not a folder"),
         ("evaluate set --pose flat", 2, "--pose"),
+        ("evaluate set --fpir 5", 2, "between 0 and 1"),
+        ("evaluate set --export pyeer", 2, "needs --out"),
+        ("evaluate set --export xml --out out", 2, "choose from bob-csv"),
+        ("evaluate set --export embeddings --out out", 2, "no embeddings"),
+        ("evaluate set --against set", 2, "holds no evaluation.json"),
+        ("metrics gone.csv", 2, "does not exist"),
+        ("metrics blank.png", 2, "not UTF-8"),
+        ("metrics blank.png blank.png", 2, "given twice"),
+        ("inspect gone", 2, "no such folder"),
         ("evalute set", 2, "No such command"),
     ],
 )
@@ -88,6 +103,42 @@ def test_evaluate_names_and_counts_a_cut_off_file(run):
     )
 
 
+def test_metrics_reads_an_export_and_distances(run):
+    full = json.loads(run("evaluate set --out out --export bob-csv,pyeer --json")[1])["protocols"]["full"]
+    assert json.loads(run("metrics out/scores.csv --threshold 0.5 --json")[1]) == full
+    for name in "genuine", "impostor":
+        np.savetxt(name, 1 - np.loadtxt(f"out/{name}.txt", usecols=-1))
+    assert json.loads(run("metrics genuine impostor --distance --threshold 0.5 --json")[1]) == full
+    status, out, err = run("metrics genuine impostor")
+    assert status == 0 and "100.00%" in out and "add --distance" in err
+
+
+def test_evaluate_against_earlier_evaluations(run, matcher):
+    write_results(openveinnet.evaluate(write_fingers(Path("other"), first=9), matcher), Path("elsewhere"))
+    matcher.name = "earlier"
+    write_results(openveinnet.evaluate("set", matcher), Path("earlier"))
+    del matcher.name
+    line = "evaluate set --against earlier --against elsewhere"
+    paired, transferred = json.loads(run(f"{line} --json")[1])["against"]
+    assert (paired["paired"], paired["transferred"]) == ({"eer": 0, "interval": None}, None)
+    assert transferred["paired"] is None and transferred["transferred"]["at_eer"]["fmr"] == 0
+    assert "pixels against" in (screen := run(line)[1]) and "Used on" in screen
+
+
+def test_embeddings_give_the_scores_of_the_embedding_matcher(tmp_path):
+    write_dataset(tmp_path / "set", people=2, fingers=1, sessions=2, captures=1, kind="crop", seed=0)
+    export = Export(tmp_path, ["embeddings"])
+    (pair,) = openveinnet.evaluate(tmp_path / "set/manifest.csv", "embedding", export=export).worst_pairs[
+        "impostor"
+    ]
+    with np.load(tmp_path / "embeddings.npz") as saved:
+        one, other = (
+            saved["embeddings"][(saved["fingers"] == c.finger) & (saved["sessions"] == c.session)][0]
+            for c in (pair.first, pair.second)
+        )
+    assert one @ other == pytest.approx(pair.score, abs=1e-5)
+
+
 def test_names_stay_text_on_screen(run):
     Path("set").rename("[red]:smile:")
     assert "[red]:smile:" in run("evaluate [red]:smile:")[1]
@@ -113,5 +164,6 @@ def test_start_up_imports_nothing_heavy(code, unwanted):
 
 
 def test_every_command_is_registered():
-    modules = {path.stem for path in Path(cli.__file__).parent.glob("*.py")}
-    assert modules - {"__init__", "common"} == set(cli.COMMANDS)
+    names = {module.name for module in pkgutil.iter_modules(cli.__path__)}
+    commands = {name for name in names if hasattr(import_module(f"{cli.__name__}.{name}"), name)}
+    assert commands == set(cli.COMMANDS)

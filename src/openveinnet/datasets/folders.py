@@ -39,6 +39,10 @@ def read_folder(root: Path, prefer_crops: bool) -> Dataset:
             return _prepared(root, captures)
         if levels >= 2 and len({image.parents[1] for image in captures}) == 1:
             _warn_of_strays(strays)
+            if (root / "manifest.csv").is_file():
+                log.info(
+                    "each folder counts as a person; for people and sessions, give %s", root / "manifest.csv"
+                )
             labelled = (Capture(image, image.parent.name, image.parent.name) for image in captures)
             return Dataset(root.name, "folders", tuple(labelled))
     examples = " and ".join(dict.fromkeys(str(image.relative_to(root)) for image in (images[0], images[-1])))

@@ -18,7 +18,7 @@ FORMATS = ("png", "jpg", "jpeg", "svg", "pdf")
 # In inches:
 _PANEL, _MARGIN, _TITLE, _LINE = 5.2, 0.2, 0.52, 0.24
 _TALLEST = 0.75  # of a panel's width
-_NAME_LENGTH = 60
+_NAME_LENGTH = 50
 _LAYERS = {"stem": "the end of the stem", "backbone": "the last graph unit"}
 
 
@@ -56,7 +56,7 @@ def draw(explanation: Explanation, form: str) -> bytes:
 def _steps(explanation: Explanation) -> list[_Panel]:
     frames, crops = [], []
     for letter, side in zip("AB", explanation.sides, strict=True):
-        name = printable("/".join(side.path.parts[-2:]))[-_NAME_LENGTH:]
+        name = printable("/".join(side.path.parts[-3:]))[-_NAME_LENGTH:]
         what = "with the outline found" if side.outline else "a ready-made crop"
         shape = side.lying.shape[0] / side.lying.shape[1]
         frames.append(_Panel(f"{letter}: {name}, {what}", partial(panels.frame, side=side), shape))

@@ -4,6 +4,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
@@ -61,7 +62,7 @@ def agreement(axes: Axes, probe: Side, alignment: Alignment) -> None:
 def heat(axes: Axes, image: Floats, cam: Floats, shape: float) -> None:
     _show(axes, evened(image), shape)
     shares = _enlarged(cam / cam.max() if cam.any() else cam, image.shape)
-    axes.imshow(shares, "inferno", vmin=0, vmax=1, alpha=0.6, extent=(0, 1, 1, 0), aspect=shape)
+    _show(axes, colormaps["inferno"](shares, alpha=0.6), shape)
 
 
 def snakes(axes: Axes, image: Floats, paths: Floats, shape: float) -> None:

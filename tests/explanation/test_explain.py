@@ -1,0 +1,73 @@
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from PIL import Image
+
+from openveinnet import cli, compare, load_matcher
+from openveinnet.explanation import panels, retrace
+from openveinnet.synthetic import Sensor, capture
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name, person, shot in ("a", 0, 0), ("b$1$", 0, 1), ("other", 1, 0):
+        Image.fromarray(capture(Sensor.draw(0, kind="frame"), 0, person, 0, 0, shot)).save(f"{name}.png")
+    return lambda line: (cli.main(line.split()), *capsys.readouterr())
+
+
+def test_the_picture_shows_every_step_with_the_score_of_compare(run):
+    pytest.importorskip("torch")
+    status, out, err = run("explain a.png b$1$.png --out why.svg --json")
+    result, picture = json.loads(out), Path("why.svg").read_text("utf-8")
+    assert (status, err, result["score"]) == (0, "", compare("a.png", "b$1$.png").score)
+    assert (
+        0.75 * result["score"]
+        < sum(part["agreement"] for part in result["alignment"])
+        < 1.05 * result["score"]
+    )
+    titles = {"outline": 2, "b$1$.png": 1, "Crop of": 2, "Aligned": 1, "Grad-CAM++": 4, "snakes": 2}
+    assert {title: picture.count(title) for title in titles} == titles
+
+
+def test_without_pytorch_the_rest_is_drawn(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openveinnet.networks.interpretation", None)
+    status, out, err = run("explain a.png other.png --matcher embedding --out folder")
+    assert status == 0 and "score" in out and "[train]" in err
+    assert Image.open("folder/explanation.png").format == "PNG"
+
+
+def test_a_refused_capture_is_drawn_too(run):
+    Image.new("L", Image.open("a.png").size).save("black.png")
+    status, out, err = run("explain a.png black.png")
+    assert (status, out) == (3, "") and "black.png is refused" in err and Path("explanation.png").is_file()
+
+
+@pytest.mark.parametrize(
+    ("out", "message"), [("./a.png", "one of the two captures"), ("x.doc", "choose from png")]
+)
+def test_an_unusable_out_is_refused(run, out, message):
+    before = Path("a.png").read_bytes()
+    status, _, err = run(f"explain a.png other.png --out {out}")
+    assert status == 2 and message in err and Path("a.png").read_bytes() == before
+
+
+def test_the_overlay_undoes_a_known_shift(tmp_path):
+    crop = Image.fromarray(capture(Sensor.draw(0, kind="frame"), 0, 0, 0, 0, 0))
+    if Sensor.draw(0, kind="frame").geometry.pose == "standing":
+        crop = crop.rotate(90, expand=True)
+    crop = np.asarray(crop.resize((200, 120)))
+    Image.fromarray(crop[30:94, :160]).save(tmp_path / "a.png")
+    Image.fromarray(crop[26:90, 16:176]).save(tmp_path / "b.png")
+    found = retrace(
+        tmp_path / "a.png", tmp_path / "b.png", load_matcher("default"), kind="crop", pose="lying"
+    )
+    assert {(part["slide"], part["roll"]) for part in found.alignment.to_list()} == {(16 / 160, -4 / 64)}
+    axes = Figure().add_subplot()
+    panels.overlay(axes, *found.sides, found.alignment)
+    colours = axes.images[0].get_array()[15:-15, 40:-20]
+    assert np.corrcoef(colours[..., 0].ravel(), colours[..., 1].ravel())[0, 1] > 0.95

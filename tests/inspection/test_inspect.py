@@ -1,0 +1,105 @@
+import csv
+import io
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+
+from openveinnet import cli, load_dataset, load_matcher
+from openveinnet.capture import read_capture
+from openveinnet.inspection import inspect_dataset
+from openveinnet.inspection.quality import measure_quality
+from openveinnet.synthetic import write_dataset
+from tests.pictures import PixelMatcher, write_fingers, write_picture
+
+
+def test_quality_follows_its_definition():
+    image = ndimage.gaussian_filter(np.random.default_rng(0).random((37, 50)), (1, 2))
+    down, across = (ndimage.sobel(image, axis, mode="mirror") for axis in (0, 1))
+    blocks = [np.s_[top : top + 16, left : left + 16] for top in (0, 16) for left in (0, 16, 32)]
+    j11, j22, j12 = (np.array([p[b].mean() for b in blocks]) for p in (across**2, down**2, across * down))
+    expected = (
+        np.hypot(across, down).mean(),
+        np.mean((np.sqrt((j11 - j22) ** 2 + 4 * j12**2) / (j11 + j22 + 1e-8)) ** 2),
+        ndimage.convolve(image, np.array([[2, 0, 2], [0, -8, 0], [2, 0, 2]]), mode="mirror").var(),
+        np.mean([image[block].std() for block in blocks]),
+    )
+    assert measure_quality(image.astype(np.float32)) == pytest.approx(expected, rel=1e-4)
+
+
+def test_quality_of_vera(shared):
+    captures = load_dataset(shared / "data" / "vera").captures
+    means = np.mean([measure_quality(read_capture(capture.path)) for capture in captures], axis=0)
+    assert means == pytest.approx([0.07819, 0.27296, 0.01745, 0.03546], rel=0.001)
+
+
+def test_the_duplicate_in_sdumla_and_a_moved_capture(shared):
+    dataset = load_dataset(shared / "data" / "sdumla")
+    *captures, last = dataset.captures[36:90]
+    moved = replace(last, person=captures[0].person, finger=captures[0].finger)
+    found = inspect_dataset(dataset.subset([*captures, moved]), load_matcher("default"))
+    assert [[c.path.name for c in group] for group in found.duplicates()] == [["index_1.png", "index_2.png"]]
+    assert [(suspect.capture, suspect.resembles.finger) for suspect in found.suspects] == [
+        (moved, last.finger)
+    ]
+
+
+def test_the_shipped_model_finds_a_moved_capture_among_two_a_finger(tmp_path):
+    write_dataset(tmp_path, people=4, fingers=2, sessions=1, captures=2, kind="crop", seed=0)
+    dataset = load_dataset(tmp_path)
+    first, *others = dataset.captures
+    moved = replace(first, person=others[-1].person, finger=others[-1].finger)
+    found = inspect_dataset(dataset.subset([moved, *others]), load_matcher("default"))
+    assert [(suspect.capture, suspect.resembles) for suspect in found.suspects] == [(moved, others[0])]
+
+
+@pytest.fixture
+def run(monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr("openveinnet.matchers.load_matcher", lambda name: PixelMatcher())
+    monkeypatch.chdir(tmp_path)
+    return lambda line: (cli.main(line.split()), capsys.readouterr().out)
+
+
+def test_every_finding_is_named(run, tmp_path):
+    root = write_fingers(tmp_path / "set", names=("=1+1", "José", "c", "d", "e", "f"), shots=4)
+    assert run("inspect set")[1].count(": none") == 4
+    shutil.move(root / "c" / "0.png", root / "d" / "moved.png")
+    Image.open(root / "e" / "0.png").convert("RGB").save(root / "e" / "copy.bmp")
+    write_picture(root / "f" / "stranger.png", finger=99)
+    Image.new("L", (96, 48)).save(root / "José" / "blank.png")
+    (root / "José" / "empty.png").touch()
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "sheet-002.png").touch()
+
+    status, out = run("inspect set --out out --json")
+    found = json.loads(out)
+    assert status == 0 and found == json.loads((tmp_path / "out" / "inspection.json").read_bytes())
+    assert [found[key] for key in ("captures", "fingers", "people", "failed_to_acquire")] == [28, 6, 6, 2]
+    assert found["duplicates"] == [[str(root / "e" / "0.png"), str(root / "e" / "copy.bmp")]]
+    assert [(s["path"], s["resembles"]["finger"]) for s in found["mislabelled"]] == [
+        (str(root / "d/moved.png"), "c")
+    ]
+    assert [suspect["path"] for suspect in found["unmatched"]] == [str(root / "f" / "stranger.png")]
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "out" / "quality.csv").read_text("utf-8-sig"))))
+    assert len(rows) == 27 and rows[0]["finger"] == "finger:=1+1"
+    assert np.mean([float(row["contrast"]) for row in rows]) == pytest.approx(
+        found["quality"]["contrast"], 1e-5
+    )
+    (sheet,) = (tmp_path / "out").glob("sheet-*")
+    assert (0xC2, 0x28, 0x3C) in {colour for _, colour in Image.open(sheet).getcolors(2**16)}
+    assert "e/0.png = e/copy.bmp" in (screen := run("inspect set")[1]) and "d/moved.png scores" in screen
+
+
+@pytest.mark.parametrize(("names", "shots"), [("a", 1), ("a", 3), ("abc", 1)])
+def test_a_dataset_too_small_to_evaluate_is_still_inspected(run, tmp_path, names, shots):
+    write_fingers(tmp_path / "set", names=names, shots=shots)
+    status, out = run("inspect set --json")
+    assert (status, json.loads(out)["captures"], json.loads(out)["mislabelled"]) == (
+        0,
+        len(names) * shots,
+        [],
+    )

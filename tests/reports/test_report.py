@@ -1,0 +1,138 @@
+import base64
+import json
+import os
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from openveinnet import InputError, evaluate
+from openveinnet.evaluation import tsne
+from openveinnet.evaluation.labels import Labels, score_genuine
+from openveinnet.evaluation.record import load_evaluation
+from openveinnet.reports import Table, write_comparison, write_reports, write_results
+from tests.evaluation.made_up import make_dataset, make_templates, measure
+from tests.pictures import PixelMatcher, write_fingers
+
+
+def text_of(page):
+    return re.sub(r'base64,[^"]*', "", page)
+
+
+@pytest.fixture(scope="module")
+def evaluation(tmp_path_factory):
+    root = write_fingers(tmp_path_factory.mktemp("report") / "set", names=("<b>", "José", "secret", "=1"))
+    (root / "secret" / "broken.png").write_bytes(b"")
+    return evaluate(root, PixelMatcher())
+
+
+def test_the_report_holds_all_it_shows_and_can_leave_out_the_captures(evaluation, tmp_path):
+    write_reports(evaluation, tmp_path, pdf=True)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert page.count("data:image/jpeg") == 2 * (4 + 6) and page.count("data:image/svg") == 4
+    assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', page))
+    assert "secret/broken.png" in page and "José" in page and "<b>" not in page
+    assert (tmp_path / "plots" / "det.pdf").read_bytes().startswith(b"%PDF")
+    assert base64.b64encode((tmp_path / "plots" / "det.svg").read_bytes()).decode() in page
+
+    (tmp_path / "plots" / "det-mine.pdf").touch()
+    write_reports(evaluation, tmp_path, captures=False)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "image/jpeg" not in page and "the file is empty" in page
+    assert not re.search("secret|José|png", text_of(page))
+    assert {path.name for path in (tmp_path / "plots").glob("*.pdf")} == {"det-mine.pdf"}
+
+
+def test_an_evaluation_is_stored_whole(tmp_path):
+    dataset = make_dataset([3] * 20, name=os.fsdecode(b"Jos\xc3\xa9 \xff"))
+    found = measure(dataset, make_templates(dataset), np.arange(60) > 0)
+    write_results(found, tmp_path)
+    assert found.protocols["full"].intervals and load_evaluation(tmp_path) == found
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(None, "holds no"), ("{", "damaged"), ('{"version": 1}', "damaged"), ('{"version": 2}', "upgrade")],
+)
+def test_a_folder_without_an_evaluation_is_refused(tmp_path, content, message):
+    if content:
+        (tmp_path / "evaluation.json").write_text(content)
+    with pytest.raises(InputError, match=message):
+        write_comparison({"method": [tmp_path]}, tmp_path / "out")
+
+
+def test_a_stored_evaluation_of_format_1_opens():
+    found = load_evaluation(Path(__file__).with_name("format-1"))
+    assert (found.captures, found.protocols["full"].genuine, len(found.failures)) == (8, 4, 1)
+
+
+@pytest.fixture(scope="module")
+def comparison(tmp_path_factory):
+    root = tmp_path_factory.mktemp("comparison")
+    methods = {"_$good$ <i>指": [root / "a0", root / "b0"], "poor": [root / "a1"]}
+    for folder, fingers, noise in ("a0", 24, 0.5), ("a1", 24, 1.5), ("b0", 16, 0.9):
+        dataset = make_dataset([4] * fingers, name=f"../{folder[0]}")
+        write_results(measure(dataset, make_templates(dataset, noise)), root / folder)
+    write_comparison(methods, root / "out", title="Mine", tables=[Table("Means", ["a", "b"], [["<x>", "1"]])])
+    return root / "out"
+
+
+def test_methods_and_datasets_come_together(comparison):
+    page = text_of((comparison / "report.html").read_text("utf-8"))
+    assert "&lt;x&gt;" in page and "<i>" not in page and "The file cannot be read" in page
+    paired = page[page.index("Paired comparison") :].partition("</table>")[0]
+    assert re.findall("<td>(.*?)</td>", paired)[-1] == "_$good$ &lt;i&gt;指"
+    assert page[page.index("Thresholds on other datasets") :].count("<td>../") == 8
+    words = {
+        text.strip() for text in ElementTree.parse(comparison / "plots/det-1-a.svg").getroot().itertext()
+    }
+    assert {"_$good$ <i>指", "poor"} < words
+    assert len(list((comparison / "plots").iterdir())) == 8
+
+
+def test_a_browser_shows_every_plot_and_fits_a_phone(comparison):
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+        page = browser.new_page(viewport={"width": 390, "height": 800})
+        page.goto((comparison / "report.html").as_uri())
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 8
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+@pytest.mark.parametrize("case", ["nothing acquired", "one finger acquired", "all tied"])
+def test_a_report_needs_no_measurable_figure(tmp_path, case):
+    dataset = make_dataset([2] * 16)
+    acquired = np.arange(32) < {"nothing acquired": 0, "one finger acquired": 2, "all tied": 32}[case]
+    write_reports(measure(dataset, np.ones((32, 4), np.uint8), acquired), tmp_path)
+    full = json.loads((tmp_path / "results.json").read_bytes())["protocols"]["full"]
+    assert full["eer"] == (0.5 if case == "all tied" else None)
+    assert "not measurable" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_tsne_shows_the_best_the_worst_and_all_fingers(monkeypatch, tmp_path):
+    pytest.importorskip("sklearn")
+    monkeypatch.setattr(tsne, "FINGERS", 3)
+    monkeypatch.setattr(tsne, "MAX_POINTS", 25)
+    dataset = make_dataset([4] * 8)
+    templates = make_templates(dataset, noise=0.1)
+    templates[12:] = make_templates(dataset, noise=0.4)[12:]
+    templates[20:] = make_templates(dataset, noise=2)[20:]
+    labels = Labels.of(dataset, np.ones(32, bool))
+    embeddings = templates.view(np.int8).astype(np.float32)
+    scatters = best, worst, every = tsne.lay_out(
+        embeddings, labels, score_genuine(PixelMatcher(), templates, labels)
+    )
+    assert (set(best.fingers), set(worst.fingers)) == ({0, 1, 2}, {5, 6, 7})
+    assert every.title == "All 8 fingers (24 of 32 captures)" and set(every.fingers) == set(range(8))
+    points = np.array(best.points)
+    nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort(axis=1)[:, 1]
+    assert np.array_equal(nearest // 4, np.arange(12) // 4)
+    write_reports(replace(measure(dataset, templates), tsne=scatters), tmp_path)
+    assert "Worst 3 fingers" in (tmp_path / "plots" / "tsne.svg").read_text("utf-8")
