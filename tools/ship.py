@@ -31,6 +31,7 @@ MEASURED = (1e-1, 1e-2, 1e-3, 1e-4)
 EXTRAPOLATED = (1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
 LEAST_ODDS = 0.1
 LARGE = 1024  # numbers in a tensor that is worth storing in half precision
+LARGEST_WEIGHT = 32  # above this are tables of pixel positions, which need every bit
 
 log = logging.getLogger(__name__)
 
@@ -38,14 +39,13 @@ log = logging.getLogger(__name__)
 def halved(graph: bytes) -> bytes:
     """The graph with its large weights stored in 16 bits. The runtime widens them once, on opening."""
     model = onnx.load_from_string(graph)
-    for tensor in model.graph.initializer:
+    [body] = (attribute.g for attribute in model.graph.node[0].attribute if attribute.name == "body")
+    for tensor in body.initializer:
         values = numpy_helper.to_array(tensor)
-        if values.dtype == np.float32 and values.size >= LARGE:
+        if values.dtype == np.float32 and values.size >= LARGE and np.abs(values).max() < LARGEST_WEIGHT:
             name = tensor.name
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            model.graph.node.insert(
-                0, helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
-            )
+            body.node.insert(0, helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
     return model.SerializeToString()
 
 

@@ -15,7 +15,7 @@ from openveinnet.arrays import Floats
 
 SLIDE = 13
 """The search's reach along the finger, in columns."""
-ROLL = 9
+ROLL = 12
 """Its reach round the finger, in rows."""
 PARTS = 6
 
