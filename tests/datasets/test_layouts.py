@@ -5,6 +5,7 @@ import pytest
 
 from openveinnet import InputError
 from openveinnet.datasets import load_dataset
+from tests.pictures import write_picture
 
 # Each layout's pattern gives 2 people with 2 fingers of 2 captures; `also` holds what must be left out.
 LAYOUTS = [
@@ -136,3 +137,9 @@ def test_manifests_as_people_save_them(tmp_path, text):
 def test_unusable_manifests_say_why(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read_manifest(tmp_path, text)
+
+
+def test_a_manifest_finds_a_name_whose_accent_is_spelt_otherwise(tmp_path):
+    image = write_picture(tmp_path / "Jos\u00e9.png")
+    (tmp_path / "list.csv").write_text("path,finger\nJose\u0301.png,a\n", "utf-8")
+    assert load_dataset(tmp_path / "list.csv").captures[0].path.samefile(image)

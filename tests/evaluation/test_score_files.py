@@ -121,6 +121,8 @@ def test_files_as_people_save_them(read, texts):
         ([HEADER + 'a,a,"1,234"\na,b,0.5\n'], "mixes points and commas"),
         (["a a x inf\na a x 0.5\na b x 0.25\n"], "line 1: the score 'inf'"),
         (["a a x 0.5\na b my x 0.25\n"], "line 2: expected 4 fields, not 5"),
+        (["a,a,x,\na,a,y,0.5\na,b,x,0.25\n"], "line 1: expected 4 fields, not 3"),
+        (["c,c,x,about 0.5\na,a,y,0.5\na,a,z,0.5\na,b,x,0.25\n"], "line 1: the score 'about 0.5'"),
         (["Scores of run 2\na a x 0.5\na b x 0.25\n"], "title or a score"),
         (["Genuine 2024\n0.5\n", "0.25\n"], "title or a score"),
         (["0.5\n#N/A\n", "0.25\n"], "line 2: the score '#N/A'"),

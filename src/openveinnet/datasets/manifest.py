@@ -23,7 +23,8 @@ def read_manifest(manifest: Path) -> Dataset:
         capture = _capture(cells, manifest.parent, where)
         if lines.setdefault(capture.path, line) != line:
             raise InputError(f"{where}: {cells['path']} is already listed on line {lines[capture.path]}")
-        for column, label in (("person", capture.person), ("finger", capture.finger)):
+        labels = {"person": capture.person, "finger": capture.finger, "session": capture.session or ""}
+        for column, label in labels.items():
             first = spellings.setdefault((column, loosely(label)), label)
             if first != label:
                 raise InputError(
@@ -39,14 +40,17 @@ def _capture(cells: dict[str, str], folder: Path, where: str) -> Capture:
     for column, cell in cells.items():
         if not cell and column != "session":
             raise InputError(f"{where}: the {column} is empty")
-    path = folder / cells["path"].replace("\\", "/")
+    typed = cells["path"].replace("\\", "/")
+    # macOS spells an accent as two characters, and other systems as one.
+    spellings = typed, unicodedata.normalize("NFC", typed), unicodedata.normalize("NFD", typed)
     # Unlike Path.is_file, this answers False for a name that is too long or holds a null character.
-    if not os.path.isfile(path):  # noqa: PTH113
+    path = next(filter(os.path.isfile, (folder / spelling for spelling in spellings)), None)
+    if path is None:
         if PureWindowsPath(cells["path"]).drive:
             raise InputError(
                 f"{where}: {cells['path']} is not on this machine; use paths relative to {folder}"
             )
-        raise InputError(f"{where}: no such file: {path}")
+        raise InputError(f"{where}: no such file: {folder / typed}")
     labels = {column: unicodedata.normalize("NFC", " ".join(cell.split())) for column, cell in cells.items()}
     finger = f"{labels['person']}/{labels['finger']}" if "person" in labels else labels["finger"]
     # A linked file keeps its own name, which may tell its layout.

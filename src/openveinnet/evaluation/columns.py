@@ -9,7 +9,7 @@ from openveinnet.errors import InputError
 from openveinnet.evaluation.numerals import is_number
 
 _SAMPLE = 3 * HEADER_WITHIN
-_BAD_SCORE = re.compile(r"[+-]?(?:inf|infinity|[\d.,]+%?)|n/?a|null|none|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
+_BAD_SCORE = re.compile(r"\d[.,]\d|^(?:[+-]?inf|[\d.,]+%?|n/?a|null|none|#n/a|#[a-z/0]+[!?])$", re.IGNORECASE)
 
 
 def score_rows(path: Path) -> tuple[str, Rows]:
@@ -28,12 +28,14 @@ def score_rows(path: Path) -> tuple[str, Rows]:
             f"{path}, line {start}: cannot tell whether {' '.join(first)[:60]!r} is a title or a score; "
             "start a title with #, or write the score with decimals"
         )
+    labels = {row[0] for _, row in scored[separator] if len(row) > 1}
     for line, row in samples[separator]:
-        if line < start and len(row) == len(first):
-            if _BAD_SCORE.fullmatch(row[-1]):
-                start = line  # no title, but a row to complain about
-            elif "score" in map(str.casefold, row[:-1]) and "score" not in row[-1].casefold():
-                raise InputError(f"{path}, line {line}: the score must be the last column")
+        alike = len(row) == len(first)
+        if line == start or row[0] in labels or (alike and _BAD_SCORE.search(row[-1])):
+            start = line  # a row with a bad score is no title, but a row to complain about
+            break
+        if alike and "score" in map(str.casefold, row[:-1]) and "score" not in row[-1].casefold():
+            raise InputError(f"{path}, line {line}: the score must be the last column")
     return separator, ((line, row) for line, row in _fields(path, separator) if line >= start)
 
 
@@ -56,5 +58,5 @@ def _fields(path: Path, separator: str) -> Rows:
     for line, row in spaced if separator == " " else read_rows(path, separator):
         while row and not row[-1]:
             row.pop()
-        if row and (not row[0].startswith("#") or _BAD_SCORE.fullmatch(row[0])):
+        if row and (not row[0].startswith("#") or _BAD_SCORE.match(row[0])):
             yield line, row

@@ -132,7 +132,7 @@ def _check_count(scores: int) -> None:
 def _numbered(ids: Sequence[str], path: Path) -> Ints:
     """In natural order, as in a dataset, so that an export gives the intervals of its evaluation."""
     spellings: dict[str, str] = {}
-    numbers = {}
+    numbers: dict[str, int] = {}
     for label in sorted(set(ids), key=natural):
         if (first := spellings.setdefault(loosely(label), label)) != label:
             raise InputError(f"{path}: the id '{label}' is '{first}' but for letter case or a stray mark")

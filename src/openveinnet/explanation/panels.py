@@ -1,5 +1,6 @@
 """The panels of an explanation. Each spans x and y from 0 to 1, whatever its pixels."""
 
+from collections.abc import Callable
 from typing import Any
 
 import cv2
@@ -74,7 +75,7 @@ def snakes(axes: Axes, image: Floats, paths: Floats, shape: float) -> None:
     smooth = cv2.GaussianBlur(veins.astype(np.float32), (0, 0), 1)
     size = np.array(image.shape[::-1])
     free = ((centres >= taps / 2) & (centres < size - taps / 2)).all(axis=1)
-    chosen = []
+    chosen: list[int] = []
     for index in np.argsort(smooth[centres[:, 1].astype(int), centres[:, 0].astype(int)], kind="stable"):
         if free[index] and len(chosen) < _SNAKES:
             chosen.append(index)
@@ -94,7 +95,7 @@ def _enlarged(cells: Floats, shape: tuple[int, ...]) -> Floats:
     return np.asarray(cv2.resize(cells, shape[::-1], interpolation=cv2.INTER_LINEAR), np.float32)
 
 
-def _mark_parts(axes: Axes, alignment: Alignment, label: Any) -> None:
+def _mark_parts(axes: Axes, alignment: Alignment, label: Callable[[dict[str, float]], str]) -> None:
     parts = alignment.to_list()
     axes.vlines([part["start"] for part in parts] + [parts[-1]["stop"]], 0, 1, colors="white", linewidths=0.7)
     axes.set_xticks([(part["start"] + part["stop"]) / 2 for part in parts], list(map(label, parts)))

@@ -107,7 +107,8 @@ def tsne_plot(scatters: Sequence[Scatter]) -> Figure:
         _, fingers = np.unique(scatter.fingers, return_inverse=True)
         colours = colormaps["turbo"](0.05 + 0.9 * (fingers * 0.618034 % 1))  # the golden ratio spreads hues
         size = float(np.clip(4000 / len(fingers), 3, 18))
-        axes.scatter(*np.transpose(scatter.points), s=size, c=colours, linewidths=0, rasterized=size < 5)
+        x, y = np.transpose(scatter.points)
+        axes.scatter(x, y, s=size, c=colours, linewidths=0, rasterized=size < 5)
         axes.set(title=scatter.title, xticks=[], yticks=[])
     return figure
 

@@ -7,7 +7,7 @@ from typing import Any
 from openveinnet.evaluation import Evaluation
 from openveinnet.evaluation.contrasts import TRANSFERRED_FMR, Difference, paired_difference, transfer
 from openveinnet.evaluation.metrics import FARS
-from openveinnet.reports.summary import eer, estimate, interval_note, percent, protocols
+from openveinnet.reports.summary import eer, interval_note, percent, protocols, tar
 from openveinnet.reports.tables import Table
 
 
@@ -43,10 +43,7 @@ def methods_table(runs: Sequence[Run]) -> Table:
         [
             run.label,
             *(eer(found[name]) if name in (found := protocols(run.evaluation)) else "" for name in names),
-            *(
-                estimate(rates.tar_at_far[f], rates.intervals and rates.intervals.tar_at_far[f])
-                for f in FARS[:2]
-            ),
+            *(tar(rates, far) for far in FARS[:2]),
             f"{len(run.evaluation.failures):,}",
         ]
         for run, rates in zip(runs, full, strict=True)

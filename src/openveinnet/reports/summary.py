@@ -1,17 +1,18 @@
 """One evaluation's figures, worded once for the terminal and the page."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from rich import box
 from rich.console import Console
 from rich.table import Table as ScreenTable
 
 from openveinnet.evaluation import Evaluation, Rates
-from openveinnet.evaluation.metrics import FARS, Interval, Intervals
+from openveinnet.evaluation.metrics import FARS, Interval
 from openveinnet.evaluation.resampling import MIN_PEOPLE
 from openveinnet.reports.tables import Table, printable
 
 _RANKS = (1, 5, 10)
+_UNSCORED = "without a score"
 
 
 def percent(rate: float | None) -> str:
@@ -32,7 +33,11 @@ def estimate(rate: float | None, interval: Interval | None) -> str:
 
 
 def eer(rates: Rates) -> str:
-    return estimate(rates.eer, rates.intervals and rates.intervals.eer)
+    return estimate(rates.eer, rates.intervals.eer if rates.intervals else None)
+
+
+def tar(rates: Rates, far: float) -> str:
+    return estimate(rates.tar_at_far[far], rates.intervals.tar_at_far[far] if rates.intervals else None)
 
 
 def counts(evaluation: Evaluation) -> str:
@@ -52,27 +57,27 @@ def protocols(evaluation: Evaluation) -> dict[str, Rates]:
 
 
 def rates_table(columns: Mapping[str, Rates], threshold: float | None) -> Table:
-    def figure(
-        label: str, rate: Callable[[Rates], float | None], span: Callable[[Intervals], Interval | None]
-    ) -> list[str]:
-        return [label, *(estimate(rate(r), r.intervals and span(r.intervals)) for r in columns.values())]
-
-    def tar(far: float) -> list[str]:
-        return figure(f"TAR at FAR {100 * far:g}%", lambda r: r.tar_at_far[far], lambda i: i.tar_at_far[far])
-
-    def count(label: str, pairs: Callable[[Rates], int]) -> list[str]:
-        return [label, *(f"{pairs(rates):,}" for rates in columns.values())]
-
-    rows = [count("Genuine pairs", lambda r: r.genuine), count("Impostor pairs", lambda r: r.impostor)]
-    if any(rates.failed_genuine or rates.failed_impostor for rates in columns.values()):
-        rows.append(count("Genuine pairs without a score", lambda r: r.failed_genuine))
-        rows.append(count("Impostor pairs without a score", lambda r: r.failed_impostor))
-    rows += [figure("EER", lambda r: r.eer, lambda i: i.eer), figure("AUC", lambda r: r.auc, lambda i: i.auc)]
-    rows += map(tar, FARS)
-    if threshold is not None:
-        rows.append(figure(f"FMR at threshold {threshold:.4f}", lambda r: r.fmr, lambda i: i.fmr))
-        rows.append(figure(f"FNMR at threshold {threshold:.4f}", lambda r: r.fnmr, lambda i: i.fnmr))
+    cells = [_figures(rates, threshold) for rates in columns.values()]
+    rows = [[label, *(column[label] for column in cells)] for label in cells[0]]
+    rows = [row for row in rows if not (row[0].endswith(_UNSCORED) and set(row[1:]) == {"0"})]
     return Table("Verification", ["", *columns], rows, interval_note(columns.values()))
+
+
+def _figures(rates: Rates, threshold: float | None) -> dict[str, str]:
+    spans = rates.intervals
+    figures = {
+        "Genuine pairs": f"{rates.genuine:,}",
+        "Impostor pairs": f"{rates.impostor:,}",
+        f"Genuine pairs {_UNSCORED}": f"{rates.failed_genuine:,}",
+        f"Impostor pairs {_UNSCORED}": f"{rates.failed_impostor:,}",
+        "EER": eer(rates),
+        "AUC": estimate(rates.auc, spans.auc if spans else None),
+        **{f"TAR at FAR {100 * far:g}%": tar(rates, far) for far in FARS},
+    }
+    if threshold is not None:
+        figures[f"FMR at threshold {threshold:.4f}"] = estimate(rates.fmr, spans.fmr if spans else None)
+        figures[f"FNMR at threshold {threshold:.4f}"] = estimate(rates.fnmr, spans.fnmr if spans else None)
+    return figures
 
 
 def interval_note(measured: Iterable[Rates]) -> str:
