@@ -36,7 +36,7 @@ class JudgingHead(AlongHead):
         self.judge = nn.Linear(channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        log_odds = self.judge(x.mean((2, 3))).float()
+        log_odds: Tensor = self.judge(x.mean((2, 3))).float()
         return functional.normalize(super().forward(x)) * (_SUREST * (log_odds / _SUREST).tanh()).exp()
 
 

@@ -9,7 +9,7 @@ from openveinnet.errors import InputError
 from openveinnet.networks.config import NetworkConfig
 from openveinnet.networks.contrast import build_scaling
 from openveinnet.networks.graph import FeedForward, Grapher
-from openveinnet.networks.heads import AlongHead, AverageHead, MapHead
+from openveinnet.networks.heads import MapHead, build_head
 from openveinnet.networks.layers import ConvNorm
 from openveinnet.networks.snake import SnakeBlock
 
@@ -72,11 +72,7 @@ class OpenVeinNet(nn.Module):
             ConvNorm(inputs, outputs, 3, stride=2, padding=config.stage_padding)
             for inputs, outputs in zip(widths, config.stage_channels, strict=False)
         )
-        self.head = (
-            AlongHead(widths[-1], grids[-1][1], config.embedding_size)
-            if config.head == "along"
-            else AverageHead()
-        )
+        self.head = build_head(config.head, widths[-1], grids[-1][1], config.embedding_size)
         self.map_head = (
             MapHead(config.stem_channels[1], widths[0], config.map_channels) if config.map_channels else None
         )
