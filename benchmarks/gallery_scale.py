@@ -1,6 +1,7 @@
 """Search for real fingers among 100,000 synthetic ones: `python -m benchmarks.gallery_scale SET...`."""
 
 import argparse
+import logging
 import multiprocessing
 import os
 import resource
@@ -54,7 +55,7 @@ def distractors(matcher_name: str, wanted: int, path: Path) -> Bytes:
         file.truncate(len(header) + cached * width)
         missing = range(cached, wanted)
         with (
-            _pool(len(os.sched_getaffinity(0))) as pool,
+            _pool(os.cpu_count() or 1) as pool,
             progress_bar("Rendering", len(missing), True) as advance,
         ):
             for template in pool.map(distractor, [matcher_name] * len(missing), missing, chunksize=50):
@@ -142,6 +143,8 @@ def main() -> None:
     parser.add_argument("--matcher", default="default")
     parser.add_argument("--postgres", metavar="URL", help="an empty database, in place of SQLite")
     options = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("openveinnet.evaluation").setLevel(logging.INFO)  # how long rendering will take
     with scratch_folder() as folder:
         location, key_file = options.postgres or str(folder / "g.db"), folder / "key"
         templates = distractors(options.matcher, options.fingers, options.cache or folder / "templates")

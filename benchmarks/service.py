@@ -69,6 +69,14 @@ def client(url: str, key: str, claims: list[tuple[str, bytes]], seconds: float) 
     return answers
 
 
+def processor_seconds(url: str) -> float:
+    """The server's own, which Prometheus's client reports on Linux only."""
+    found = re.search(
+        r"^process_cpu_seconds_total (.*)", httpx.get(f"{url}/metrics", trust_env=False).text, re.M
+    )
+    return float(found[1] if found else "nan")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clients", type=int, default=16)
@@ -83,17 +91,19 @@ def main() -> None:
             claims = enrol(gallery, options.people)
         with serving("--gallery", location) as (url, keys), ThreadPoolExecutor(options.clients) as pool:
             client(url, keys["reader"], claims, 0.5)
-            start = time.perf_counter()
+            cpu, start = processor_seconds(url), time.perf_counter()
             runs = [
                 pool.submit(client, url, keys["reader"], claims[n:] + claims[:n], options.seconds)
                 for n in range(options.clients)
             ]
             seconds, matched = zip(*(answer for run in runs for answer in run.result()), strict=True)
             rate = len(seconds) / (time.perf_counter() - start)
+            cpu = (processor_seconds(url) - cpu) / len(seconds)
     median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
     figure(f"verifications a second, {options.clients} clients", f"{rate:.0f}", "≥ 50")
     figure(f"errors or wrong answers, of {len(matched):,}", str(matched.count(False)), "0")
     figure("time to answer: median, 95th percentile (ms)", f"{median:.0f}, {slow:.0f}")
+    figure("the server's processor time a request (ms)", f"{1000 * cpu:.1f}")
 
 
 if __name__ == "__main__":

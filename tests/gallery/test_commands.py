@@ -58,6 +58,7 @@ def test_failures_are_one_line(run):
         ("enroll two blank.png", 3, "blank.png is refused"),
         ("enroll two 1-1.png", 2, "already enrolled for one"),
         ("enroll two 2-0.png gone.png", 2, "gone.png does not exist"),
+        ("enroll two gone.png --gallery typo.db", 2, "gone.png does not exist"),
         ("verify two 1-1.png", 2, "two is not enrolled"),
         ("verify one blank.png", 3, "refused"),
         ("verify one 1-1.png --gallery typo.db", 2, "no gallery at typo.db"),

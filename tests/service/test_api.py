@@ -112,7 +112,9 @@ def test_failures_have_a_status_and_a_reason_and_are_no_match(start, gallery):
     ]:
         assert (answer.status_code, list(answer.json())) == (status, ["detail"]) and reason in answer.text
     assert reader.ask("identify", bytes(50_000)).status_code == 413
-    assert reader.post("/v1/identify", content=iter([bytes(30_000)] * 2)).status_code == 413
+    large = httpx.Request("POST", reader.base_url, files={"image": bytes(50_000)})
+    unannounced = {"content": iter(large.stream), "headers": {"Content-Type": large.headers["Content-Type"]}}
+    assert reader.post("/v1/identify", **unannounced).status_code == 413
 
     sql(gallery, "UPDATE captures SET finger = 'other'")
     told, untold = (client.ask("identify", picture(1)) for client in (admin, reader))

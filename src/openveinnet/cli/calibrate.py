@@ -12,7 +12,10 @@ from openveinnet.cli.deployment import DEFAULT_GALLERY, FirstMatcherOption, Gall
 
 def calibrate(
     dataset: Annotated[
-        Path, typer.Argument(metavar="DATASET", help="Captures of this sensor: a folder or a CSV manifest.")
+        Path,
+        typer.Argument(
+            metavar="DATASET", exists=True, help="Captures of this sensor: a folder or a CSV manifest."
+        ),
     ],
     fmr: FmrOption = None,
     dry_run: Annotated[

@@ -40,8 +40,10 @@ def enroll(
 
     The first enrolment creates the gallery and its key, and decides the sensor's kind and pose.
     """
+    from openveinnet.capture import read_capture
     from openveinnet.gallery import Gallery
 
+    read_capture(images[0])  # a mistyped path should not leave a new gallery and key behind
     with Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery:
         result = gallery.enroll(
             name, images, finger, keep_images=keep_images, force=force, kind=kind, pose=pose

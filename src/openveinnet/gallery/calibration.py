@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from openveinnet.evaluation.metrics import rates
 from openveinnet.evaluation.pairs import score_blocks
 from openveinnet.evaluation.progress import progress_bar
 from openveinnet.evaluation.resampling import MIN_PEOPLE, Resampler
+from openveinnet.gallery.results import Calibration
 from openveinnet.gallery.thresholds import Thresholds
 from openveinnet.matchers import Matcher
 
@@ -24,26 +24,6 @@ MAX_FMR = 0.01
 _LEAST_ERRORS = 10  # a rate counts as measured if this many false matches are expected at it
 _PER_FINGER_PAIR = 16  # more comparisons of the same two fingers say little that is new
 _TOP_RATE, _BOTTOM_RATE = 0.1, 1e-12
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """The 95% intervals come from resampling people. One is None if no resample differs from the rest."""
-
-    fmr: float
-    threshold: float
-    fmr_interval: tuple[float, float] | None
-    """Where the true FMR at this threshold lies."""
-    fnmr: float
-    """On the same captures, refused ones included."""
-    fnmr_interval: tuple[float, float] | None
-    measured_fmr: float
-    """Thresholds for smaller rates, as searches need them, are extrapolated."""
-    people: int
-    fingers: int
-    failed_to_acquire: int
-    genuine: int
-    impostor: int
 
 
 def check_dataset(dataset: Dataset, matcher: Matcher, fmr: float) -> None:

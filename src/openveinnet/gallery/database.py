@@ -150,7 +150,12 @@ class Postgres(Database):
         if rewrite:
             with self._connection() as connection:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
-                connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {', '.join(self._PERSONAL_TABLES)}")
+                # While it waits behind a backup, every door would wait behind it.
+                connection.exec_driver_sql("SET lock_timeout = '5s'")
+                try:
+                    connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {', '.join(self._PERSONAL_TABLES)}")
+                finally:
+                    connection.exec_driver_sql("RESET lock_timeout")
 
 
 def connect(location: Location) -> Database:

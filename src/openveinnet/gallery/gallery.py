@@ -13,14 +13,12 @@ from sqlalchemy import update
 from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.errors import InputError
-from openveinnet.evaluation.extraction import sample_images
-from openveinnet.gallery import calibration, enrolment, events, maintenance, schema
-from openveinnet.gallery.calibration import Calibration
+from openveinnet.gallery import enrolment, events, maintenance, schema
 from openveinnet.gallery.database import Location, connect
 from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.names import clean_label, clean_name
 from openveinnet.gallery.records import stacked
-from openveinnet.gallery.results import Enrolment, Identification, Person, Verification
+from openveinnet.gallery.results import Calibration, Enrolment, Identification, Person, Verification
 from openveinnet.gallery.samples import read_sample, sensor_geometry
 from openveinnet.gallery.search import SHORTLIST, Index, ranked
 from openveinnet.gallery.settings import identity_of
@@ -225,6 +223,9 @@ class Gallery:
 
         The captures are not stored. Raises `InputError` if they are too few for `fmr`.
         """
+        from openveinnet.evaluation.extraction import sample_images  # slow to import, for a door
+        from openveinnet.gallery import calibration
+
         with self.store.records() as records:
             settings, matcher = records.settings, self.store.matcher(records)
         if not isinstance(dataset, Dataset):

@@ -67,3 +67,23 @@ class Finger:
 class Person:
     name: str
     fingers: tuple[Finger, ...]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The 95% intervals come from resampling people. One is None if no resample differs from the rest."""
+
+    fmr: float
+    threshold: float
+    fmr_interval: tuple[float, float] | None
+    """Where the true FMR at this threshold lies."""
+    fnmr: float
+    """On the same captures, refused ones included."""
+    fnmr_interval: tuple[float, float] | None
+    measured_fmr: float
+    """Thresholds for smaller rates, as searches need them, are extrapolated."""
+    people: int
+    fingers: int
+    failed_to_acquire: int
+    genuine: int
+    impostor: int

@@ -12,10 +12,10 @@ from openveinnet.gallery.results import Candidate
 from openveinnet.gallery.schema import captures, changes
 from openveinnet.matchers import ModelMatcher
 
-SHORTLIST = 600
+SHORTLIST = 300
 """As many as the default matcher scores in most of 100 ms. A smaller gallery is searched in full."""
 
-_BATCH = 64  # their maps stay in the processor's cache
+_BATCH = 512  # bounds the memory that a long shortlist takes
 
 
 class Index:

@@ -66,7 +66,7 @@ async def page() -> FileResponse:
 
 @_public.get("/health", responses={503: DOCUMENTED[503]})
 def health(desk: AtDesk) -> dict[str, str]:
-    """Whether the database answers, and its key, settings and templates are sound."""
+    """Whether the database answers, and its schema, key and settings are sound."""
     desk.gallery.load()
     return {"status": "ok"}
 

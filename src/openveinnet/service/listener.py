@@ -56,6 +56,7 @@ class Listener:
         return uvicorn.Server(
             uvicorn.Config(
                 app,
+                lifespan="off",
                 log_level="warning",
                 access_log=False,  # queries hold names
                 server_header=False,

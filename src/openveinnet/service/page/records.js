@@ -30,14 +30,14 @@ function personRow({ name, fingers }) {
 }
 
 function actions(subject, present, query) {
-  const rename = button("Rename", `Rename ${subject}`, async () => {
+  const rename = button(query.finger ? "Relabel" : "Rename", `Rename ${subject}`, async () => {
     const new_name = prompt(`Rename ${subject} to:`, present);
     if (new_name === null) return;
     await call("PATCH", "people", { query: { ...query, new_name } });
     await showPeople();
     report(true, `Renamed to ${new_name}`);
   });
-  const remove = button("Remove", `Remove ${subject}`, async () => {
+  const remove = button(query.finger ? "Remove finger" : "Remove person", `Remove ${subject}`, async () => {
     if (!confirm(`Erase ${subject}? This cannot be undone.`)) return;
     await call("DELETE", "people", { query });
     await showPeople();
