@@ -102,10 +102,12 @@ def _best_pair(small: Floats, rewards: Floats, rises: Ints, falls: Ints) -> tupl
     tissue = ((tissue_above[bottom, columns] - tissue_above[top, columns]) / width).mean(-1)
     off_centre = np.maximum(top - ROWS / 2, ROWS / 2 - bottom).clip(0).mean(-1) / ROWS
     breadth = np.minimum(np.median(width, axis=-1) / _MIN_WIDTH, 1) ** 4 * (width.mean(-1) / ROWS) ** 0.15
-    rows = np.arange(ROWS)[:, None]
-    inside = (rows > top[..., None, :] + _RIM) & (rows < bottom[..., None, :] - _RIM)
-    clutter = (inside * rewards.max(axis=0)).max(axis=-2).mean(-1)
-    merit = strength * (0.5 + tissue) * breadth * (1 - off_centre) * (1 - 0.6 * clutter)
+    rows, some = np.arange(ROWS), slice(2, None, 4)
+    inside = (rows > top[..., some, None] + _RIM) & (rows < bottom[..., some, None] - _RIM)
+    clutter = (inside * rewards[..., some].max(axis=0).T).max(axis=-1).mean(-1)
+    # The housing's rails run exactly parallel, and a finger's edges never do.
+    tapering = 1 - 0.5 / (1 + (width.std(-1) / 0.7) ** 4)
+    merit = strength * (0.5 + tissue) * breadth * tapering * (1 - off_centre) * (1 - 0.4 * clutter)
     rise, fall = np.unravel_index(merit.argmax(), merit.shape)
     return rises[rise], falls[fall], float(clutter[rise, fall])
 

@@ -12,7 +12,7 @@ import onnxruntime  # type: ignore[import-untyped]
 from openveinnet.arrays import Floats
 from openveinnet.capture import Geometry, detect_geometry
 from openveinnet.matchers import Matcher
-from openveinnet.matchers.model import Model
+from openveinnet.matchers.model import Model, open_session
 from openveinnet.synthetic import Sensor, capture
 
 _TEMPLATES = 64  # a side of the block of pairs that is timed
@@ -50,7 +50,7 @@ def sample_frame(person: int = 0) -> Floats:
 
 def network_cost(model: bytes, seconds: float) -> Cost:
     """The cost of an exported network alone, from its input to its outputs."""
-    session = _open(model)
+    session = open_session(model)
     shape = (1, *session.get_inputs()[0].shape[1:])
     image = np.random.default_rng(0).random(shape, np.float32)
     latency = median_seconds(lambda: session.run(None, {"image": image}), seconds)
@@ -65,14 +65,8 @@ def matcher_cost(matcher: Matcher, seconds: float) -> Cost:
     latency = median_seconds(lambda: matcher.extract(frame, geometry), seconds)
     block = median_seconds(lambda: matcher.compare(templates, templates), seconds / 4)
     model = getattr(matcher, "model", None)
-    counts = _counts(_open(model.data)) if isinstance(model, Model) else (None, None)
+    counts = _counts(open_session(model.data)) if isinstance(model, Model) else (None, None)
     return Cost(*counts, 1000 * latency, 1 / latency, templates.shape[1], _TEMPLATES**2 / block)
-
-
-def _open(model: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # as matchers run it
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def _counts(session: onnxruntime.InferenceSession) -> tuple[int | None, int | None]:

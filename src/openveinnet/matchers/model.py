@@ -13,11 +13,14 @@ import onnxruntime  # type: ignore[import-untyped]
 
 from openveinnet.arrays import Floats
 from openveinnet.capture import CROP_VERSION, Geometry, crop_finger
+from openveinnet.cores import usable_cores
 from openveinnet.errors import InputError
 
 MODEL_FILE = "model.onnx"
 MODEL_VERSION = 1
 METADATA_KEY = "openveinnet"
+
+_MAX_THREADS = 4  # one image has too little work for more
 
 InputKind = Literal["crop", "stored"]
 Thresholds = tuple[tuple[float, float], ...]
@@ -29,6 +32,17 @@ def network_input(image: Floats, geometry: Geometry, kind: InputKind, size: tupl
     if kind == "crop":
         return crop_finger(image, geometry, size).pixels
     return np.asarray(cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA), dtype=np.float32)
+
+
+def open_session(graph: bytes) -> onnxruntime.InferenceSession:
+    """Given bytes, the runtime does not follow a model's references to other files."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # failures reach the user as exceptions
+    # Left to itself, the runtime also takes cores that the process was told to keep off.
+    options.intra_op_num_threads = min(usable_cores(), _MAX_THREADS)
+    # Idle threads would otherwise spin on the cores that the next capture's crop needs.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 @dataclass(frozen=True)
@@ -92,13 +106,8 @@ class Model:
     def __init__(self, data: bytes, source: Path | str) -> None:
         """`source` says in messages where the bytes came from."""
         self.data = data
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4  # failures reach the user as exceptions
-        # Idle threads would otherwise spin on the cores that the next capture's crop needs.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            # Given bytes, the runtime does not follow a model's references to other files.
-            self._session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
+            self._session = open_session(data)
         except Exception as error:  # ONNX Runtime's errors share no narrower base class
             raise InputError(f"{source} is not an ONNX model, or is damaged") from error
         metadata = self._session.get_modelmeta().custom_metadata_map
