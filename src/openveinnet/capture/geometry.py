@@ -21,7 +21,7 @@ _STOUTEST = 0.8  # the width of a finger over the length of it that a sensor sho
 
 @dataclass(frozen=True)
 class Geometry:
-    """A `frame` shows the finger's edges and a `crop` only its inside. A `lying` finger runs along the width."""
+    """A `frame` shows the finger's edges and a `crop` does not. A `lying` finger runs along the width."""
 
     kind: Kind
     pose: Pose

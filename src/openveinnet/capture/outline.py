@@ -105,9 +105,10 @@ def _best_pair(small: Floats, rewards: Floats, rises: Ints, falls: Ints) -> tupl
     rows, some = np.arange(ROWS), slice(2, None, 4)
     inside = (rows > top[..., some, None] + _RIM) & (rows < bottom[..., some, None] - _RIM)
     clutter = (inside * rewards[..., some].max(axis=0).T).max(axis=-1).mean(-1)
-    # The housing's rails run exactly parallel, and a finger's edges never do.
-    tapering = 1 - 0.5 / (1 + (width.std(-1) / 0.7) ** 4)
-    merit = strength * (0.5 + tissue) * breadth * tapering * (1 - off_centre) * (1 - 0.4 * clutter)
+    # Edges that run exactly parallel and have more edges between them are the housing's rails.
+    parallel = 1 / (1 + (width.std(-1) / 0.7) ** 4)
+    softness = np.maximum(1 - (0.4 + parallel) * clutter, 0.2)
+    merit = strength * (0.5 + tissue) * breadth * softness * (1 - off_centre)
     rise, fall = np.unravel_index(merit.argmax(), merit.shape)
     return rises[rise], falls[fall], float(clutter[rise, fall])
 
