@@ -12,6 +12,7 @@ from openveinnet.matchers.model import Model
 __all__ = [
     "DEFAULT_FMR",
     "HANDCRAFTED",
+    "SHIPPED",
     "SHIPPED_MODEL",
     "Matcher",
     "ModelMatcher",
@@ -20,6 +21,7 @@ __all__ = [
 ]
 
 SHIPPED_MODEL = Path(__file__).with_name("shipped") / "model.onnx"
+SHIPPED = ("default", "embedding")
 HANDCRAFTED = ("mcp", "rlt", "wld", "mcp-plain", "rlt-plain", "wld-plain")
 
 _SCORINGS = {kind.scoring: kind for kind in (AlignedMatcher, CosineMatcher)}
@@ -32,11 +34,12 @@ def load_matcher(name_or_path: str | Path) -> Matcher:
         from openveinnet.matchers.handcrafted import handcrafted_matcher  # Numba is slow to import
 
         return handcrafted_matcher(name)
-    if name_or_path in ("default", "embedding"):
+    if name_or_path in SHIPPED:
         scoring = CosineMatcher.scoring if name == "embedding" else None
         return model_matcher(Model.open(SHIPPED_MODEL), name, scoring)
     if not Path(name).exists():
-        raise InputError(f"there is no matcher or trained model called {name}")
+        names = ", ".join(SHIPPED + HANDCRAFTED)
+        raise InputError(f"there is no matcher or trained model called {name}; give a path or one of {names}")
     return model_matcher(Model.open(Path(name)), name)
 
 

@@ -2,8 +2,10 @@
 
 import dataclasses
 import json
+import logging
+import math
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -20,7 +22,12 @@ MODEL_FILE = "model.onnx"
 MODEL_VERSION = 1
 METADATA_KEY = "openveinnet"
 
+MAX_MODEL_BYTES = 2**30
+MAX_INPUT_SIDE = 1024
+
 _MAX_THREADS = 4  # one image has too little work for more
+
+log = logging.getLogger(__name__)
 
 InputKind = Literal["crop", "stored"]
 Thresholds = tuple[tuple[float, float], ...]
@@ -64,6 +71,16 @@ class ModelInfo:
     least_odds: float = 0.0
     """A capture whose embedding is shorter is refused. For networks whose head judges."""
 
+    def __post_init__(self) -> None:
+        tables = [pair for table in self.thresholds.values() for pair in table]
+        if not (
+            all(0 < side <= MAX_INPUT_SIDE for side in self.size)
+            and all(0 < fmr <= 1 and math.isfinite(score) for fmr, score in tables)
+            and 0 < self.measured_fmr <= 1
+            and 0 <= self.least_odds < math.inf
+        ):
+            raise ValueError("a size, rate or threshold is out of range")
+
     def to_json(self) -> str:
         fields = dataclasses.asdict(self) | {"trained_on": sorted(self.trained_on)}
         return json.dumps({"version": MODEL_VERSION, **fields})
@@ -94,9 +111,9 @@ class ModelInfo:
                     for scoring, table in dict(fields["thresholds"]).items()
                 },
                 measured_fmr=float(fields["measured_fmr"]),
-                least_odds=float(fields.get("least_odds", 0)),
+                least_odds=float(fields["least_odds"]),
             )
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
             raise InputError(f"{source} is not a model made by `openveinnet train`") from error
 
 
@@ -118,29 +135,24 @@ class Model:
                 f"version {CROP_VERSION}"
             )
         self._outputs = [output.name for output in self._session.get_outputs()]
+        try:
+            embedding, features = self.run(np.zeros(self.info.size, np.float32))
+        except Exception as error:
+            raise InputError(f"{source} is damaged: its network does not fit its description") from error
+        self.embedding_size = len(embedding)
+        self.map_shape: tuple[int, ...] = () if features is None else features.shape
+        """Channels, rows and columns of the feature map, or nothing if the model has none."""
 
     @classmethod
     def open(cls, path: Path) -> Self:
         """From a run's folder or its `model.onnx`."""
         path = path / MODEL_FILE if path.is_dir() else path
         try:
+            if path.stat().st_size > MAX_MODEL_BYTES:
+                raise InputError(f"{path} is above the limit of {MAX_MODEL_BYTES >> 30} GiB for a model")
             return cls(path.read_bytes(), path)
         except OSError as error:
             raise InputError(f"cannot read the model {path}: {error.strerror}") from error
-
-    @cached_property
-    def _shapes(self) -> tuple[int, tuple[int, ...]]:
-        embedding, features = self.run(np.zeros(self.info.size, np.float32))
-        return len(embedding), () if features is None else features.shape
-
-    @property
-    def embedding_size(self) -> int:
-        return self._shapes[0]
-
-    @property
-    def map_shape(self) -> tuple[int, ...]:
-        """Channels, rows and columns of the feature map, or nothing if the model has none."""
-        return self._shapes[1]
 
     def run(self, pixels: Floats) -> tuple[Floats, Floats | None]:
         """The embedding (D,) and the feature map (C, h, w), if it has one, of one input of `info.size`."""
@@ -157,4 +169,11 @@ class Model:
             raise InputError(
                 f"this model has thresholds for an FMR of {rates[0]:g} to {rates[-1]:g}, not {fmr:g}"
             )
+        if fmr < self.info.measured_fmr:
+            _warn_once(f"thresholds for an FMR below {self.info.measured_fmr:g} are extrapolated")
         return float(np.interp(np.log(fmr), np.log(rates), scores))
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)

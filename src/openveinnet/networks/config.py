@@ -10,6 +10,9 @@ GRAPH_FORMS = ("max_first", "max_last")
 HEADS = ("average", "along", "judging")
 LOSSES = ("cah", "softmax", "mse", "nll", "arcface", "magface", "adaface", "centre")
 CAH_FORMS = ("code", "printed")
+LARGEST_SIDE = 1024
+
+_MOST = 4096  # of channels, units or taps; far above any use, and catches a slip of the keyboard
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,10 @@ class NetworkConfig:
             object.__setattr__(self, name, tuple(getattr(self, name)))  # TOML and JSON give lists
             values = getattr(self, name)
             _require(len(values) > 0 and min(values) > 0, f"{name} must be a list of positive numbers")
+            _require(max(values) <= _MOST, f"{name} must be at most {_MOST}")
         for name in ("height", "width", "input_channels", "dilation", "expansion", "embedding_size"):
-            _require(getattr(self, name) > 0, f"{name} must be positive")
+            most = LARGEST_SIDE if name in ("height", "width") else _MOST
+            _require(0 < getattr(self, name) <= most, f"{name} must be positive and at most {most}")
         _require_choice("scaling", self.scaling, SCALINGS)
         _require_choice("graph_form", self.graph_form, GRAPH_FORMS)
         _require_choice("head", self.head, HEADS)

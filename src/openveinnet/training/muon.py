@@ -37,7 +37,7 @@ class Muon(torch.optim.AdamW):
             size = _ADAM_RMS * math.sqrt(max(update.shape))
             matrix.mul_(1 - rate * decay).sub_(update.reshape(matrix.shape), alpha=rate * size)
             matrix.grad = None  # AdamW then passes it over
-        super().step()  # type: ignore[no-untyped-call]
+        super().step()
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

@@ -215,6 +215,14 @@ def stored_recipe(table: Mapping[str, Any]) -> Recipe:
     return override(Recipe(network), table)
 
 
+def continued_recipe(table: Mapping[str, Any], settings: Mapping[str, Any], on_datasets: bool) -> Recipe:
+    """The recipe for going on from a model. One from synthetic fingers meets datasets as `compact` does."""
+    recipe = stored_recipe(table)
+    if on_datasets and recipe.data.source == "synthetic":
+        recipe = replace(PRESETS["compact"], network=replace(recipe.network, head="along", map_channels=0))
+    return override(recipe, with_own_budget(settings))
+
+
 def with_own_budget(settings: Mapping[str, Any]) -> dict[str, Any]:
     """`settings`, with the other budgets switched off if it names one."""
     unlimited = {"epochs": 0, "images": 0, "minutes": 0}

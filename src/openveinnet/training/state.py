@@ -112,7 +112,13 @@ def _optimizer(
 
 
 def _start_from(init: Weights, network: Network, task: Task) -> None:
-    saved = section("network", init.tensors)
+    # A network may do without the map and the judge, which only synthetic fingers train.
+    wanted = network.state_dict()
+    saved = {
+        name: tensor
+        for name, tensor in section("network", init.tensors).items()
+        if name in wanted or not name.startswith(("map_head.", "head.judge."))
+    }
     if name := _misfit(saved, network):
         raise InputError(f"the model given as --init has another network than this recipe (see {name})")
     network.load_state_dict(saved)

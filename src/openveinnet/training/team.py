@@ -53,7 +53,7 @@ class Team:
         gradients = [parameter.grad for parameter in module.parameters() if parameter.grad is not None]
         total = torch.cat([gradient.flatten() for gradient in gradients])
         distributed.all_reduce(total)
-        parts = (total / self.size).split([gradient.numel() for gradient in gradients])
+        parts = torch.split(total / self.size, [gradient.numel() for gradient in gradients])
         for gradient, part in zip(gradients, parts, strict=True):
             gradient.copy_(part.view(gradient.shape))
 

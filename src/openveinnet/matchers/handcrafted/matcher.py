@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from openveinnet.arrays import Bools, Bytes, Floats
-from openveinnet.capture import Geometry, crop_finger
+from openveinnet.capture import Geometry, check_quality, crop_finger
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.handcrafted.curvature import maximum_curvature
@@ -40,6 +40,7 @@ class MiuraMatcher(Matcher):
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
         crop = crop_finger(image, geometry, self.SIZE)
+        check_quality(crop)
         # The wide line detector's tolerance is in grey levels, so every sensor is brought to one exposure.
         pixels = crop.pixels * np.float32(0.5 / max(float(np.median(crop.pixels)), 0.01))
         return _packed(self._detect(pixels, crop.usable))
@@ -57,7 +58,9 @@ class PlainMatcher(Matcher):
         self.name, self._detect = name, detect
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
-        return _packed(self._detect(crop_finger(image, geometry, self.SIZE).pixels, np.ones(self.SIZE, bool)))
+        crop = crop_finger(image, geometry, self.SIZE)
+        check_quality(crop)
+        return _packed(self._detect(crop.pixels, np.ones(self.SIZE, bool)))
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
         return correlations(probes, references, math.prod(self.SIZE))

@@ -1,5 +1,6 @@
 """Compare binary vein maps, packed 64 pixels to a word."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -14,6 +15,7 @@ Words = NDArray[np.uint64]
 
 ROWS = 64
 """The height of a map for Miura matching. A column is one word, so a move across the finger is a shift."""
+_PROBES_A_THREAD = 16
 
 
 def pack(veins: Bools) -> Bytes:
@@ -30,7 +32,14 @@ def miura_scores(probes: Bytes, references: Bytes, reach: tuple[int, int], trim:
     The score is the mean over which of the two is trimmed.
     """
     left, right = _words(probes), _words(references)
-    return (_slide(left, right, *reach, *trim) + _slide(right, left, *reach, *trim).T) / np.float32(2)
+
+    def score(rows: Words) -> Floats:
+        return (_slide(rows, right, *reach, *trim) + _slide(right, rows, *reach, *trim).T) / np.float32(2)
+
+    if len(left) <= _PROBES_A_THREAD:
+        return score(left)
+    with ThreadPoolExecutor() as pool:
+        return np.concatenate(list(pool.map(score, np.array_split(left, len(left) // _PROBES_A_THREAD))))
 
 
 def correlations(probes: Bytes, references: Bytes, pixels: int) -> Floats:
@@ -46,10 +55,12 @@ def _words(templates: Bytes) -> Words:
     return np.array(templates, order="C").view("<u8")  # a copy: a read-only array would be compiled anew
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _ones(typing_context: Any, word: Any) -> Any:
+def _count_bits(typing_context: Any, word: Any) -> Any:
     """The number of set bits, by the processor's own instruction."""
     return numba.int64(numba.uint64), lambda context, builder, signature, words: builder.ctpop(words[0])
+
+
+_ones: Any = intrinsic(_count_bits)
 
 
 @compiled

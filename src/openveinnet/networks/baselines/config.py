@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from openveinnet.errors import InputError
+from openveinnet.networks.config import LARGEST_SIDE
 
 _SMALLEST_SIDES = {"arcvein": 16, "lgfin": 16, "fv-vit": 32, "veinattnet": 85}
-_LARGEST_SIDE = 1024
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,9 @@ class BaselineConfig:
 
     def __post_init__(self) -> None:
         least = _SMALLEST_SIDES[self.architecture]
-        if not all(least <= side <= _LARGEST_SIDE for side in (self.height, self.width)):
+        if not all(least <= side <= LARGEST_SIDE for side in (self.height, self.width)):
             raise InputError(
-                f"{self.architecture} needs a height and width from {least} to {_LARGEST_SIDE}, "
+                f"{self.architecture} needs a height and width from {least} to {LARGEST_SIDE}, "
                 f"not {self.height}×{self.width}"
             )
 
