@@ -4,7 +4,7 @@ from math import comb
 import pytest
 
 from openveinnet import InputError
-from openveinnet.datasets import load_dataset
+from openveinnet.datasets import files, load_dataset, manifest
 from tests.pictures import write_picture
 
 # Each layout's pattern gives 2 people with 2 fingers of 2 captures; `also` holds what must be left out.
@@ -91,6 +91,29 @@ def test_real_pair_counts(shared, name, people, genuine, impostor):
     assert (len(dataset.people), same, comb(len(dataset.captures), 2) - same) == (people, genuine, impostor)
 
 
+def test_a_folder_beyond_a_limit_is_refused(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="limit of 32 levels"):
+        load_dataset(touch(tmp_path / "deep", "a/" * 33 + "1.png"))
+    monkeypatch.setattr(files, "MAX_ENTRIES", 3)
+    assert len(load_dataset(touch(tmp_path / "wide", "a/1.png", "a/2.png")).captures) == 2
+    with pytest.raises(InputError, match="limit of 3 files and folders"):
+        load_dataset(touch(tmp_path / "wide", "notes.txt"))
+
+
+def test_links_that_lead_in_circles_are_passed_over(tmp_path):
+    touch(tmp_path, "a/1.png", "b/1.png")
+    (tmp_path / "a/up").symlink_to(tmp_path)
+    (tmp_path / "b/self").symlink_to("self")
+    assert load_dataset(tmp_path).fingers == ("a", "b")
+
+
+def test_a_manifest_beyond_its_size_is_refused(tmp_path):
+    with (tmp_path / "set.csv").open("wb") as file:
+        file.truncate(manifest.MAX_MEGABYTES * 2**20 + 1)
+    with pytest.raises(InputError, match="limit is 64 MB"):
+        load_dataset(tmp_path / "set.csv")
+
+
 CLEAN = "path,person,finger,session\nx/1.png,01,=1+1,1\nx/2.png,José,<b>,2\n"
 
 
@@ -129,10 +152,14 @@ def test_manifests_as_people_save_them(tmp_path, text):
         (CLEAN.replace("x/2", "C:\\x\\2"), "line 3: .* use paths relative"),
         (CLEAN.replace("x/2", "x/1"), "already listed on line 2"),
         (CLEAN.replace("01", ""), "line 2: the person is empty"),
+        (CLEAN.replace("01", "n" * 256), "line 2: the person is longer than the limit of 255"),
+        (CLEAN + "\n" * manifest.MAX_LINES, "limit of 1,000,000 lines"),
+        (CLEAN.replace("01,=1+1", "a/b,c").replace("José,<b>", "a,b/c"), "line 3: .* both have a finger"),
         (CLEAN.replace("01", "josé"), "letter case"),
         (CLEAN.replace("01", "José."), "stray mark"),
         (CLEAN.replace("01", "Doe, J"), "more cells than columns"),
     ],
+    ids=lambda value: value[:40],
 )
 def test_unusable_manifests_say_why(tmp_path, text, message):
     with pytest.raises(InputError, match=message):

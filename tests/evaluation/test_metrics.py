@@ -1,3 +1,4 @@
+import tracemalloc
 from fractions import Fraction
 
 import numpy as np
@@ -67,6 +68,25 @@ def test_thinning_moves_only_the_eer_and_within_its_bound(decimals):
     thinned, exact = tally.rates(), rates(genuine, impostor, 1.0)
     assert thinned.eer == pytest.approx(exact.eer, abs=1 / 1000)
     assert (thinned.auc, thinned.tar_at_far, thinned.fmr) == (exact.auc, exact.tar_at_far, exact.fmr)
+
+
+def test_362_million_pairs_all_count_in_bounded_memory():
+    """At a hundredth of the size, with the tally's sizes scaled alike."""
+    sizes = {name: size // 100 for name, size in Tally.__init__.__kwdefaults__.items()}
+    block = np.random.default_rng(0).standard_normal(36_200, np.float32)
+    genuine = np.random.default_rng(1).normal(3, 1, 500).astype(np.float32)
+    tally = Tally(genuine, 4.0, **sizes)
+    tracemalloc.start()
+    try:
+        for number in range(100):
+            tally.add(block.copy() if number < 99 else np.append(block[1:], np.float32(9)))
+        found = tally.rates()
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 100 * block.nbytes / 3
+    assert (found.impostor, found.fmr) == (3_620_000, (100 * np.sum(block >= 4) + 1) / 3_620_000)
+    assert found.eer == pytest.approx(rates(genuine, block).eer, abs=1 / sizes["ranks"])
 
 
 @pytest.mark.parametrize("keep", [10**9, 0])

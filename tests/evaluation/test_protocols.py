@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from openveinnet import InputError, evaluate
 from openveinnet.evaluation import pairs, rates
 from tests.evaluation.made_up import make_dataset, make_templates, measure
 from tests.pictures import PixelMatcher
@@ -85,6 +86,11 @@ def test_identification(acquired):
         barred = sorted(strangers, reverse=True)[len(strangers) // 4]
         fnir = pytest.approx(np.mean([not (rank == 1 and own > barred) for rank, own in searches]))
     assert found.identification.fnir_at_fpir[0.25] == fnir
+
+
+def test_too_many_genuine_pairs_are_refused_before_any_capture_is_read():
+    with pytest.raises(InputError, match="the limit is 20,000,000"):
+        evaluate(make_dataset([6400, 1]), PixelMatcher())
 
 
 def test_sessions_are_reported_only_where_a_finger_has_two():

@@ -113,6 +113,8 @@ def test_files_as_people_save_them(read, texts):
         ([HEADER + "a,a,75%\n"], "'75%' is not a plain number"),
         ([HEADER + "a,a,1e999\n"], "too large"),
         ([HEADER + ",a,1\n"], "id is empty"),
+        (["probe_person,bio_ref_person," + HEADER + "p,,a,a,1\n"], "line 2: .* person's id is empty"),
+        ([HEADER + 'a,a,"−1,234"\na,b,987\n'], "decimals or for thousands"),
         ([HEADER + "a,b,1\n"], "no genuine pairs"),
         ([HEADER + "a,a,1\n"], "no impostor pairs"),
         ([HEADER + "a,a,1\nA,a,0\n"], "letter case"),
@@ -140,11 +142,21 @@ def test_the_format_can_be_named(read):
     assert (read(*texts, form="pyeer"), read(*texts, form="bob-4col")) == (([0.5], [0.25]), ([0.25], [0.5]))
 
 
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [("MAX_IDS", "limit of 0 fingers"), ("MAX_FILES", "1 to 0 score files"), ("MAX_GIGABYTES", "is 0 GB")],
+)
+def test_other_limits(read, monkeypatch, limit, message):
+    monkeypatch.setattr(scorefiles, limit, 0)
+    with pytest.raises(InputError, match=message):
+        read("a a x 1\na b x 0\n")
+
+
 def test_too_many_scores_are_refused(read, monkeypatch, tmp_path):
-    monkeypatch.setattr(scorefiles, "MAX_SCORES", 2)
-    monkeypatch.setattr(exports, "MAX_SCORES", 2)
-    for texts in ["1\n2\n", "3\n"], ["a a x 1\na b x 0\na b y 0\n"]:
-        with pytest.raises(InputError, match="limit of 2"):
+    monkeypatch.setattr(scorefiles, "MAX_LINES", 2)
+    monkeypatch.setattr(exports, "MAX_LINES", 2)
+    for texts in ["1\n2\n", "3\n"], ["refused\rbefore\rparsing\r"]:
+        with pytest.raises(InputError, match="limit of 2 lines"):
             read(*texts)
     with pytest.raises(InputError, match="at most 2"):
         Export(tmp_path, ["pyeer"]).check(make_dataset([2, 1]), PixelMatcher())

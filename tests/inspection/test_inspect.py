@@ -66,7 +66,7 @@ def run(monkeypatch, tmp_path, capsys):
 
 def test_every_finding_is_named(run, tmp_path):
     root = write_fingers(tmp_path / "set", names=("=1+1", "José", "c", "d", "e", "f"), shots=4)
-    assert run("inspect set")[1].count(": none") == 4
+    assert run("inspect set")[1].count(": none") == 5
     shutil.move(root / "c" / "0.png", root / "d" / "moved.png")
     Image.open(root / "e" / "0.png").convert("RGB").save(root / "e" / "copy.bmp")
     write_picture(root / "f" / "stranger.png", finger=99)
@@ -92,6 +92,19 @@ def test_every_finding_is_named(run, tmp_path):
     (sheet,) = (tmp_path / "out").glob("sheet-*")
     assert (0xC2, 0x28, 0x3C) in {colour for _, colour in Image.open(sheet).getcolors(2**16)}
     assert "e/0.png = e/copy.bmp" in (screen := run("inspect set")[1]) and "d/moved.png scores" in screen
+
+
+def test_a_file_whose_name_contradicts_its_folder_is_named(run, tmp_path):
+    for number, name in enumerate(["001/001_L_1", "001/001_L_2", "002/002_L_1", "002/001_R_1"]):
+        write_picture(tmp_path / f"set/{name}.png", number)
+    assert json.loads(run("inspect set --json")[1])["left_out"] == [str(tmp_path / "set/002/001_R_1.png")]
+    assert "002/001_R_1.png" in run("inspect set")[1]
+
+
+def test_contact_sheets_inside_a_dataset_are_no_captures(run, tmp_path):
+    before = load_dataset(write_fingers(tmp_path / "set"))
+    assert run("inspect set --out set/out")[0] == 0 and (tmp_path / "set/out/sheet-001.png").is_file()
+    assert load_dataset(tmp_path / "set") == before
 
 
 @pytest.mark.parametrize(("names", "shots"), [("a", 1), ("a", 3), ("abc", 1)])

@@ -32,7 +32,8 @@ def metrics(
 ) -> None:
     """Measure error rates from another tool's score files."""
     from openveinnet.evaluation.scorefiles import read_scores
-    from openveinnet.reports.summary import print_tables, rates_table
+    from openveinnet.reports import print_tables
+    from openveinnet.reports.summary import rates_table
 
     if threshold is not None and not math.isfinite(threshold):
         raise InputError("--threshold must be a finite number")

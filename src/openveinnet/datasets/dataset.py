@@ -31,6 +31,8 @@ class Dataset:
     name: str
     layout: str
     captures: tuple[Capture, ...] = field(repr=False)
+    left_out: tuple[Path, ...] = field(default=(), repr=False)
+    """Images in the dataset's folder whose names do not fit its layout."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "captures", tuple(sorted(self.captures, key=_order)))

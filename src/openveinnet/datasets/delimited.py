@@ -11,6 +11,7 @@ from openveinnet.errors import InputError
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 20  # rows; a title or a note may come first
 MAX_LINE = 65536  # characters
+_CHUNK = 16 * MAX_LINE  # one without a line ending is the file's last, or has a line above the limit
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -61,6 +62,19 @@ def read_lines(path: Path) -> Iterator[str]:
         raise InputError(f"{path} is not UTF-8 text; a spreadsheet saves that as 'CSV UTF-8'") from error
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def count_lines(path: Path, most: int) -> int:
+    """Counts without parsing, and only until there are more than `most`, so that a refusal is quick."""
+    lines = 0
+    try:
+        # Latin-1 takes any bytes, and text mode any line ending. `read_lines` judges the encoding.
+        with path.open(encoding="latin-1") as file:
+            while lines <= most and (found := file.read(_CHUNK).count("\n")):
+                lines += found
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    return lines
 
 
 def _names(row: list[str]) -> list[str]:

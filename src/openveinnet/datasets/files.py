@@ -1,33 +1,63 @@
 """Find the image files under a folder, leaving out what operating systems and archivers add."""
 
 import os
+import re
+from collections.abc import Iterator
+from itertools import count, islice
 from pathlib import Path
 
 from openveinnet.capture import IMAGE_SUFFIXES
 from openveinnet.errors import InputError
+
+MAX_ENTRIES = 1_000_000  # files and folders
+MAX_DEPTH = 32
+
+INSPECTION_FILE = "inspection.json"
+CONTACT_SHEET = re.compile(r"sheet-\d{3,}\.png")
 
 
 def is_image(name: str) -> bool:
     return not _is_clutter(name) and name[name.rfind(".") :].lower() in IMAGE_SUFFIXES
 
 
-def find_images(folder: Path, above: frozenset[Path] = frozenset()) -> list[Path]:
-    """Every image at any depth. Links are followed, except back into a folder `above`."""
-    real = folder.resolve()
-    if real in above:
-        return []
+def find_images(root: Path) -> list[Path]:
+    """Every image below `root`. Links are followed, except back into a folder above. Raises `InputError`."""
+    seen = count(1)
+
+    def walk(folder: str, above: frozenset[str]) -> Iterator[str]:
+        if (real := os.path.realpath(folder)) in above:
+            return
+        if len(above) > MAX_DEPTH:
+            raise InputError(f"{root} has folders deeper than the limit of {MAX_DEPTH} levels")
+        for entry in _entries(folder):
+            if next(seen) > MAX_ENTRIES:
+                raise InputError(f"{root} holds more than the limit of {MAX_ENTRIES:,} files and folders")
+            if _is_folder(entry):
+                if not _is_clutter(entry.name):
+                    yield from walk(entry.path, above | {real})
+            elif is_image(entry.name):
+                yield entry.path
+
+    return [Path(image) for image in list(walk(str(root), frozenset()))]
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        with os.scandir(folder) as listing:
+            entries = sorted(islice(listing, MAX_ENTRIES + 1), key=lambda entry: entry.name)
     except OSError as error:
         raise InputError(f"cannot list {folder}: {error.strerror}") from error
-    images = []
-    for entry in entries:
-        if entry.is_dir():
-            if not _is_clutter(entry.name):
-                images += find_images(folder / entry.name, above | {real})
-        elif is_image(entry.name):
-            images.append(folder / entry.name)
-    return images
+    # Written inside a dataset, `inspect`'s own pictures would pass for captures of one more finger.
+    if any(entry.name == INSPECTION_FILE for entry in entries):
+        return [entry for entry in entries if not CONTACT_SHEET.fullmatch(entry.name)]
+    return entries
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # such as a link to itself
+        return False
 
 
 def _is_clutter(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from openveinnet.datasets.dataset import Capture, Dataset, natural
@@ -25,8 +26,9 @@ def read_folder(root: Path, prefer_crops: bool) -> Dataset:
         raise InputError(f"found no images in {root}; {_WHAT_WORKS}")
     entries = {image: entry for image in images if (entry := recognise(image))}
     if 2 * len(entries) > len(images):
-        _warn_of_strays([image for image in images if image not in entries])
-        return _published(root, entries, prefer_crops)
+        return _without(
+            [image for image in images if image not in entries], _published(root, entries, prefer_crops)
+        )
 
     # Pictures that lie beside the fingers' folders, such as a figure, are no captures.
     depth = max(len(image.parts) for image in images)
@@ -35,16 +37,14 @@ def read_folder(root: Path, prefer_crops: bool) -> Dataset:
     levels = depth - len(root.parts)
     if len(strays) < len(captures) and all(captures[0].is_relative_to(stray.parent) for stray in strays):
         if levels >= 3 and all(image.parents[1].name.lower() in PARTS for image in captures):
-            _warn_of_strays(strays)
-            return _prepared(root, captures)
+            return _without(strays, _prepared(root, captures))
         if levels >= 2 and len({image.parents[1] for image in captures}) == 1:
-            _warn_of_strays(strays)
             if (root / "manifest.csv").is_file():
                 log.info(
                     "each folder counts as a person; for people and sessions, give %s", root / "manifest.csv"
                 )
             labelled = (Capture(image, image.parent.name, image.parent.name) for image in captures)
-            return Dataset(root.name, "folders", tuple(labelled))
+            return _without(strays, Dataset(root.name, "folders", tuple(labelled)))
     examples = " and ".join(dict.fromkeys(str(image.relative_to(root)) for image in (images[0], images[-1])))
     raise InputError(
         f"unknown layout in {root}: found {len(images)} images such as {examples}; {_WHAT_WORKS}"
@@ -96,6 +96,8 @@ def _prepared(root: Path, images: list[Path]) -> Dataset:
     return Dataset(root.name, "prepared", tuple(captures))
 
 
-def _warn_of_strays(strays: list[Path]) -> None:
-    if strays:
-        log.warning("leaving out images that do not fit the layout: %d, such as %s", len(strays), strays[0])
+def _without(strays: list[Path], dataset: Dataset) -> Dataset:
+    if not strays:
+        return dataset
+    log.warning("leaving out images that do not fit the layout: %d, such as %s", len(strays), strays[0])
+    return replace(dataset, left_out=tuple(strays))

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from openveinnet.datasets.dataset import Capture, Dataset
-from openveinnet.datasets.delimited import check_unique, find_header, loosely, read_lines
+from openveinnet.datasets.delimited import check_unique, count_lines, find_header, loosely, read_lines
 from openveinnet.errors import InputError
 
 MAX_MEGABYTES = 64
+MAX_LINES = 1_000_000
+MAX_LABEL = 255  # characters, as in a folder's name
 _COLUMNS = ("path", "person", "finger", "session")
 
 
@@ -18,11 +20,17 @@ def read_manifest(manifest: Path) -> Dataset:
     captures = []
     lines: dict[Path, int] = {}
     spellings: dict[tuple[str, str], str] = {}
+    owners: dict[str, str] = {}
     for line, cells in _records(manifest):
         where = f"{manifest}, line {line}"
         capture = _capture(cells, manifest.parent, where)
         if lines.setdefault(capture.path, line) != line:
             raise InputError(f"{where}: {cells['path']} is already listed on line {lines[capture.path]}")
+        if (owner := owners.setdefault(capture.finger, capture.person)) != capture.person:
+            raise InputError(
+                f"{where}: '{owner}' and '{capture.person}' both have a finger '{capture.finger}'; "
+                "leave the slashes out of these labels"
+            )
         labels = {"person": capture.person, "finger": capture.finger, "session": capture.session or ""}
         for column, label in labels.items():
             first = spellings.setdefault((column, loosely(label)), label)
@@ -40,6 +48,8 @@ def _capture(cells: dict[str, str], folder: Path, where: str) -> Capture:
     for column, cell in cells.items():
         if not cell and column != "session":
             raise InputError(f"{where}: the {column} is empty")
+        if len(cell) > MAX_LABEL and column != "path":
+            raise InputError(f"{where}: the {column} is longer than the limit of {MAX_LABEL} characters")
     typed = cells["path"].replace("\\", "/")
     # macOS spells an accent as two characters, and other systems as one.
     spellings = typed, unicodedata.normalize("NFC", typed), unicodedata.normalize("NFD", typed)
@@ -62,6 +72,8 @@ def _records(manifest: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """The line number and the known cells of each row below the header."""
     if manifest.stat().st_size > MAX_MEGABYTES * 2**20:
         raise InputError(f"{manifest} is too large for a manifest (the limit is {MAX_MEGABYTES} MB)")
+    if count_lines(manifest, MAX_LINES) > MAX_LINES:
+        raise InputError(f"{manifest} has more than the limit of {MAX_LINES:,} lines")
     if not (found := find_header(manifest, ("path", "finger"))):
         start = next((line.strip() for line in read_lines(manifest) if line.strip()), "")
         raise InputError(

@@ -1,6 +1,5 @@
 """Turn a dataset's captures into templates on all cores, noting those that fail."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,6 +12,7 @@ import numpy as np
 
 from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Geometry, read_capture
+from openveinnet.cores import usable_cores
 from openveinnet.datasets import Capture
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.matchers.base import Matcher
@@ -88,7 +88,7 @@ def on_all_cores(
     work: Callable[[Capture], Outcome], captures: Sequence[Capture], advance: Callable[[], None]
 ) -> list[Outcome]:
     outcomes = []
-    pool = ThreadPoolExecutor(min(_cores(), _MAX_THREADS))
+    pool = ThreadPoolExecutor(min(usable_cores(), _MAX_THREADS))
     try:
         for outcome in pool.map(work, captures):
             outcomes.append(outcome)
@@ -96,7 +96,3 @@ def on_all_cores(
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the whole queue
     return outcomes
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

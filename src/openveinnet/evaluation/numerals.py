@@ -35,7 +35,7 @@ class Numerals:
             raise InputError(f"{self._path}, line {line}: the score {text[:40]} is too large")
         if mark := match[1] or match[2]:
             self._first.setdefault(mark, (line, text))
-            self._surely_decimal = self._surely_decimal or not _THOUSANDS.fullmatch(text)
+            self._surely_decimal = self._surely_decimal or not _THOUSANDS.fullmatch(match[0])
         elif abs(number) >= 10:
             self._unmarked = True
         return number

@@ -13,7 +13,7 @@ from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry, Kind, Pose, detect_geometry
 from openveinnet.datasets import Dataset, load_dataset, marked_people
 from openveinnet.errors import InputError
-from openveinnet.evaluation.exports import SCORE_FILES, Export, write_embeddings, writing_scores
+from openveinnet.evaluation.exports import Export, write_embeddings
 from openveinnet.evaluation.extraction import Extraction, extract_all, sample_images
 from openveinnet.evaluation.identification import FPIRS, Searches
 from openveinnet.evaluation.labels import Labels, count_genuine, score_genuine
@@ -21,6 +21,7 @@ from openveinnet.evaluation.pairs import impostor_blocks
 from openveinnet.evaluation.progress import progress_bar
 from openveinnet.evaluation.protocols import Protocols
 from openveinnet.evaluation.result import Evaluation
+from openveinnet.evaluation.score_writing import writing_scores
 from openveinnet.evaluation.tsne import lay_out
 from openveinnet.evaluation.worst import WorstImpostors, worst_genuine
 from openveinnet.matchers import Matcher, ModelMatcher, load_matcher
@@ -100,7 +101,7 @@ def evaluate_templates(
 
     with ExitStack() as stack:
         accumulators = [protocols.add, searches.add, impostors.add]
-        if export and SCORE_FILES.keys() & set(export.formats):
+        if export and export.score_formats:
             accumulators.append(stack.enter_context(writing_scores(export, dataset, labels, genuine)).add)
         pairs = comb(len(templates), 2)
         advance = stack.enter_context(progress_bar(f"Scoring {pairs:,} pairs", pairs, progress))

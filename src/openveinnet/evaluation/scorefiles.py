@@ -5,7 +5,7 @@ import re
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from openveinnet.arrays import Bools, Doubles, Ints
 from openveinnet.datasets.dataset import natural
-from openveinnet.datasets.delimited import check_unique, find_header, loosely
+from openveinnet.datasets.delimited import check_unique, count_lines, find_header, loosely
 from openveinnet.errors import InputError
 from openveinnet.evaluation.columns import score_rows
 from openveinnet.evaluation.metrics import Rates, rates
@@ -22,8 +22,10 @@ from openveinnet.evaluation.resampling import Resampler
 
 ScoreFormat = Literal["bob-csv", "bob-4col", "pyeer"]
 
-MAX_SCORES = 50_000_000
+MAX_LINES = 50_000_000
+MAX_IDS = 1_000_000
 MAX_GIGABYTES = 10
+MAX_FILES = 500
 
 _COLUMNS = ("probe_subject_id", "bio_ref_subject_id", "score")
 _PERSON_COLUMNS = ("probe_person", "bio_ref_person")
@@ -63,6 +65,9 @@ class ScoreList:
 
 def read_scores(paths: Sequence[Path], form: ScoreFormat | None = None) -> ScoreList:
     """pyeer's two files, or any number of bob files pooled. Raises `InputError`."""
+    if not paths or len(paths) > MAX_FILES:
+        raise InputError(f"give 1 to {MAX_FILES} score files, not {len(paths):,}")
+    lines = 0
     for index, path in enumerate(paths):
         if not path.is_file():
             raise InputError(f"{path} {'is not a score file' if path.exists() else 'does not exist'}")
@@ -70,6 +75,8 @@ def read_scores(paths: Sequence[Path], form: ScoreFormat | None = None) -> Score
             raise InputError(f"{path} is too large for a score file (the limit is {MAX_GIGABYTES} GB)")
         if any(map(path.samefile, paths[:index])):
             raise InputError(f"{path} is given twice")
+        if (lines := lines + count_lines(path, MAX_LINES - lines)) > MAX_LINES:
+            raise InputError(f"with {path}, the score files have more than the limit of {MAX_LINES:,} lines")
     form = form or _detect(paths)
     found = _read_pyeer(paths) if form == "pyeer" else _read_bob(paths, form)
     if found.is_genuine.all() or not found.is_genuine.any():
@@ -101,8 +108,7 @@ def _read_pyeer(paths: Sequence[Path]) -> ScoreList:
     for path in paths:
         separator, rows = score_rows(path)
         numerals = Numerals(path, separator)
-        scores.extend(numerals.read(row[-1], line) for line, row in islice(rows, MAX_SCORES + 1))
-        _check_count(len(scores))
+        scores.extend(numerals.read(row[-1], line) for line, row in rows)
         numerals.check()
         counts.append(len(scores))
     return ScoreList(np.frombuffer(scores), np.arange(len(scores)) < counts[0])
@@ -112,21 +118,17 @@ def _read_bob(paths: Sequence[Path], form: ScoreFormat) -> ScoreList:
     reader = _csv_records if form == "bob-csv" else _four_column_records
     numbers: dict[tuple[str, str], int] = {}
     scores, sides = array("d"), array("i")
-    for probe, reference, score in islice(chain.from_iterable(map(reader, paths)), MAX_SCORES + 1):
+    for probe, reference, score in chain.from_iterable(map(reader, paths)):
         sides.append(numbers.setdefault(probe, len(numbers)))
         sides.append(numbers.setdefault(reference, len(numbers)))
         scores.append(score)
-    _check_count(len(scores))
+        if len(numbers) > MAX_IDS:
+            raise InputError(f"the score files name more than the limit of {MAX_IDS:,} fingers")
     if not scores:
         raise InputError(f"{paths[0]} holds no scores")
     pairs = np.frombuffer(sides, np.intc).reshape(-1, 2).T
     people, fingers = (_numbered(ids, paths[0])[pairs] for ids in zip(*numbers, strict=True))
     return ScoreList(np.frombuffer(scores), fingers[0] == fingers[1], (people[0], people[1]))
-
-
-def _check_count(scores: int) -> None:
-    if scores > MAX_SCORES:
-        raise InputError(f"there are more scores than the limit of {MAX_SCORES:,}")
 
 
 def _numbered(ids: Sequence[str], path: Path) -> Ints:
@@ -144,14 +146,14 @@ def _csv_records(path: Path) -> Iterator[_Record]:
     if not (found := find_header(path, _COLUMNS)):
         raise InputError(f"{path} has no header with the columns {', '.join(_COLUMNS)}")
     header, separator, rows = found
-    check_unique(header, _COLUMNS, path)
+    check_unique(header, _COLUMNS + _PERSON_COLUMNS, path)
     probe, reference, score = map(header.index, _COLUMNS)
     named = all(column in header for column in _PERSON_COLUMNS)
     prober, owner = map(header.index, _PERSON_COLUMNS) if named else (probe, reference)
     numerals = Numerals(path, separator)
     for line, row in rows:
-        if not (row[probe] and row[reference]):
-            raise InputError(f"{path}, line {line}: a subject id is empty")
+        if not (row[probe] and row[reference] and row[prober] and row[owner]):
+            raise InputError(f"{path}, line {line}: a subject's or person's id is empty")
         yield (row[prober], row[probe]), (row[owner], row[reference]), numerals.read(row[score], line)
     numerals.check()
 

@@ -69,6 +69,7 @@ class Inspection:
             "captures_per_finger": {"least": min(each), "most": max(each)},
             "sizes": {f"{width}×{height}": count for (width, height), count in sizes},
             "quality": {name: float(np.mean(values)) for name, values in self.qualities().items()},
+            "left_out": [str(path) for path in self.dataset.left_out],
             "failed_to_acquire": len(self.failures),
             "failures": [{"path": str(failure.path), "reason": failure.reason} for failure in self.failures],
             "duplicates": [[str(capture.path) for capture in group] for group in self.duplicates()],

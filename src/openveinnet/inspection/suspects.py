@@ -64,9 +64,8 @@ def find_suspects(
         capture, own_score = captures[sources[index]], float(own[index])
         if score > max(centre + _CONVINCING * spread, own_score + _LEAD * spread):
             suspects.append(Suspect(capture, own_score, captures[sources[rival]], score))
-        elif (
-            own_score < centre + _STRANGE * spread and sizes[fingers[index]] > 2
-        ):  # of two, either may be wrong
+        # Of a finger's two captures, either may be the wrong one.
+        elif own_score < centre + _STRANGE * spread and sizes[fingers[index]] > 2:
             suspects.append(Suspect(capture, own_score, None, None))
     return suspects
 

@@ -2,32 +2,30 @@
 
 import csv
 import io
-import re
 from pathlib import Path
 
 import numpy as np
 
+from openveinnet.datasets.files import CONTACT_SHEET, INSPECTION_FILE
 from openveinnet.evaluation.exports import text_id
 from openveinnet.files import atomic_write
 from openveinnet.inspection.quality import Quality
 from openveinnet.inspection.result import Inspection
 from openveinnet.inspection.sheet import contact_sheets
 from openveinnet.reports.folder import write_json
-from openveinnet.reports.summary import print_lines, print_tables
+from openveinnet.reports.screen import print_lines, print_tables
 from openveinnet.reports.tables import Table
 
-INSPECTION_FILE = "inspection.json"
 QUALITY_FILE = "quality.csv"
 
 _LISTED = 10
-_SHEET = re.compile(r"sheet-\d{3,}\.png")
 
 
 def write_inspection(inspection: Inspection, folder: Path) -> None:
     """Write `inspection.json`, `quality.csv` and the contact sheets, replacing earlier ones."""
     write_json(folder / INSPECTION_FILE, inspection.to_dict())
     atomic_write(folder / QUALITY_FILE, _quality_csv(inspection))
-    stale = {path for path in folder.iterdir() if _SHEET.fullmatch(path.name)}
+    stale = {path for path in folder.iterdir() if CONTACT_SHEET.fullmatch(path.name)}
     for number, sheet in enumerate(contact_sheets(inspection), 1):
         path = folder / f"sheet-{number:03}.png"
         atomic_write(path, sheet)
@@ -65,6 +63,7 @@ def _findings(inspection: Inspection) -> dict[str, list[str]]:
     dataset = inspection.dataset
     names = {capture.path: name for capture, name in zip(dataset.captures, dataset.names(), strict=True)}
     return {
+        "Left out, as the name or place does not fit the layout": list(map(str, dataset.left_out)),
         "Failed to acquire": [f"{names[failure.path]}: {failure.reason}" for failure in inspection.failures],
         "Duplicates": [
             " = ".join(names[capture.path] for capture in group) for group in inspection.duplicates()

@@ -7,7 +7,7 @@ from openveinnet.reports.folder import (
     write_reports,
     write_results,
 )
-from openveinnet.reports.summary import print_summary, print_tables
+from openveinnet.reports.screen import print_summary, print_tables
 from openveinnet.reports.tables import Table
 
 __all__ = [

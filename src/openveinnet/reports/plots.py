@@ -135,9 +135,8 @@ def _steps(rates: Rates) -> tuple[Doubles, Doubles]:
 
 def _line(axes: Axes, x: ArrayLike, y: ArrayLike, label: str, index: int) -> Any:
     colour, dashes = COLOURS[index % len(COLOURS)], _DASHES[index % len(_DASHES)]
-    return axes.plot(x, y, color=colour, linestyle=dashes, label=f" {_short(label)}")[
-        0
-    ]  # `_x` would be hidden
+    padded = f" {_short(label)}"  # the legend hides a label that starts with `_`
+    return axes.plot(x, y, color=colour, linestyle=dashes, label=padded)[0]
 
 
 def _legend(axes: Axes, place: Any) -> None:
