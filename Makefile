@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint wheel bench
 
 # A tour on synthetic fingers or, with DATA=FOLDER, the error rates on that dataset. Needs no PyTorch.
 demo: .venv/base-installed
@@ -20,6 +20,10 @@ lint: .venv/all-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Builds dist/*.whl, installs it outside the checkout, and runs it there.
+wheel:
+	$(PYTHON) tools/check_wheel.py
 
 bench: .venv/all-installed
 	$(BIN)/python -m benchmarks

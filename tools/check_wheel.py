@@ -36,8 +36,12 @@ class Installation:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "OPENVEINNET_"))}
         self._variables = inherited | {"XDG_CONFIG_HOME": str(self.work / "config")}
         self.work.mkdir(parents=True)
-        if not self.home.exists():
-            venv.create(self.home, with_pip=True, symlinks=os.name != "nt")
+
+    def create(self) -> None:
+        venv.create(self.home, with_pip=True, symlinks=os.name != "nt")
+
+    def megabytes(self) -> float:
+        return sum(path.lstat().st_size for path in self.home.rglob("*")) / 1e6
 
     def run(self, program: str, *arguments: str | Path, status: int = 0) -> subprocess.CompletedProcess[str]:
         command = [str(part) for part in (self._programs / program, *arguments)]
@@ -64,11 +68,11 @@ def build(installation: Installation) -> Path:
     return Path(shutil.copy(wheel, ROOT / "dist"))
 
 
-def check_size(installation: Installation) -> None:
+def check_size(installation: Installation, empty: float) -> None:
     if "torch" in {package["name"] for package in json.loads(installation.pip("list", "--format=json"))}:
         sys.exit("the base install brings PyTorch")
-    megabytes = sum(path.lstat().st_size for path in installation.home.rglob("*")) / 1e6
-    print(f"The base install takes {megabytes:.0f} MB, without PyTorch.")
+    megabytes = installation.megabytes() - empty
+    print(f"The base install adds {megabytes:.0f} MB to an empty environment's {empty:.0f} MB.")
     if megabytes > MAX_MEGABYTES:
         sys.exit(f"that is above the limit of {MAX_MEGABYTES} MB")
 
@@ -99,11 +103,13 @@ def check_extras(installation: Installation) -> None:
     print("Commands that need an extra name it.")
 
 
-def main(source: str | None, keep: Path | None) -> None:
+def main(source: str | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        installation = Installation((keep or Path(scratch)).resolve())
+        installation = Installation(Path(scratch))
+        installation.create()
+        empty = installation.megabytes()
         installation.pip("install", source or build(installation))
-        check_size(installation)
+        check_size(installation, empty)
         check_commands(installation)
         check_extras(installation)
 
@@ -111,5 +117,4 @@ def main(source: str | None, keep: Path | None) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", nargs="?", help="install this instead, such as git+file:///path/to/clone")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="work in this new folder, and leave it")
     main(**vars(parser.parse_args()))

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from openveinnet import errors
 from openveinnet.errors import CaptureRefusedError, InputError
 
 __all__ = [
@@ -52,7 +53,12 @@ else:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        try:
+            return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        except ModuleNotFoundError as error:
+            if advice := errors.missing_extra(error):
+                error.add_note(advice)
+            raise
 
     def __dir__():
         return sorted({*globals(), *__all__})

@@ -1,5 +1,12 @@
 """The two errors that users are meant to see. Each message is one line that names the cause."""
 
+_EXTRAS = {
+    "train": ("torch", "onnx", "safetensors", "tensorboard", "filelock", "sklearn"),
+    "serve": ("fastapi", "fastapi_offline", "prometheus_client", "starlette", "uvicorn"),
+    "postgres": ("psycopg",),
+    "cluster": ("distributed",),
+}
+
 
 class InputError(Exception):
     """A file, folder, option or setting cannot be used. Commands exit with status 2."""
@@ -7,3 +14,12 @@ class InputError(Exception):
 
 class CaptureRefusedError(Exception):
     """An image was read but shows too little usable finger. Commands exit with status 3."""
+
+
+def missing_extra(error: ModuleNotFoundError) -> str | None:
+    """How to get the module, if an extra brings it. pip finds the extra in the copy that is installed."""
+    module = (error.name or "").partition(".")[0]
+    for extra, modules in _EXTRAS.items():
+        if module in modules:
+            return f'this needs {module}, of the {extra} extra; run: pip install "openveinnet[{extra}]"'
+    return None

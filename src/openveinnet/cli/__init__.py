@@ -15,7 +15,7 @@ import typer
 from typer.core import TyperGroup
 
 from openveinnet.cli.common import one_line
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.errors import CaptureRefusedError, InputError, missing_extra
 
 COMMANDS = (
     "compare",
@@ -35,10 +35,6 @@ COMMANDS = (
     "demo",
     "bench",
 )
-_EXTRAS = dict.fromkeys(("torch", "onnx", "safetensors", "tensorboard", "filelock", "sklearn"), "train")
-_EXTRAS |= dict.fromkeys(("fastapi", "fastapi_offline", "prometheus_client", "starlette", "uvicorn"), "serve")
-_EXTRAS["psycopg"] = "postgres"
-_EXTRAS["distributed"] = "cluster"
 _PLAIN: dict[str, Any] = {
     "add_completion": False,
     "rich_markup_mode": None,  # Rich would double the time that --help takes
@@ -114,9 +110,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         return _fail("out of memory")
     except ModuleNotFoundError as error:
-        if not (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
+        if not (advice := missing_extra(error)):
             raise
-        return _fail(f"this needs {error.name}; in openveinnet's folder, run: pip install '.[{extra}]'")
+        return _fail(advice)
 
 
 def _fail(message: str, status: int = 2) -> int:
