@@ -14,7 +14,7 @@ GENUINE_MEAN, GENUINE_EFFECT, IMPOSTOR_EFFECT, NOISE = 3.2, 0.7, 0.3, 0.7
 TRUE_EER = NormalDist().cdf(
     -GENUINE_MEAN / (np.hypot(GENUINE_EFFECT, NOISE) + np.hypot(IMPOSTOR_EFFECT * 2**0.5, NOISE))
 )
-DESIGNS = ((10, 6), (20, 6), (55, 3), (100, 4), (200, 3))  # people, and captures of each
+DESIGNS = ((8, 6), (10, 6), (20, 6), (55, 3), (200, 3))  # people, and captures of each
 
 
 def simulate(people: int, captures: int, seed: int, *, independent: bool = False) -> ScoreList:

@@ -48,7 +48,9 @@ def test_the_duplicate_in_sdumla_and_a_moved_capture(shared):
     ]
 
 
-def test_the_shipped_model_finds_a_moved_capture_among_two_a_finger(tmp_path):
+@pytest.mark.parametrize("shortlist", [256, 6])
+def test_the_shipped_model_finds_a_moved_capture_among_two_a_finger(tmp_path, monkeypatch, shortlist):
+    monkeypatch.setattr("openveinnet.inspection.suspects._SHORTLIST", shortlist)
     write_dataset(tmp_path, people=4, fingers=2, sessions=1, captures=2, kind="crop", seed=0)
     dataset = load_dataset(tmp_path)
     first, *others = dataset.captures

@@ -36,7 +36,7 @@ def read_manifest(manifest: Path) -> Dataset:
             first = spellings.setdefault((column, loosely(label)), label)
             if first != label:
                 raise InputError(
-                    f"{where}: {column} '{label}' is '{first}' but for letter case or a stray mark"
+                    f"{where}: {column} {label!r} is {first!r} but for letter case or a stray mark"
                 )
         captures.append(capture)
     if not captures:

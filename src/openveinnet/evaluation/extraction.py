@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,8 +19,6 @@ from openveinnet.matchers.base import Matcher
 _SAMPLE = 24
 _MAX_THREADS = 16
 
-Outcome = TypeVar("Outcome")
-
 
 @dataclass(frozen=True)
 class Failure:
@@ -29,10 +26,6 @@ class Failure:
 
     path: Path
     reason: str
-
-    @classmethod
-    def of(cls, capture: Capture, error: Exception) -> "Failure":
-        return cls(capture.path, str(error).replace(str(capture.path), "the file"))
 
 
 @dataclass(frozen=True)
@@ -42,15 +35,6 @@ class Extraction:
     templates: Bytes
     acquired: Bools
     failures: tuple[Failure, ...]
-
-    @classmethod
-    def of(cls, outcomes: Sequence[Bytes | Failure]) -> "Extraction":
-        templates = [outcome for outcome in outcomes if not isinstance(outcome, Failure)]
-        return cls(
-            templates=np.stack(templates) if templates else np.empty((0, 0), np.uint8),
-            acquired=np.array([not isinstance(outcome, Failure) for outcome in outcomes]),
-            failures=tuple(outcome for outcome in outcomes if isinstance(outcome, Failure)),
-        )
 
 
 def sample_images(captures: Sequence[Capture]) -> list[Floats]:
@@ -72,27 +56,34 @@ def extract_all(
     matcher: Matcher,
     geometry: Geometry,
     advance: Callable[[], None] = lambda: None,
+    look: Callable[[Capture, Floats], None] = lambda capture, image: None,
 ) -> Extraction:
-    """The templates of `captures`, in order. `advance` is called after each."""
+    """The templates of `captures`, in order.
+
+    `advance` is called after each. `look` is shown each image that can be read, from several threads.
+    """
 
     def extract(capture: Capture) -> Bytes | Failure:
         try:
-            return matcher.extract(read_capture(capture.path), geometry)
+            image = read_capture(capture.path)
+            look(capture, image)
+            return matcher.extract(image, geometry)
         except (InputError, CaptureRefusedError) as error:
-            return Failure.of(capture, error)
+            return Failure(capture.path, str(error).replace(str(capture.path), "the file"))
 
-    return Extraction.of(on_all_cores(extract, captures, advance))
-
-
-def on_all_cores(
-    work: Callable[[Capture], Outcome], captures: Sequence[Capture], advance: Callable[[], None]
-) -> list[Outcome]:
-    outcomes = []
+    rows = bytearray()  # stacking a list would hold every template twice
+    acquired, failures = np.ones(len(captures), bool), []
     pool = ThreadPoolExecutor(min(usable_cores(), _MAX_THREADS))
     try:
-        for outcome in pool.map(work, captures):
-            outcomes.append(outcome)
+        for index, outcome in enumerate(pool.map(extract, captures)):
+            if isinstance(outcome, Failure):
+                acquired[index] = False
+                failures.append(outcome)
+            else:
+                rows += outcome.tobytes()
             advance()
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the whole queue
-    return outcomes
+    count = len(captures) - len(failures)
+    templates = np.frombuffer(rows, np.uint8).reshape(count, len(rows) // max(count, 1))
+    return Extraction(templates, acquired, tuple(failures))

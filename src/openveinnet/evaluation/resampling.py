@@ -118,10 +118,13 @@ class Resampler:
 
 
 def margin(resampled: Doubles, groups: int) -> float:
-    """Half the width of a 95% interval by Student's t."""
+    """Half the width of a 95% interval by Student's t, with half the usual degrees of freedom.
+
+    Most errors come from a few people, so their variance is less well known than that of normal data.
+    """
     from scipy.special import stdtrit
 
-    return float(stdtrit(groups - 1, 1 - _TAIL) * np.sqrt(groups / (groups - 1) * np.nanvar(resampled)))
+    return float(stdtrit((groups - 1) / 2, 1 - _TAIL) * np.sqrt(groups / (groups - 1) * np.nanvar(resampled)))
 
 
 def _levels(genuine: Scores, threshold: float | None) -> Doubles:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -86,7 +87,8 @@ def read_scores(paths: Sequence[Path], form: ScoreFormat | None = None) -> Score
 
 
 def _detect(paths: Sequence[Path]) -> ScoreFormat:
-    if find_header(paths[0], _COLUMNS):
+    # One is enough: with the other misspelt, the file must not pass for one of four columns.
+    if any(find_header(paths[0], [column]) for column in _COLUMNS[:2]):
         return "bob-csv"
     if len(paths) != 2:
         return "bob-4col"
@@ -133,11 +135,12 @@ def _read_bob(paths: Sequence[Path], form: ScoreFormat) -> ScoreList:
 
 def _numbered(ids: Sequence[str], path: Path) -> Ints:
     """In natural order, as in a dataset, so that an export gives the intervals of its evaluation."""
+    ids = [unicodedata.normalize("NFC", label) for label in ids]  # macOS spells an accent as two characters
     spellings: dict[str, str] = {}
     numbers: dict[str, int] = {}
     for label in sorted(set(ids), key=natural):
         if (first := spellings.setdefault(loosely(label), label)) != label:
-            raise InputError(f"{path}: the id '{label}' is '{first}' but for letter case or a stray mark")
+            raise InputError(f"{path}: the id {label!r} is {first!r} but for letter case or a stray mark")
         numbers[label] = len(numbers)
     return np.array([numbers[label] for label in ids], np.int32)
 

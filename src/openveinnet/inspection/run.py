@@ -2,11 +2,10 @@
 
 import hashlib
 
-from openveinnet.arrays import Bytes
-from openveinnet.capture import Kind, Pose, crop_finger, detect_geometry, read_capture
+from openveinnet.arrays import Floats
+from openveinnet.capture import Kind, Pose, crop_finger, detect_geometry
 from openveinnet.datasets import Capture, Dataset
-from openveinnet.errors import CaptureRefusedError, InputError
-from openveinnet.evaluation.extraction import Extraction, Failure, on_all_cores, sample_images
+from openveinnet.evaluation.extraction import extract_all, sample_images
 from openveinnet.evaluation.labels import Labels, count_genuine
 from openveinnet.evaluation.progress import progress_bar
 from openveinnet.inspection.quality import measure_quality
@@ -31,30 +30,25 @@ def inspect_dataset(
     captures = dataset.captures
     geometry = detect_geometry(sample_images(captures), kind=kind, pose=pose)
 
-    def look(capture: Capture) -> tuple[Picture | None, Bytes | Failure]:
-        picture = None
-        try:
-            image = read_capture(capture.path)
-            crop = crop_finger(image, geometry, CROP_SIZE) if crops else None
-            picture = Picture(
-                size=(image.shape[1], image.shape[0]),
-                quality=measure_quality(image),
-                digest=hashlib.sha256(image.data).digest(),
-                crop=None if crop is None else evened(crop.pixels, crop.usable),
-            )
-            return picture, matcher.extract(image, geometry)
-        except (InputError, CaptureRefusedError) as error:
-            return picture, Failure.of(capture, error)
+    pictures: dict[Capture, Picture] = {}
+
+    def look(capture: Capture, image: Floats) -> None:
+        crop = crop_finger(image, geometry, CROP_SIZE) if crops else None
+        pictures[capture] = Picture(
+            size=(image.shape[1], image.shape[0]),
+            quality=measure_quality(image),
+            digest=hashlib.sha256(image.data).digest(),
+            crop=None if crop is None else evened(crop.pixels, crop.usable),
+        )
 
     with progress_bar(f"Reading {len(captures):,} captures", len(captures), progress) as advance:
-        pictures, outcomes = zip(*on_all_cores(look, captures, lambda: advance(1)), strict=True)
-    extraction = Extraction.of(outcomes)
+        extraction = extract_all(captures, matcher, geometry, lambda: advance(1), look)
     labels = Labels.of(dataset, extraction.acquired)
     return Inspection(
         dataset=dataset,
         geometry=geometry,
         matcher=matcher.name,
-        pictures={capture: picture for capture, picture in zip(captures, pictures, strict=True) if picture},
+        pictures={capture: pictures[capture] for capture in captures if capture in pictures},
         failures=extraction.failures,
         suspects=tuple(find_suspects(captures, matcher, extraction.templates, labels, progress)),
     )

@@ -5,7 +5,7 @@ Only doubtful captures are compared with other fingers, which spares nearly all 
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -15,12 +15,14 @@ from openveinnet.arrays import Bytes, Doubles, Floats, Ints
 from openveinnet.datasets import Capture
 from openveinnet.evaluation.labels import GenuinePairs, Labels, runs, score_genuine
 from openveinnet.evaluation.progress import progress_bar
-from openveinnet.matchers import Matcher
+from openveinnet.matchers import Matcher, ModelMatcher
+from openveinnet.matchers.cosine import cosines
 
 MAX_DOUBTFUL = 320
 
 _SAMPLE = 64
 _REFERENCES_A_FINGER = 4
+_SHORTLIST = 256
 _AT_ONCE = 32
 # In standard deviations of the impostor scores:
 _STRANGE = 3.0  # below this over their median, a score is like an impostor's
@@ -95,15 +97,28 @@ def _rivals(
     """Each probe's best match among a few templates of every other finger, and its score."""
     bounds = pairwise([*runs(fingers).tolist(), len(fingers)])
     chosen = np.concatenate([_evenly(start, stop, _REFERENCES_A_FINGER) for start, stop in bounds])
-    references, rivals = templates[chosen], list[tuple[int, float]]()
+    rivals: list[tuple[int, float]] = []
     with progress_bar(f"Checking {len(probes):,} doubtful captures", len(probes), progress) as advance:
-        for start in range(0, len(probes), _AT_ONCE):
-            some = probes[start : start + _AT_ONCE]
-            scores = matcher.compare(templates[some], references)
-            scores = np.where(fingers[some, None] != fingers[chosen], scores, -np.inf)
-            rivals += zip(chosen[scores.argmax(axis=1)].tolist(), scores.max(axis=1).tolist(), strict=True)
+        for some, references in _searches(matcher, templates, probes, chosen):
+            scores = matcher.compare(templates[some], templates[references])
+            scores = np.where(fingers[some, None] != fingers[references], scores, -np.inf)
+            best = references[scores.argmax(axis=1)]
+            rivals += zip(best.tolist(), scores.max(axis=1).tolist(), strict=True)
             advance(len(some))
     return rivals
+
+
+def _searches(
+    matcher: Matcher, templates: Bytes, probes: Ints, references: Ints
+) -> Iterator[tuple[Ints, Ints]]:
+    """Probes with their references. Among many, embeddings pick a shortlist, which bounds the cost."""
+    if isinstance(matcher, ModelMatcher) and len(references) > 2 * _SHORTLIST:
+        embeddings = matcher.embeddings(templates)
+        for probe, likeness in zip(probes, cosines(embeddings[probes], embeddings[references]), strict=True):
+            yield np.array([probe]), references[np.argpartition(-likeness, _SHORTLIST)[:_SHORTLIST]]
+    else:
+        for start in range(0, len(probes), _AT_ONCE):
+            yield probes[start : start + _AT_ONCE], references
 
 
 def _evenly(start: int, stop: int, count: int) -> Ints:

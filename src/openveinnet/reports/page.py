@@ -19,7 +19,10 @@ from openveinnet.reports.tables import Table
 
 PLOTS_FOLDER = "plots"
 PLOTS = {
-    "det": ("Detection error trade-off", "Lower and further left is better. A dot marks the EER."),
+    "det": (
+        "Detection error trade-off",
+        "Lower and further left is better. A dot marks the EER, and a rate of zero lies on the border.",
+    ),
     "roc": ("Receiver operating characteristic", "Higher and further left is better."),
     "cmc": ("Cumulative match characteristic", "How often a search has its finger within a rank."),
     "scores": ("Score distributions", "Of the full protocol. Errors come from where the two overlap."),
