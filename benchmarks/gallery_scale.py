@@ -1,4 +1,9 @@
-"""Search for real fingers among 100,000 synthetic ones: `python -m benchmarks.gallery_scale SET...`."""
+"""Search for real fingers among up to 100,000 synthetic ones: `python -m benchmarks.gallery_scale SET...`.
+
+Distractors are the cost, so each render is used in its four mirror images, and a gallery of more than
+`--distinct` of them repeats them. A repeat takes the time, the memory and the place on the shortlist that
+another finger would, so recall is then an estimate from a sample of distractors.
+"""
 
 import argparse
 import logging
@@ -9,101 +14,129 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
-from itertools import count
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import compress, count
 from pathlib import Path
 
 import numpy as np
+from sqlalchemy import insert
 
 from benchmarks.gallery_common import figure, first_and_others, scratch_folder
 from openveinnet import CaptureRefusedError, Gallery, load_dataset, load_matcher
 from openveinnet.arrays import Bytes
-from openveinnet.capture import detect_geometry, read_capture
+from openveinnet.capture import Geometry, detect_geometry, read_capture
+from openveinnet.cores import usable_cores
 from openveinnet.datasets import Capture
 from openveinnet.evaluation.extraction import extract_all, sample_images
 from openveinnet.evaluation.progress import progress_bar
+from openveinnet.gallery import schema
+from openveinnet.gallery.records import Reference
 from openveinnet.gallery.search import SHORTLIST, Index
-from openveinnet.gallery.settings import identity_of
 from openveinnet.synthetic import Sensor, capture
 
 _SEED = 77
 _SENSORS = 64
+_MIRRORS = ((), (0,), (1,), (0, 1))
+_ROWS_AT_ONCE = 2000
+
+_processes = multiprocessing.get_context("forkserver")
 _matcher = cache(load_matcher)
 
 
-def distractor(matcher_name: str, number: int) -> Bytes:
-    """A finger of its own, as one of many sensors crops it."""
-    for retry in count():
-        sensor = Sensor.draw(number % _SENSORS + retry, "crop")
-        with suppress(CaptureRefusedError):
-            image = read_capture(capture(sensor, _SEED, number, 1, 1, 1))
-            return _matcher(matcher_name).extract(image, sensor.geometry)
+@dataclass(frozen=True)
+class RealSet:
+    """Each finger's first capture is its reference. A refused capture is left out, and counts as a miss."""
+
+    name: str
+    geometry: Geometry
+    references: dict[Capture, Bytes]
+    probes: dict[Capture, Bytes]
+    attempts: int
 
 
-def distractors(matcher_name: str, wanted: int, path: Path) -> Bytes:
-    """The file holds the matcher's identity and then templates. A run that was stopped goes on from it."""
-    header = f"{identity_of(_matcher(matcher_name))}\n".encode()
-    width = len(distractor(matcher_name, 0))
-    with path.open("a+b") as file:
-        file.seek(0)
-        if file.read(len(header)) not in (header, b""):
-            raise SystemExit(f"{path} is not a cache of this matcher's templates; name another file")
-        if not file.tell():
-            file.write(header)
-        cached = (file.seek(0, os.SEEK_END) - len(header)) // width
-        file.truncate(len(header) + cached * width)
-        missing = range(cached, wanted)
-        with (
-            _pool(os.cpu_count() or 1) as pool,
-            progress_bar("Rendering", len(missing), True) as advance,
-        ):
-            for template in pool.map(distractor, [matcher_name] * len(missing), missing, chunksize=50):
-                file.write(template.tobytes())
-                advance(1)
-    return np.memmap(path, np.uint8, "r", len(header), (wanted, width))
-
-
-def _pool(workers: int) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("forkserver"))
-
-
-def fill(gallery: Gallery, templates: Bytes, copies: int) -> None:
-    with gallery.store.records(write=True) as records:
-        for number in range(len(templates) * copies):
-            records.add(f"synthetic {number}", "1", [(templates[number % len(templates)].tobytes(), None)])
-
-
-def recall(gallery: Gallery, path: Path, every: int, length: int) -> list[Capture]:
-    """Enrol each real finger's first capture in place of the last set's. Returns the probes."""
+def real_set(path: Path, matcher_name: str, every: int) -> RealSet:
     dataset = load_dataset(path)
     geometry = detect_geometry(sample_images(dataset.captures))
+
+    def templates(captures: list[Capture]) -> dict[Capture, Bytes]:
+        found = extract_all(captures, _matcher(matcher_name), geometry)
+        return dict(zip(compress(captures, found.acquired), found.templates, strict=True))
+
     first, others = first_and_others(dataset)
     probes = others[::every]
+    return RealSet(dataset.name, geometry, templates([*first.values()]), templates(probes), len(probes))
+
+
+def mirror_images(matcher_name: str, number: int) -> list[Bytes]:
+    """The templates of one finger, as one of many sensors crops it."""
+    for retry in count():
+        sensor = Sensor.draw(number % _SENSORS + retry, "crop")
+        image = read_capture(capture(sensor, _SEED, number, 1, 1, 1 + retry))
+        with suppress(CaptureRefusedError):
+            return [
+                _matcher(matcher_name).extract(np.flip(image, m).copy(), sensor.geometry) for m in _MIRRORS
+            ]
+
+
+def _keep_to_one_core(turns) -> None:
+    """One image has too little work for two threads."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [sorted(os.sched_getaffinity(0))[turns.get()]])
+
+
+def distractors(matcher_name: str, wanted: int) -> list[bytes]:
+    renders, templates, turns = range(-(-wanted // len(_MIRRORS))), [], _processes.SimpleQueue()
+    for turn in range(usable_cores()):
+        turns.put(turn)
+    with (
+        ProcessPoolExecutor(usable_cores(), _processes, _keep_to_one_core, (turns,)) as pool,
+        progress_bar("Rendering", len(renders), True) as advance,
+    ):
+        for mirrored in pool.map(partial(mirror_images, matcher_name), renders, chunksize=25):
+            templates += (template.tobytes() for template in mirrored)
+            advance(1)
+    return templates[:wanted]
+
+
+def fill(gallery: Gallery, templates: list[bytes], numbers: range) -> None:
+    """One person for each number. The rows are those of `Records.add`, but written many at a time."""
+    for start in range(0, len(numbers), _ROWS_AT_ONCE):
+        with gallery.store.records(write=True) as records:
+            person, row = records.last_id(schema.changes), records.last_id(schema.captures)
+            new = [
+                Reference(row + step, person + step, f"synthetic {n}", "1", templates[n % len(templates)])
+                for step, n in enumerate(numbers[start : start + _ROWS_AT_ONCE], 1)
+            ]
+            for table, rows in (
+                (schema.people, [{"id": r.person_id, "name": r.name} for r in new]),
+                (schema.changes, [{"id": r.person_id, "person_id": r.person_id} for r in new]),
+                (schema.captures, [records.row(r, None) for r in new]),
+            ):
+                records.connection.execute(insert(table), rows)
+
+
+def enrol(gallery: Gallery, real: RealSet) -> dict[str, int]:
+    """In place of the last set's fingers. Returns the id of each finger's reference."""
     with gallery.store.records(write=True) as records:
-        matcher = gallery.store.matcher(records)
-        records.save_settings(replace(records.settings, geometry=geometry))
+        records.save_settings(replace(records.settings, geometry=real.geometry))
         for person in records.list_people("real ", 0, None):
             records.remove(records.person_id(person.name))
-        references = extract_all(list(first.values()), matcher, geometry)
         ids = {}
-        for finger, template in zip(
-            np.array(list(first))[references.acquired], references.templates, strict=True
-        ):
-            records.add(f"real {finger}", "1", [(template.tobytes(), None)])
-            ids[finger] = records.of_person(f"real {finger}")[0].id
-    index, extraction = Index(), extract_all(probes, matcher, geometry)
-    probes, total = (
-        [p for p, acquired in zip(probes, extraction.acquired, strict=True) if acquired],
-        len(probes),
-    )
+        for reference, template in real.references.items():
+            records.add(f"real {reference.finger}", "1", [(template.tobytes(), None)])
+            ids[reference.finger] = records.last_id(schema.captures)
+    return ids
+
+
+def recall(gallery: Gallery, index: Index, real: RealSet, ids: dict[str, int], length: int) -> float:
     with gallery.store.records() as records:
+        matcher = gallery.store.matcher(records)
         held = sum(
             ids.get(probe.finger) in index.shortlist(records, matcher, template, length)[0]
-            for probe, template in zip(probes, extraction.templates, strict=True)
+            for probe, template in real.probes.items()
         )
-    figure(f"{dataset.name}: shortlist holds the finger, of {total} probes", f"{held / total:.1%}", "≥ 98%")
-    return probes
+    return held / real.attempts
 
 
 def search(location: str, key_file: Path, probes: list[Capture], length: int) -> None:
@@ -111,22 +144,16 @@ def search(location: str, key_file: Path, probes: list[Capture], length: int) ->
     start = time.perf_counter()
     with Gallery(location, key_file=key_file) as gallery:
         gallery.load()
-        loading, seconds, right, cpu = time.perf_counter() - start, [], 0, time.process_time()
+        loading, seconds, right = time.perf_counter() - start, [], 0
         for probe in probes:
             start = time.perf_counter()
             result = gallery.identify(probe.path, shortlist=length)
             seconds.append(time.perf_counter() - start)
             right += result.name == f"real {probe.finger}"
-        cpu = (time.process_time() - cpu) / len(probes)
     median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    figure(
-        f"  identify among {result.references:,}: median, 95th percentile (ms)",
-        f"{median:.0f}, {slow:.0f}",
-        "≤ 100",
-    )
-    figure("  processor time a search (ms)", f"{1000 * cpu:.0f}")
-    figure(f"  identified rightly, of {len(probes)}", f"{right / len(probes):.1%}")
+    figure("  identify: median, 95th percentile (ms)", f"{median:.0f}, {slow:.0f}", "≤ 100")
+    figure("  identified rightly", f"{right} of {len(probes)}")
     figure("  peak memory (GB)", f"{peak / 1e9:.2f}", "≤ 2")
     figure("  loading (s)", f"{loading:.1f}")
 
@@ -134,27 +161,35 @@ def search(location: str, key_file: Path, probes: list[Capture], length: int) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="+", type=Path)
-    parser.add_argument("--fingers", type=int, default=100_000, help="how many distractors to render")
-    parser.add_argument("--cache", type=Path, help="keep their templates here; valid for one matcher")
-    parser.add_argument("--copies", type=int, default=1, help="enrol each so often: quick, for timing only")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000], help="of the galleries")
+    parser.add_argument("--distinct", type=int, default=25_000, help="how many distractors differ")
     parser.add_argument("--every", type=int, default=1, help="probe with only every so-manieth capture")
-    parser.add_argument("--searches", type=int, default=100, help="how many of the probes to time")
+    parser.add_argument("--searches", type=int, default=40, help="how many of a set's probes to time")
     parser.add_argument("--shortlist", type=int, default=SHORTLIST)
     parser.add_argument("--matcher", default="default")
     parser.add_argument("--postgres", metavar="URL", help="an empty database, in place of SQLite")
     options = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("openveinnet.evaluation").setLevel(logging.INFO)  # how long rendering will take
+    sets = [real_set(path, options.matcher, options.every) for path in options.datasets]
+    sizes, index = sorted(options.sizes), Index()
+    templates = distractors(options.matcher, min(options.distinct, sizes[-1]))
     with scratch_folder() as folder:
         location, key_file = options.postgres or str(folder / "g.db"), folder / "key"
-        templates = distractors(options.matcher, options.fingers, options.cache or folder / "templates")
         with Gallery(location, create=True, matcher=options.matcher, key_file=key_file) as gallery:
-            fill(gallery, templates, options.copies)
-            for path in options.datasets:
-                probes = recall(gallery, path, options.every, options.shortlist)
-                timed = probes[:: max(len(probes) // options.searches, 1)][: options.searches]
-                with _pool(1) as pool:
-                    pool.submit(search, location, key_file, timed, options.shortlist).result()
+            for before, size in zip([0, *sizes], sizes, strict=False):
+                fill(gallery, templates, range(before, size))
+                for real in sets:
+                    print(f"{real.name} among {size:,} distractors, {min(size, len(templates)):,} distinct")
+                    share = recall(gallery, index, real, enrol(gallery, real), options.shortlist)
+                    figure(
+                        f"  shortlist holds the finger, of {real.attempts} probes", f"{share:.1%}", "≥ 98%"
+                    )
+                    timed = [*real.probes][:: max(len(real.probes) // options.searches, 1)][
+                        : options.searches
+                    ]
+                    with ProcessPoolExecutor(1, _processes) as pool:
+                        pool.submit(search, location, key_file, timed, options.shortlist).result()
 
 
 if __name__ == "__main__":

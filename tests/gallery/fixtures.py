@@ -48,6 +48,12 @@ def keys(tmp_path, monkeypatch):
     return tmp_path / "config" / "openveinnet" / "keys"
 
 
+@pytest.fixture(autouse=True)
+def no_shipped_model(monkeypatch):
+    """A gallery must need no other model than its own."""
+    monkeypatch.setattr("openveinnet.matchers.SHIPPED_MODEL", Path("no such model"))
+
+
 @pytest.fixture
 def postgres():
     """An empty schema on the server that OPENVEINNET_TEST_POSTGRES names."""

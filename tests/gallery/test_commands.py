@@ -20,7 +20,8 @@ def run(tmp_path, monkeypatch, capsys):
         cli.main(["enroll", "one", "1-0.png", "--matcher", str(MODEL), "--kind", "crop", "--keep-images"])
         == 0
     )
-    assert "Its key is" in capsys.readouterr().err
+    notes = capsys.readouterr().err
+    assert "Its key is" in notes and "crops of lying fingers" in notes
     return lambda line: (cli.main(line.split()), *capsys.readouterr())
 
 
@@ -59,6 +60,7 @@ def test_failures_are_one_line(run):
         ("enroll two 1-1.png", 2, "already enrolled for one"),
         ("enroll two 2-0.png gone.png", 2, "gone.png does not exist"),
         ("enroll two gone.png --gallery typo.db", 2, "gone.png does not exist"),
+        (f"enroll {'x' * 101} 2-0.png --gallery typo.db", 2, "1 to 100 characters"),
         ("verify two 1-1.png", 2, "two is not enrolled"),
         ("verify one blank.png", 3, "refused"),
         ("verify one 1-1.png --gallery typo.db", 2, "no gallery at typo.db"),

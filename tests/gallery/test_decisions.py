@@ -10,6 +10,7 @@ from openveinnet import CaptureRefusedError, Gallery, InputError, compare, load_
 from openveinnet.gallery import ConflictError, GalleryError, NotEnrolledError
 from openveinnet.gallery.names import clean_name
 from openveinnet.gallery.thresholds import Thresholds
+from tests.capture.test_refusals import THINGS, as_bytes
 from tests.gallery.fixtures import MODEL, cosine_matcher, names, on_both, png
 from tests.pictures import PixelMatcher
 
@@ -92,6 +93,12 @@ def test_captures_are_added_once_and_to_the_right_finger(gallery):
         gallery.enroll("person-1", picture(3, 1))
 
 
+def test_an_enrolment_stops_reading_at_its_limit_of_pixels(gallery):
+    flat = np.zeros((6000, 6000), np.uint8)
+    with pytest.raises(InputError, match="100 megapixels in all"):
+        gallery.enroll("new", [flat, flat, flat, b"never read"])
+
+
 def test_enrolment_has_limits(gallery):
     for images in [], [picture(1)] * 33:
         with pytest.raises(InputError, match="1 to 32 captures"):
@@ -104,10 +111,9 @@ def test_enrolment_has_limits(gallery):
         gallery.enroll("person-1", picture(1), "eleventh", force=True)
 
 
-@pytest.mark.parametrize("level", [0, 255, None])
-def test_no_finger_is_never_enrolled_or_matched(gallery, level):
-    shape = picture(1).shape
-    image = np.random.default_rng(0).integers(0, 256, shape) if level is None else np.full(shape, level)
+@pytest.mark.parametrize("thing", ["black", "white", "noise", "empty sensor"])
+def test_no_finger_is_never_enrolled_or_matched(gallery, thing):
+    image = as_bytes(THINGS[thing])
     for attempt in (
         lambda: gallery.enroll("new", [picture(3), image], force=True),
         lambda: gallery.verify("person-1", image),

@@ -90,6 +90,16 @@ def test_kept_images_move_to_another_model(gallery, location):
     assert gallery.identify(picture(2, 1)).references == 1
 
 
+def test_a_template_of_the_former_model_is_never_compared(gallery):
+    gallery.enroll("person-2", picture(2), keep_images=True)
+    gallery.migrate(cosine_matcher(), drop_missing=True)
+    [(former,)] = sql(gallery, "SELECT template FROM captures")
+    gallery.migrate(MODEL)
+    sql(gallery, "UPDATE captures SET template = :former", former=former)
+    with pytest.raises(GalleryError, match="tampered"):
+        gallery.verify("person-2", picture(2))
+
+
 def test_an_enrolment_that_a_migration_overtakes_starts_again(location, monkeypatch):
     extract = Sample.template
 

@@ -1,10 +1,13 @@
-"""A real server on a free loopback port, in a thread."""
+"""A real server on a free loopback port, in a thread, and a client for it."""
 
 from contextlib import contextmanager
 from threading import Thread
 
+import httpx
+
 from openveinnet.gallery import access
 from openveinnet.service import Listener, Policy, create_app
+from tests.gallery.fixtures import png
 
 
 @contextmanager
@@ -18,6 +21,16 @@ def running(gallery, **policy):
         finally:
             server.should_exit = server.force_exit = True
             thread.join()
+
+
+class Client(httpx.Client):
+    def __init__(self, url, key=None):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        super().__init__(base_url=url, headers=headers, timeout=60, trust_env=False, verify=False)
+
+    def ask(self, route, *images, **fields):
+        files = [("image", image if isinstance(image, bytes) else png(image)) for image in images]
+        return self.post(f"/v1/{route}", data=fields, files=files)
 
 
 def grant(gallery, holder, role="reader"):

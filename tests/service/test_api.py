@@ -1,35 +1,24 @@
-import io
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
 import pytest
-from PIL import Image
 
 from benchmarks.gallery_common import picture
 from benchmarks.service import serving
 from openveinnet import Gallery, InputError
 from openveinnet.gallery import access
-from openveinnet.service import Listener, first_keys
-from tests.gallery.fixtures import MODEL, names, on_both, png, sql
-from tests.service.running import grant, running
-
-
-class Client(httpx.Client):
-    def __init__(self, url, key=None):
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        super().__init__(base_url=url, headers=headers, timeout=60, trust_env=False, verify=False)
-
-    def ask(self, route, *images, **fields):
-        files = [("image", image if isinstance(image, bytes) else png(image)) for image in images]
-        return self.post(f"/v1/{route}", data=fields, files=files)
+from openveinnet.service import Listener
+from tests.gallery.fixtures import MODEL, names, on_both, sql
+from tests.service.running import Client, grant, running
 
 
 @pytest.fixture
 def start(gallery):
     """Starts a server, and gives an administrator and a reader."""
-    keys = first_keys(gallery)
+    with gallery.store.records(write=True) as records:
+        keys = access.first_keys(records)
     with ExitStack() as stack:
 
         def start(served=gallery, **policy):
@@ -54,6 +43,15 @@ def test_a_reader_gets_decisions_and_no_scores(start, gallery):
     )
 
 
+def test_the_operator_sets_the_rates_and_the_shortlist(start, gallery):
+    admin, _ = start(fmr=1e-6, fpir=1e-5, shortlist=1)
+    probe = picture(1, 2)
+    claim, search = admin.ask("verify", probe, name="person-1").json(), admin.ask("identify", probe).json()
+    assert claim["threshold"] == gallery.verify("person-1", probe, fmr=1e-6).threshold
+    assert search["threshold"] == gallery.identify(probe, fpir=1e-5).threshold
+    assert len(search["candidates"]) == 1
+
+
 def test_every_route_checks_its_key(start, gallery):
     _, reader = start()
     paths = reader.get("/openapi.json").json()["paths"]
@@ -66,8 +64,8 @@ def test_every_route_checks_its_key(start, gallery):
             assert nobody.request(method, path).status_code == wrong.request(method, path).status_code == 401
             for_readers = path.removeprefix("/v1/") in ("verify", "identify", "preview", "me")
             assert (reader.request(method, path).status_code != 403) == for_readers and documented["security"]
-    assert first_keys(gallery) == {}
     with gallery.store.records(write=True) as records:
+        assert access.first_keys(records) == {}
         access.revoke(records, "reader")
     assert reader.get("/v1/me").status_code == 401
 
@@ -87,16 +85,6 @@ def test_people_are_enrolled_and_managed(start, gallery):
     assert names(gallery) == ["person-1", "person-2"]
 
 
-def test_image_formats_give_one_score(start):
-    admin, _ = start()
-    grey, scores = Image.fromarray(picture(1, 2)), set()
-    deep = Image.fromarray(picture(1, 2).astype("u2") * 257)
-    for image, kind in (grey, "BMP"), (grey, "PPM"), (grey.convert("RGBA"), "PNG"), (deep, "TIFF"):
-        image.save(file := io.BytesIO(), kind)
-        scores.add(admin.ask("verify", file.getvalue(), name="person-1").json()["score"])
-    assert max(scores) - min(scores) < 1e-3
-
-
 def test_failures_have_a_status_and_a_reason_and_are_no_match(start, gallery):
     admin, reader = start(max_upload_bytes=50_000)
     blank = 0 * picture(1)
@@ -104,6 +92,11 @@ def test_failures_have_a_status_and_a_reason_and_are_no_match(start, gallery):
         (reader.ask("verify", b"junk", name="person-1"), 400, "not an image"),
         (reader.ask("verify", picture(1)), 400, "name: Field required"),
         (reader.ask("verify", picture(1), name="x" * 101), 400, "100 characters"),
+        (reader.ask("verify", picture(2), picture(1), name="person-1"), 400, "one capture, not 2"),
+        (admin.ask("enroll", *[b"unread"] * 33, name="new"), 400, "1 to 32 captures"),
+        (admin.ask("enroll", picture(3), name="new", finger="x" * 101), 400, "100 characters"),
+        (admin.get("/v1/people", params={"search": "x" * 101}), 400, "100 characters"),
+        (admin.get("/v1/events?limit=1001"), 400, "1000"),
         (reader.ask("identify", image="text"), 400, "image"),
         (reader.ask("verify", blank, name="person-1"), 422, "refused"),
         (reader.ask("verify", blank, name="nobody"), 422, "refused"),

@@ -48,6 +48,16 @@ FpirOption = Annotated[
         show_default="0.005",
     ),
 ]
+ShortlistOption = Annotated[
+    int | None,
+    typer.Option(
+        "--shortlist",
+        metavar="N",
+        min=1,
+        help="A search scores this many of the nearest references; more is slower and surer.",
+        show_default="300",
+    ),
+]
 KeepImagesOption = Annotated[
     bool,
     typer.Option("--keep-images", help="Also store the captures, encrypted, for `gallery migrate`."),

@@ -42,8 +42,11 @@ def enroll(
     """
     from openveinnet.capture import read_capture
     from openveinnet.gallery import Gallery
+    from openveinnet.gallery.names import clean_label, clean_name
 
-    read_capture(images[0])  # a mistyped path should not leave a new gallery and key behind
+    # A slip in typing should not leave a new gallery and key behind.
+    name, finger = clean_name(name), clean_label(finger)
+    read_capture(images[0])
     with Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery:
         result = gallery.enroll(
             name, images, finger, keep_images=keep_images, force=force, kind=kind, pose=pose

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import asdict
-from typing import Annotated
 
 import typer
 
@@ -14,6 +13,7 @@ from openveinnet.cli.deployment import (
     GalleryOption,
     ImageArgument,
     KeyFileOption,
+    ShortlistOption,
     counted,
 )
 
@@ -23,12 +23,7 @@ log = logging.getLogger(__name__)
 def identify(
     image: ImageArgument,
     fpir: FpirOption = None,
-    shortlist: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", help="Score this many of the nearest references; more is slower and surer."
-        ),
-    ] = None,
+    shortlist: ShortlistOption = None,
     location: GalleryOption = DEFAULT_GALLERY,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,

@@ -13,6 +13,7 @@ from openveinnet.cli.deployment import (
     GalleryOption,
     KeepImagesOption,
     KeyFileOption,
+    ShortlistOption,
 )
 
 
@@ -27,6 +28,7 @@ def serve(
     tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
     fmr: FmrOption = None,
     fpir: FpirOption = None,
+    shortlist: ShortlistOption = None,
     max_upload_mb: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="For one request.")] = 16,
     name_failures: Annotated[
         int, typer.Option(metavar="N", min=1, help="Failed claims in a row that lock a name.")
@@ -49,11 +51,12 @@ def serve(
     for a reader, and prints them this once.
     """
     from openveinnet import service
-    from openveinnet.gallery import Gallery
+    from openveinnet.gallery import Gallery, access
 
     policy = service.Policy(
         fmr=fmr,
         fpir=fpir,
+        shortlist=shortlist,
         max_upload_bytes=max_upload_mb << 20,
         name_failures=name_failures,
         reader_failures=reader_failures,
@@ -68,7 +71,9 @@ def serve(
         Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery,
     ):
         app = service.create_app(gallery, policy)
-        for role, token in service.first_keys(gallery).items():
+        with gallery.store.records(write=True) as records:
+            tokens = access.first_keys(records)
+        for role, token in tokens.items():
             typer.echo(f"Access key for {role}, shown only now: {token}")
         typer.echo(f"Serving {listener.url} (API: {listener.url}/docs). Ctrl-C stops it.")
         listener.serve(app)

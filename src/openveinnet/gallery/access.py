@@ -38,6 +38,13 @@ def grant(records: Records, holder: str, role: Role) -> str:
     return token
 
 
+def first_keys(records: Records) -> dict[Role, str]:
+    """A new access key for each role if the gallery has none at all, and otherwise nothing."""
+    if records.count(access_keys):
+        return {}
+    return {role: grant(records, role, role) for role in _ROLES.values()}
+
+
 def revoke(records: Records, holder: str) -> None:
     holder = clean_name(holder)
     if not records.connection.execute(delete(access_keys).where(access_keys.c.holder == holder)).rowcount:

@@ -9,14 +9,13 @@ from openveinnet.errors import InputError
 from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.records import Records, Reference, stacked
 from openveinnet.gallery.results import Enrolment
+from openveinnet.gallery.samples import MAX_CAPTURES
 from openveinnet.gallery.search import SHORTLIST, Index, ranked
 from openveinnet.gallery.store import Store
 from openveinnet.gallery.thresholds import Thresholds
 from openveinnet.matchers import ModelMatcher
 
 MAX_FINGERS = 10
-MAX_CAPTURES = 32
-"""For one finger, and so for one call."""
 FIRST_LABEL = "default"
 
 # How often another finger passes for this one. Lenient, as varied captures make the best references.
@@ -68,7 +67,7 @@ def _choose_label(name: str, finger: str | None, theirs: list[Reference]) -> str
     """Without a label, captures join the person's only finger."""
     labels = list(dict.fromkeys(reference.finger for reference in theirs))
     if finger is None and len(labels) > 1:
-        raise InputError(f"{name} has several fingers ({', '.join(labels)}); say which with --finger")
+        raise InputError(f"{name} has several fingers ({', '.join(labels)}); give the label of one")
     label = finger or (labels[0] if labels else FIRST_LABEL)
     if label not in labels and len(labels) >= MAX_FINGERS:
         raise InputError(f"{name} has {MAX_FINGERS} fingers enrolled, which is the limit")

@@ -40,6 +40,11 @@ def replace_name(records: Records, name: str, new_name: str | None) -> None:
     records.connection.execute(update(events).where(events.c.name == name).values(name=new_name))
 
 
+def forget_if_gone(records: Records, name: str) -> None:
+    if records.person_id(name) is None:
+        replace_name(records, name, None)
+
+
 def expire(records: Records, seconds: float) -> None:
     records.connection.execute(_EXPIRE, {"before": time.time() - seconds})
 

@@ -1,5 +1,6 @@
 """The gallery as its users see it."""
 
+import logging
 import os
 from collections.abc import Sequence
 from contextlib import closing
@@ -7,19 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-from sqlalchemy import update
-
 from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.errors import InputError
-from openveinnet.gallery import enrolment, events, maintenance, schema
+from openveinnet.gallery import editing, enrolment, events, maintenance
 from openveinnet.gallery.database import Location, connect
 from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.names import clean_label, clean_name
 from openveinnet.gallery.records import stacked
 from openveinnet.gallery.results import Calibration, Enrolment, Identification, Person, Verification
-from openveinnet.gallery.samples import read_sample, sensor_geometry
+from openveinnet.gallery.samples import described, read_sample, read_samples, sensor_geometry
 from openveinnet.gallery.search import SHORTLIST, Index, ranked
 from openveinnet.gallery.settings import identity_of
 from openveinnet.gallery.store import Store
@@ -29,6 +27,8 @@ from openveinnet.matchers import DEFAULT_FMR, Matcher, ModelMatcher, load_matche
 PathName = str | os.PathLike[str]
 
 CANDIDATES = 5
+
+log = logging.getLogger(__name__)
 
 
 class Gallery:
@@ -93,11 +93,7 @@ class Gallery:
         Raises `ConflictError`, unless `force` is set, if they disagree with each other or with the finger's
         earlier captures, or if the finger is enrolled under another name.
         """
-        name, finger = clean_name(name), clean_label(finger)
-        sources = [images] if isinstance(images, str | bytes | os.PathLike | np.ndarray) else list(images)
-        if not 0 < len(sources) <= enrolment.MAX_CAPTURES:
-            raise InputError(f"an enrolment takes 1 to {enrolment.MAX_CAPTURES} captures, not {len(sources)}")
-        samples = [read_sample(source, f"capture {place}") for place, source in enumerate(sources, 1)]
+        name, finger, samples = clean_name(name), clean_label(finger), read_samples(images)
         while True:  # the costly part runs outside the write lock, and again if its premises changed
             with self.store.records() as records:
                 settings, matcher = records.settings, self.store.matcher(records)
@@ -114,7 +110,10 @@ class Gallery:
                         records.save_settings(replace(settings, geometry=geometry))
                     result = enrolment.add(self.store, self._index, records, name, finger, offers, force)
                     events.note(records, by, "enroll", name)
-                    return result
+                    break
+        if settings.geometry is None:
+            log.info("The sensor is taken to give %s.", described(geometry))
+        return result
 
     def verify(
         self, name: str, image: ImageSource, finger: str | None = None, *, fmr: float | None = None
@@ -146,10 +145,8 @@ class Gallery:
 
         Of more than `shortlist` references, only that many with the nearest embeddings are scored.
         """
-        fpir, shortlist = (
-            DEFAULT_FPIR if fpir is None else fpir,
-            SHORTLIST if shortlist is None else shortlist,
-        )
+        fpir = DEFAULT_FPIR if fpir is None else fpir
+        shortlist = SHORTLIST if shortlist is None else shortlist
         check_rate(fpir, "FPIR")
         if shortlist < 1:
             raise InputError(f"the shortlist needs at least one place, not {shortlist}")
@@ -175,37 +172,13 @@ class Gallery:
         """Rename a person or, with `finger`, give that finger the label `new_name`."""
         name, new_name, finger = clean_name(name), clean_name(new_name), clean_label(finger)
         with self.store.records(write=True) as records:
-            theirs = records.of_person(name)
-            chosen = [reference for reference in theirs if finger in (None, reference.finger)]
-            if not chosen:
-                raise records.not_enrolled(name, finger)
-            if finger is None:
-                if new_name != name and records.person_id(new_name) is not None:
-                    raise ConflictError(f"{new_name} is already enrolled")
-                person = schema.people.c.name == name
-                records.connection.execute(update(schema.people).where(person).values(name=new_name))
-                events.replace_name(records, name, new_name)
-            elif new_name != finger and any(reference.finger == new_name for reference in theirs):
-                raise ConflictError(f"{name} already has a finger labelled {new_name}")
-            for old in chosen:
-                new = replace(old, finger=new_name) if finger else replace(old, name=new_name)
-                records.rewrite(new, records.image(old))
-            events.note(records, by, "rename", name if finger else new_name)
+            editing.rename(records, name, new_name, finger, by)
 
     def remove(self, name: str, finger: str | None = None, *, by: str | None = None) -> int:
         """Erase a person, or one of their fingers. Returns the number of captures erased."""
         name, finger = clean_name(name), clean_label(finger)
         with self.store.records(write=True) as records:
-            person_id = records.person_id(name)
-            which = [schema.captures.c.finger == finger] if finger else []
-            if person_id is None or not (removed := records.remove(person_id, *which)):
-                raise records.not_enrolled(name, finger)
-            events.note(records, by, "remove", name)
-            if records.person_id(name) is None:
-                events.replace_name(records, name, None)
-            if not records.last_id(schema.captures) and not records.settings.calibration:
-                # Nothing rests on the geometry now, so one that was detected wrongly can be put right.
-                records.save_settings(replace(records.settings, geometry=None))
+            removed = editing.remove(records, name, finger, by)
         self.store.erase()
         return removed
 

@@ -91,15 +91,13 @@ def migrate(store: Store, matcher: ModelMatcher, *, drop_missing: bool) -> int:
     """Make every template anew from its kept image. Returns how many captures were moved."""
     with store.records(write=True) as old:
         _drop_imageless(old, drop_missing)
-        new = replace(old)
+        identity, new = identity_of(matcher), replace(old)
         new.save_settings(
             replace(
                 old.settings,
                 matcher_name=matcher.name,
-                matcher=identity_of(matcher),
-                calibration=old.settings.calibration
-                if identity_of(matcher) == old.settings.matcher
-                else None,
+                matcher=identity,
+                calibration=old.settings.calibration if identity == old.settings.matcher else None,
                 edition=new_token(),
             )
         )
@@ -130,5 +128,4 @@ def _drop_imageless(records: Records, allowed: bool) -> None:
         )
     for person_id, name in owners:
         records.remove(person_id, imageless)
-        if records.person_id(name) is None:
-            events.replace_name(records, name, None)
+        events.forget_if_gone(records, name)

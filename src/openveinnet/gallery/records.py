@@ -111,8 +111,7 @@ class Records:
             person_id = self.last_id(changes) + 1  # so that a removed person's id is never used again
             self.connection.execute(insert(people), {"id": person_id, "name": name})
         rows = [
-            {"id": number, "person_id": person_id, "finger": finger}
-            | self._sealed(Reference(number, person_id, name, finger, template), image)
+            self.row(Reference(number, person_id, name, finger, template), image)
             for number, (template, image) in enumerate(new, self.last_id(captures) + 1)
         ]
         self.connection.execute(insert(captures), rows)
@@ -120,8 +119,17 @@ class Records:
 
     def rewrite(self, reference: Reference, image: bytes | None) -> None:
         """Seal a capture again, after its name or template, or this transaction's key or matcher, changed."""
-        row = {"finger": reference.finger} | self._sealed(reference, image)
-        self.connection.execute(update(captures).where(captures.c.id == reference.id), row)
+        self.connection.execute(
+            update(captures).where(captures.c.id == reference.id), self.row(reference, image)
+        )
+
+    def row(self, reference: Reference, image: bytes | None) -> dict[str, Any]:
+        """A capture as it is stored."""
+        owner = reference.person_id, reference.name, reference.finger
+        return {"id": reference.id, "person_id": reference.person_id, "finger": reference.finger} | {
+            part: None if data is None else self.key.seal(data, self._context(part, *owner))
+            for part, data in (("template", reference.template), ("image", image))
+        }
 
     def remove(self, person_id: int, *conditions: ColumnElement[bool]) -> int:
         """Delete captures unread, so damaged ones too, and the person with the last. Returns how many."""
@@ -138,13 +146,6 @@ class Records:
 
     def _context(self, part: str, person_id: int, name: str, finger: str) -> Context:
         return part, self.settings.gallery_id, *self.settings.matcher, person_id, name, finger
-
-    def _sealed(self, reference: Reference, image: bytes | None) -> dict[str, Any]:
-        owner = reference.person_id, reference.name, reference.finger
-        return {
-            part: None if data is None else self.key.seal(data, self._context(part, *owner))
-            for part, data in (("template", reference.template), ("image", image))
-        }
 
     def _opened(self, row: Sequence[Any]) -> Reference:
         number, person_id, name, finger, sealed = row

@@ -1,6 +1,7 @@
 """Captures as callers hand them in, and as a gallery keeps them when it is asked to."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -12,6 +13,10 @@ from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery.settings import Settings
 from openveinnet.matchers import Matcher
 
+MAX_CAPTURES = 32
+"""For one finger, and so for one enrolment."""
+MAX_MEGAPIXELS = 100
+"""For one enrolment, whose captures are all in memory at once. A small file can hold a huge image."""
 KEPT_SIDE = 1024
 
 _WHITE = np.float32(65535)
@@ -48,6 +53,19 @@ def read_sample(source: ImageSource, title: str = "the capture") -> Sample:
         raise InputError(f"{title}: {error}") from error
 
 
+def read_samples(images: ImageSource | Sequence[ImageSource]) -> list[Sample]:
+    """The captures of one enrolment."""
+    sources = [images] if isinstance(images, str | bytes | os.PathLike | np.ndarray) else list(images)
+    if not 0 < len(sources) <= MAX_CAPTURES:
+        raise InputError(f"an enrolment takes 1 to {MAX_CAPTURES} captures, not {len(sources):,}")
+    samples = []
+    for place, source in enumerate(sources, 1):
+        samples.append(read_sample(source, f"capture {place}"))
+        if sum(sample.image.size for sample in samples) > MAX_MEGAPIXELS * 10**6:
+            raise InputError(f"an enrolment takes {MAX_MEGAPIXELS} megapixels in all; give fewer at a time")
+    return samples
+
+
 def kept_sample(png: bytes, title: str) -> Sample:
     """Not through `read_capture`, which would take a dark 16-bit image for one of fewer bits."""
     return Sample(
@@ -63,7 +81,9 @@ def sensor_geometry(
     if stored is None:
         return detect_geometry(images, kind=kind, pose=pose)
     if Geometry(kind or stored.kind, pose or stored.pose) != stored:
-        raise InputError(
-            f"this gallery holds {stored.kind}s of {stored.pose} fingers; another sensor needs its own"
-        )
+        raise InputError(f"this gallery holds {described(stored)}; another sensor needs its own")
     return stored
+
+
+def described(geometry: Geometry) -> str:
+    return f"{geometry.kind}s of {geometry.pose} fingers"

@@ -94,13 +94,12 @@ def _directions(matcher: ModelMatcher, templates: Bytes) -> Floats:
 
 def ranked(records: Records, matcher: ModelMatcher, probe: Bytes, ids: list[int]) -> list[Candidate]:
     """Each person's best score among these references, from the highest down."""
-    scored: list[tuple[float, Reference]] = []
+    scored: list[Candidate] = []
     for start in range(0, len(ids), _BATCH):
         if references := records.with_ids(ids[start : start + _BATCH]):
-            scores = matcher.compare(probe[None], stacked(references))[0]
-            scored += zip(scores.tolist(), references, strict=True)
+            scores = matcher.compare(probe[None], stacked(references))[0].tolist()
+            scored += (Candidate(r.name, r.finger, s) for r, s in zip(references, scores, strict=True))
     best: dict[str, Candidate] = {}
-    for score, reference in sorted(scored, key=lambda pair: -pair[0]):
-        if reference.name not in best:
-            best[reference.name] = Candidate(reference.name, reference.finger, score)
+    for candidate in sorted(scored, key=lambda candidate: -candidate.score):
+        best.setdefault(candidate.name, candidate)
     return list(best.values())

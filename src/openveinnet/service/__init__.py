@@ -1,8 +1,7 @@
 """A gallery over HTTP, and its page. Needs the `serve` extra."""
 
 from openveinnet.service.app import create_app
-from openveinnet.service.guard import first_keys
 from openveinnet.service.listener import Listener
 from openveinnet.service.policy import Policy
 
-__all__ = ["Listener", "Policy", "create_app", "first_keys"]
+__all__ = ["Listener", "Policy", "create_app"]

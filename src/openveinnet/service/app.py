@@ -2,33 +2,26 @@
 
 import time
 from importlib import metadata
-from pathlib import Path
 
-from fastapi import APIRouter, FastAPI, Response
-from fastapi.responses import FileResponse
+from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from openveinnet.gallery import Gallery
 from openveinnet.gallery.samples import sensor_geometry
-from openveinnet.service import administration, decisions
-from openveinnet.service.desk import AtDesk, Desk
+from openveinnet.service import administration, decisions, public
+from openveinnet.service.desk import Desk
 from openveinnet.service.failures import DOCUMENTED, handle_failures
 from openveinnet.service.policy import Policy
 
-_PAGE = Path(__file__).with_name("page")
 _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
-_CONTENT_POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'"
-
-_public = APIRouter(tags=["No key needed"])
 
 
 def create_app(gallery: Gallery, policy: Policy) -> FastAPI:
@@ -52,29 +45,11 @@ def create_app(gallery: Gallery, policy: Policy) -> FastAPI:
     app.state.desk = Desk(gallery, policy)
     for router in decisions.router, administration.router:
         app.include_router(router, prefix="/v1", responses=DOCUMENTED)
-    app.include_router(_public)
-    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.include_router(public.router)
+    app.mount("/page", StaticFiles(directory=public.PAGE))
     handle_failures(app)
     app.add_middleware(_Stamp, desk=app.state.desk)
     return app
-
-
-@_public.get("/", include_in_schema=False)
-async def page() -> FileResponse:
-    return FileResponse(_PAGE / "index.html", headers={"Content-Security-Policy": _CONTENT_POLICY})
-
-
-@_public.get("/health", responses={503: DOCUMENTED[503]})
-def health(desk: AtDesk) -> dict[str, str]:
-    """Whether the database answers, and its schema, key and settings are sound."""
-    desk.gallery.load()
-    return {"status": "ok"}
-
-
-@_public.get("/metrics", response_class=Response)
-def metrics(desk: AtDesk) -> Response:
-    """This server's counts and timings for Prometheus. They hold no names."""
-    return Response(generate_latest(desk.registry), media_type=CONTENT_TYPE_LATEST)
 
 
 class _Stamp:

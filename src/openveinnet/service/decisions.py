@@ -1,29 +1,31 @@
 """The routes that a door's reader may call. It learns decisions, and no score to climb."""
 
-import base64
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
-import cv2
-import numpy as np
-from fastapi import APIRouter, Depends, File, Form
+from fastapi import APIRouter, Depends, File, Form, Request
 
-from openveinnet.capture import crop_finger
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.errors import InputError
 from openveinnet.gallery import Identification, NotEnrolledError, Verification
 from openveinnet.gallery.access import Access
 from openveinnet.gallery.names import clean_name
-from openveinnet.gallery.samples import read_sample, sensor_geometry
 from openveinnet.service.desk import AtDesk
 from openveinnet.service.guard import BEARER, Caller, KeyedRoute
+from openveinnet.service.preview import Preview, preview_of
 
 Image = Annotated[bytes, File(description="A capture, in any format that the commands read.")]
 
-_PREVIEW_SIZE = (128, 320)
+
+async def _one_image(request: Request) -> None:
+    """Of several, FastAPI would silently take the last."""
+    if (count := len((await request.form()).getlist("image"))) > 1:
+        raise InputError(f"this request takes one capture, not {count}")
+
 
 router = APIRouter(
-    route_class=KeyedRoute, dependencies=[Depends(BEARER)], tags=["Readers and administrators"]
+    route_class=KeyedRoute,
+    dependencies=[Depends(BEARER), Depends(_one_image)],
+    tags=["Readers and administrators"],
 )
 
 
@@ -35,12 +37,6 @@ class ReaderVerification:
 @dataclass(frozen=True)
 class ReaderIdentification:
     name: str | None
-
-
-@dataclass(frozen=True)
-class Preview:
-    crop: str | None
-    refusal: str | None
 
 
 @router.post("/verify")
@@ -67,7 +63,7 @@ def verify(
 def identify(desk: AtDesk, caller: Caller, image: Image) -> Identification | ReaderIdentification:
     """Find whose finger this is. `name` is null for unknown, and is all that a reader gets."""
     with desk.attempt(caller, "identify"):
-        result = desk.gallery.identify(image, fpir=desk.policy.fpir)
+        result = desk.gallery.identify(image, fpir=desk.policy.fpir, shortlist=desk.policy.shortlist)
     desk.settle(caller, "identify", "match" if result else "unknown", result.name)
     return result if caller.role == "admin" else ReaderIdentification(result.name)
 
@@ -75,22 +71,8 @@ def identify(desk: AtDesk, caller: Caller, image: Image) -> Identification | Rea
 @router.post("/preview")
 def preview(desk: AtDesk, image: Image) -> Preview:
     """The crop as a PNG data URL, and why the capture would be refused. Nothing is compared or stored."""
-    with desk.gallery.store.records() as records:
-        settings, matcher = records.settings, desk.gallery.store.matcher(records)
-    crop = refusal = None
     with desk.turn:
-        capture = read_sample(image).image
-        geometry = sensor_geometry(settings, [capture], desk.policy.kind, desk.policy.pose)
-        try:
-            matcher.extract(capture, geometry)
-        except CaptureRefusedError as error:
-            refusal = str(error)
-        with suppress(CaptureRefusedError):
-            pixels = crop_finger(capture, geometry, _PREVIEW_SIZE).pixels
-            stretched = 255 * (pixels - pixels.min()) / max(float(np.ptp(pixels)), 0.1)
-            png = cv2.imencode(".png", stretched.astype(np.uint8))[1].tobytes()
-            crop = f"data:image/png;base64,{base64.b64encode(png).decode()}"
-    return Preview(crop, refusal)
+        return preview_of(desk.gallery, desk.policy, image)
 
 
 @router.get("/me")

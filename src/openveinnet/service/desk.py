@@ -1,6 +1,5 @@
 """What all of a server's routes work with."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Semaphore
@@ -9,6 +8,7 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 
+from openveinnet.cores import usable_cores
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.gallery import Gallery, events
 from openveinnet.gallery.access import Access
@@ -22,7 +22,7 @@ _DAY = 86400
 class Desk:
     def __init__(self, gallery: Gallery, policy: Policy) -> None:
         self.gallery, self.policy = gallery, policy
-        self.turn = Semaphore(min(2 * (os.cpu_count() or 1), 8))
+        self.turn = Semaphore(min(2 * usable_cores(), 8))
         """Held while images are decoded, which bounds the memory that they take."""
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)

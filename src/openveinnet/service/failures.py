@@ -20,7 +20,7 @@ class Failure:
 
 
 _MEANINGS = {
-    400: "A field is missing, or an image cannot be read.",
+    400: "A field is missing or past its limit, or an image cannot be read.",
     401: "No valid access key.",
     403: "A reader called an administrator's route.",
     404: "No such person or finger.",

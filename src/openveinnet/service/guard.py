@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
-from openveinnet.gallery import Gallery, access, schema
+from openveinnet.gallery import access
 from openveinnet.gallery.access import Access, Role
 
 BEARER = HTTPBearer(auto_error=False, description="An access key, from `serve` or `gallery grant`.")
@@ -51,11 +51,3 @@ async def _caller(request: Request) -> Access:
 
 
 Caller = Annotated[Access, Depends(_caller)]
-
-
-def first_keys(gallery: Gallery) -> dict[Role, str]:
-    """A new access key for each role if the gallery has none at all, and otherwise nothing."""
-    with gallery.store.records(write=True) as records:
-        if records.count(schema.access_keys):
-            return {}
-        return {role: access.grant(records, role, role) for role in KeyedRoute.roles}

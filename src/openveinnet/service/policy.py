@@ -12,6 +12,7 @@ class Policy:
 
     fmr: float | None = None
     fpir: float | None = None
+    shortlist: int | None = None
     max_upload_bytes: int = 16 << 20
     name_failures: int = 5
     reader_failures: int = 20

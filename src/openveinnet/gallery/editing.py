@@ -1,0 +1,42 @@
+"""Rename and remove people and their fingers, in the event log too."""
+
+from dataclasses import replace
+
+from sqlalchemy import update
+
+from openveinnet.gallery import events, schema
+from openveinnet.gallery.errors import ConflictError
+from openveinnet.gallery.records import Records
+
+
+def rename(records: Records, name: str, new_name: str, finger: str | None, by: str | None) -> None:
+    """Captures are bound to their name and label, so they are sealed again."""
+    theirs = records.of_person(name)
+    chosen = [reference for reference in theirs if finger in (None, reference.finger)]
+    if not chosen:
+        raise records.not_enrolled(name, finger)
+    if finger is None:
+        if new_name != name and records.person_id(new_name) is not None:
+            raise ConflictError(f"{new_name} is already enrolled")
+        person = schema.people.c.name == name
+        records.connection.execute(update(schema.people).where(person).values(name=new_name))
+        events.replace_name(records, name, new_name)
+    elif new_name != finger and any(reference.finger == new_name for reference in theirs):
+        raise ConflictError(f"{name} already has a finger labelled {new_name}")
+    for old in chosen:
+        new = replace(old, finger=new_name) if finger else replace(old, name=new_name)
+        records.rewrite(new, records.image(old))
+    events.note(records, by, "rename", name if finger else new_name)
+
+
+def remove(records: Records, name: str, finger: str | None, by: str | None) -> int:
+    person_id = records.person_id(name)
+    which = [schema.captures.c.finger == finger] if finger else []
+    if person_id is None or not (removed := records.remove(person_id, *which)):
+        raise records.not_enrolled(name, finger)
+    events.note(records, by, "remove", name)
+    events.forget_if_gone(records, name)
+    if not records.last_id(schema.captures) and not records.settings.calibration:
+        # Nothing rests on the geometry now, so one that was detected wrongly can be put right.
+        records.save_settings(replace(records.settings, geometry=None))
+    return removed

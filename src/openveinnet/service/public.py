@@ -1,0 +1,34 @@
+"""The routes that need no access key. They tell nothing about anyone."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from openveinnet.service.desk import AtDesk
+from openveinnet.service.failures import DOCUMENTED
+
+PAGE = Path(__file__).with_name("page")
+
+_CONTENT_POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'"
+
+router = APIRouter(tags=["No key needed"])
+
+
+@router.get("/", include_in_schema=False)
+async def page() -> FileResponse:
+    return FileResponse(PAGE / "index.html", headers={"Content-Security-Policy": _CONTENT_POLICY})
+
+
+@router.get("/health", responses={503: DOCUMENTED[503]})
+def health(desk: AtDesk) -> dict[str, str]:
+    """Whether the database answers, and its schema, key and settings are sound."""
+    desk.gallery.load()
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=Response)
+def metrics(desk: AtDesk) -> Response:
+    """This server's counts and timings for Prometheus. They hold no names."""
+    return Response(generate_latest(desk.registry), media_type=CONTENT_TYPE_LATEST)
