@@ -166,6 +166,12 @@ def test_unusable_manifests_say_why(tmp_path, text, message):
         read_manifest(tmp_path, text)
 
 
+def test_a_manifest_called_manifest_takes_its_folders_name(tmp_path):
+    for name in "manifest.csv", "mine.csv":
+        (touch(tmp_path / "door", "x/1.png", "x/2.png") / name).write_text(CLEAN, "utf-8")
+    assert sorted(load_dataset(path).name for path in tmp_path.glob("door/*.csv")) == ["door", "mine"]
+
+
 def test_a_manifest_finds_a_name_whose_accent_is_spelt_otherwise(tmp_path):
     image = write_picture(tmp_path / "Jos\u00e9.png")
     (tmp_path / "list.csv").write_text("path,finger\nJose\u0301.png,a\n", "utf-8")

@@ -41,7 +41,9 @@ def read_manifest(manifest: Path) -> Dataset:
         captures.append(capture)
     if not captures:
         raise InputError(f"{manifest} lists no captures")
-    return Dataset(manifest.stem, "manifest", tuple(captures))
+    # Many datasets have a `manifest.csv`, so that name would not tell them apart in a report.
+    name = manifest.parent.resolve().name if manifest.stem.lower() == "manifest" else manifest.stem
+    return Dataset(name, "manifest", tuple(captures))
 
 
 def _capture(cells: dict[str, str], folder: Path, where: str) -> Capture:
