@@ -21,7 +21,7 @@ PARTS = 6
 
 _SLIP_COST = 0.003  # for each cell by which a part lies off its neighbour
 _OVERLAP_POWER = 0.5  # chance correlation grows with the root of the area compared
-_PROBES_AT_ONCE, _REFERENCES_AT_ONCE = 32, 32
+_PROBES_AT_ONCE, _PAIRS_AT_ONCE, _MOST_REFERENCES = 32, 1024, 100  # sizes that suit the cache
 
 Spectra = NDArray[np.complex64]
 
@@ -43,7 +43,8 @@ def aligned_scores(probes: Floats, references: Floats) -> Floats:
         return aligned_scores(references, probes).T
     scores = np.empty((len(probes), len(references)), np.float32)
     blocks = [(rows, _spectra(probes[rows])) for rows in _blocks(len(probes), _PROBES_AT_ONCE)]
-    for columns in _blocks(len(references), _REFERENCES_AT_ONCE):
+    at_once = min(_PAIRS_AT_ONCE // np.clip(len(probes), 1, _PROBES_AT_ONCE), _MOST_REFERENCES)
+    for columns in _blocks(len(references), int(at_once)):
         spectra = _spectra(references[columns])
         for rows, block in blocks:
             totals = _chain(_correlations(block, spectra, probes.shape[2]))

@@ -69,13 +69,16 @@ def _vessels(rng: Generator, near_joint: Floats) -> tuple[Floats, Floats]:
         sharp = blur(lines, sigma * calibre)
         rise = np.clip(0.45 + 0.4 * smooth_field(rng, SHEET, (6, 9)) + 0.35 * near_joint, 0, 1.2)
         beading = 1 + 0.22 * smooth_field(rng, SHEET, (20, 40))
-        return beading * (rise * sharp + 0.8 * (1.2 - rise) * blur(sharp, 1.6 * sigma * calibre))
+        soft = blur(sharp, 1.6 * sigma * calibre)
+        return np.asarray(beading * (rise * sharp + 0.8 * (1.2 - rise) * soft), np.float32)
 
     shallow = (
         layer(trunks, 2.0, 0.21) + layer(branches, 1.45, 0.14) + layer(twigs, 1.0, rng.uniform(0.02, 0.08))
     )
     fat = rng.uniform(0.25, 0.6) if rng.random() < 0.15 else 1  # dims the vessels under it
-    return fat * 0.4 * np.tanh(shallow / 0.4), layer(deep, 3.0, rng.uniform(0.04, 0.18))
+    return np.asarray(fat * 0.4 * np.tanh(shallow / 0.4), np.float32), layer(
+        deep, 3.0, rng.uniform(0.04, 0.18)
+    )
 
 
 def _trunks(rng: Generator, count: int, wander: float) -> Doubles:
@@ -107,7 +110,7 @@ def _draw(rng: Generator, paths: Doubles) -> Floats:
     fixed = np.round(paths * 2**_SUBPIXEL_BITS).astype(np.int32)
     for path, shade in zip(fixed, np.sort(rng.uniform(90, 255, len(paths))), strict=True):
         cv2.polylines(canvas, [path], False, float(shade), 1, cv2.LINE_AA, _SUBPIXEL_BITS)
-    return canvas.astype(np.float32) / 255
+    return np.divide(canvas, 255, dtype=np.float32)
 
 
 def _creases(rng: Generator, joints: Doubles) -> Floats:
@@ -122,7 +125,8 @@ def _creases(rng: Generator, joints: Doubles) -> Floats:
     folds = blur(folds, rng.uniform(0.7, 1.8)) * np.clip(
         1 + 0.5 * smooth_field(rng, SHEET, (12, 12)), 0, None
     )
-    return log_uniform(rng, 0.06, 0.26) * folds + rng.normal(0.005, 0.018) * blur(wrinkles, 0.6)
+    lines = log_uniform(rng, 0.06, 0.26) * folds + rng.normal(0.005, 0.018) * blur(wrinkles, 0.6)
+    return np.asarray(lines, np.float32)
 
 
 def _ridges(rng: Generator) -> Floats:
@@ -130,6 +134,5 @@ def _ridges(rng: Generator) -> Floats:
     columns = np.arange(SHEET[1], dtype=np.float32)
     phase = columns * rng.uniform(1.7, 2.6) + 14 * smooth_field(rng, SHEET, (4, 6))
     patches = np.clip(smooth_field(rng, SHEET, (5, 8)), 0, 1)
-    return 0.006 * patches * np.sin(phase) + log_uniform(rng, 0.008, 0.03) * blur(
-        rng.standard_normal(SHEET, np.float32), 0.7
-    )
+    grain = log_uniform(rng, 0.008, 0.03) * blur(rng.standard_normal(SHEET, np.float32), 0.7)
+    return np.asarray(0.006 * patches * np.sin(phase) + grain, np.float32)

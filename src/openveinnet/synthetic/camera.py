@@ -71,7 +71,7 @@ def record(rng: Generator, camera: Camera, light: Floats, zoom: float) -> Floats
     if camera.jpeg_quality:
         _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, camera.jpeg_quality])
         pixels = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE), np.uint8)
-    return pixels.astype(np.float32) / 255
+    return np.asarray(pixels / np.float32(255), np.float32)
 
 
 def _dirt(rng: Generator, shape: tuple[int, ...], zoom: float) -> Floats:

@@ -83,9 +83,8 @@ def _objects(rng: Generator, size: Size) -> Floats:
                 cv2.fillPoly(canvas, [corners], shade)
             case _:
                 cv2.line(canvas, start, end, shade, int(rng.integers(1, 5)))
-    return canvas * (1 + 0.3 * _shading(rng, size)) + log_uniform(rng, 0.01, 0.3) * np.tanh(
-        _noise(rng, size) / 4
-    )
+    canvas *= 1 + 0.3 * _shading(rng, size)
+    return np.asarray(canvas + log_uniform(rng, 0.01, 0.3) * np.tanh(_noise(rng, size) / 4), np.float32)
 
 
 def _grating(rng: Generator, size: Size) -> Floats:
@@ -104,7 +103,7 @@ def _text(rng: Generator, size: Size) -> Floats:
     for baseline in np.arange(rng.uniform(5, size[0] / 2), size[0] + 10, rng.uniform(25, 50) * scale):
         words = "".join(rng.choice(list(string.ascii_letters + string.digits + 12 * " "), 50))
         cv2.putText(canvas, words, (0, int(baseline)), cv2.FONT_HERSHEY_SIMPLEX, scale, 255, 1, cv2.LINE_AA)
-    return canvas.astype(np.float32) * (-1) ** int(rng.random() < 0.7)
+    return np.multiply(canvas, -1 if rng.random() < 0.7 else 1, dtype=np.float32)
 
 
 _PATTERNS: tuple[Callable[[Generator, Size], Floats], ...] = (

@@ -50,7 +50,7 @@ def _partners(*placements: Placement, grid: tuple[int, int]) -> Ints:
     """Inverts the second placement, which is nearly linear, by fixed-point iteration."""
     wanted, shown = (np.dstack([_coarse(p.columns, grid), _coarse(p.rows, grid)]) for p in placements)
     slopes = np.array([np.diff(shown[..., 0], axis=1).mean(), np.diff(shown[..., 1], axis=0).mean()])
-    places = np.dstack(np.indices(grid, np.float32)[::-1])
+    places = np.dstack([*np.indices(grid, np.float32)[::-1]])
     for _ in range(4):
         columns, rows = cv2.split(places)
         found = cv2.remap(shown, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -35,7 +35,7 @@ def place(rng: Generator, along: Floats, across: Floats, motion: float, turn: fl
     rows = SHEET[0] / 2 + CELLS_PER_RADIAN * angle + skin * smooth_field(rng, along.shape, (3, 5))
     columns = SHEET[1] / 2 + along * (1 + motion * rng.normal(0, 0.016)) + motion * 4.5 * rng.standard_t(4)
     columns += motion * rng.normal(0, 0.8) * across + skin * smooth_field(rng, along.shape, (2, 4))
-    return Placement(columns, rows, roll)
+    return Placement(np.asarray(columns, np.float32), rows, roll)
 
 
 def transmit(rng: Generator, finger: Finger, placement: Placement, across: Floats) -> Floats:
@@ -49,13 +49,11 @@ def transmit(rng: Generator, finger: Finger, placement: Placement, across: Float
     shape = across.shape
     vessels, creases, ridges, glow = np.moveaxis(look_up(finger.shallow, 0), -1, 0)
     filling = np.clip(1 + rng.uniform(0.1, 0.45) * smooth_field(rng, shape, (3, 6)), 0.05, None)
-    blood = vessels * filling * log_uniform(rng, 0.55, 1.3) + look_up(finger.deep, _DEEP_LAG) * rng.uniform(
-        0.7, 1.2
-    )
+    blood = vessels * filling * log_uniform(rng, 0.55, 1.3)
+    blood += look_up(finger.deep, _DEEP_LAG) * rng.uniform(0.7, 1.2)
     skin = creases * log_uniform(rng, 0.3, 1.5) + ridges * rng.uniform(0, 1.5)
-    blotches = log_uniform(rng, 0.002, 0.014) * smooth_field(
-        rng, shape, (rng.integers(5, 14), rng.integers(8, 24))
-    )
+    strength, cells = log_uniform(rng, 0.002, 0.014), (int(rng.integers(5, 14)), int(rng.integers(8, 24)))
+    blotches = strength * smooth_field(rng, shape, cells)
     depth_of_rim = np.clip(1 - np.abs(across), 0, 1)
     # Side light leaks round the edges and washes the vessels out; light from above leaves the edges dark.
     reach = rng.uniform(0.06, 0.3) * np.exp(0.3 * smooth_field(rng, shape, (2, 6)))

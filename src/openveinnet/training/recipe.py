@@ -218,7 +218,7 @@ def stored_recipe(table: Mapping[str, Any]) -> Recipe:
 def continued_recipe(table: Mapping[str, Any], settings: Mapping[str, Any], on_datasets: bool) -> Recipe:
     """The recipe for going on from a model. One from synthetic fingers meets datasets as `compact` does."""
     recipe = stored_recipe(table)
-    if on_datasets and recipe.data.source == "synthetic":
+    if on_datasets and recipe.data.source == "synthetic" and isinstance(recipe.network, NetworkConfig):
         recipe = replace(PRESETS["compact"], network=replace(recipe.network, head="along", map_channels=0))
     return override(recipe, with_own_budget(settings))
 

@@ -14,6 +14,7 @@ from openveinnet.arrays import Floats, Ints
 from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
 from openveinnet.matchers.aligned import AlignedMatcher
+from openveinnet.networks.config import NetworkConfig
 from openveinnet.networks.losses import build_loss
 from openveinnet.synthetic.anatomy import Finger, grow_finger
 from openveinnet.synthetic.crops import Window, draw_window
@@ -52,8 +53,10 @@ class SyntheticTask(Task):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         network, classes = recipe.network, recipe.synthetic.classes
-        if not network.map_channels or recipe.batch % 2 or recipe.data.input != "crop":
-            raise InputError('synthetic training needs network.map_channels, an even batch and input "crop"')
+        if not isinstance(network, NetworkConfig) or not network.map_channels:
+            raise InputError("synthetic training needs an OpenVeinNet with network.map_channels")
+        if recipe.batch % 2 or recipe.data.input != "crop":
+            raise InputError('synthetic training needs an even batch and the input "crop"')
         self.recipe = recipe
         self.register_buffer("_anchor", torch.empty(0), persistent=False)  # follows the task to its device
         self.head = build_loss(recipe.loss, network.embedding_size, classes) if classes else None
@@ -82,7 +85,7 @@ class SyntheticTask(Task):
         images, usable, partners, labels = batch
         features = network(images)
         assert features.feature_map is not None
-        embeddings, decoys = features.embedding.split([len(labels), self._decoys])
+        embeddings, decoys = torch.split(features.embedding, [len(labels), self._decoys])
         whole: Tensor = self.head(embeddings, labels) if self.head else embedding_loss(embeddings)
         local = map_loss(features.feature_map[: len(labels)], usable, partners)
         judging = judging_loss(embeddings, decoys) if self._decoys else 0
