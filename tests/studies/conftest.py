@@ -9,10 +9,11 @@ from openveinnet.synthetic import write_dataset
 
 @pytest.fixture(scope="package")
 def sets(tmp_path_factory):
-    """A folder with the synthetic datasets `a` and `b`, of five people each."""
+    """A folder with the synthetic datasets `a` and `b`, each a folder for every one of ten fingers."""
     folder = tmp_path_factory.mktemp("sets")
     for seed, name in enumerate("ab"):
         write_dataset(folder / name, people=5, sessions=1, kind="crop", seed=seed)
+        (folder / name / "manifest.csv").unlink()
     return folder
 
 
@@ -55,5 +56,5 @@ def in_process(monkeypatch):
             pass
 
     monkeypatch.setattr(workers, "LocalWorker", Here)
-    monkeypatch.setattr("openveinnet.studies.forecast.forecast", lambda runs, device: [None] * len(runs))
+    monkeypatch.setattr("openveinnet.studies.conduct.forecast", lambda runs, device: [None] * len(runs))
     monkeypatch.setattr("openveinnet.studies.conduct.write_comparison", lambda *_, **__: None)

@@ -47,7 +47,6 @@ def test_the_example_studies_hold_what_the_docs_say(sets, tmp_path):
     for source, name in zip("abb", "abc", strict=True):
         shutil.copytree(sets / source, tmp_path / name)
     shutil.rmtree(tmp_path / "c" / "0001_1")
-    (tmp_path / "c" / "manifest.csv").unlink()
     names = ["sdumla", "fv-usm", "vera"]
     runs = plan(EXAMPLES / "methods.toml", tmp_path, names).runs
     recipes = [run.method.recipe for run in runs if run.train]
@@ -76,6 +75,11 @@ def test_options_shrink_a_study(sets):
     assert planned.reference == run.method.label
     assert len(run.test.load().people) == len(run.train[0].load().people) == 3
     assert (run.method.recipe["images"], run.method.recipe["epochs"]) == (9, 0)
+
+
+def test_a_method_that_is_left_out_need_not_take_the_settings(sets):
+    (run,) = plan("intra", sets, "a", only=["paper"], seeds=1, settings={"network": {"snake": False}}).runs
+    assert run.method.recipe["network"]["snake"] is False
 
 
 def test_a_run_is_known_by_its_settings_and_captures_wherever_they_lie(sets, tmp_path):
@@ -113,6 +117,12 @@ def test_a_run_is_known_by_its_settings_and_captures_wherever_they_lie(sets, tmp
         ("methods = ['compact']\nvary.batch = 4", "", "must be a list"),
         ("methods = ['compact']\nvary.batch = [4, 4]", "", "given twice"),
         ("methods = ['compact']\nvary.batch = [4, 1]", "", "compact batch=1: batch must be"),
+        (
+            f"methods = ['compact', 'paper']\nvary = {{ batch = {[2] * 30}, epochs = {[1] * 30} }}",
+            "",
+            "1,000",
+        ),
+        ("methods = ['paper']\nseeds = 1000\nvary.batch = [2, 3, 4, 5, 6, 7]", "", "10,000 runs"),
         ("ablation-beta", "--test=a --set=loss.beta=1", "the study varies loss.beta"),
         ("intra", "--set=seed=1", "--seeds"),
         ("intra", "--set=network.snake=false", "arcvein: unknown setting"),

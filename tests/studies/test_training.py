@@ -2,15 +2,18 @@
 
 import hashlib
 import json
+import shutil
 import signal
 
 import pytest
 
 from benchmarks.studies import SHRUNK
 from openveinnet.cli import main
+from openveinnet.errors import InputError
 from openveinnet.networks.kernels.launch import without_kernels
 from openveinnet.studies.definition import built_in_names
 from openveinnet.studies.forecast import forecast
+from openveinnet.studies.perform import perform
 from openveinnet.studies.schedule import Options, schedule
 from openveinnet.training.dataset_task import DatasetTask
 
@@ -71,6 +74,23 @@ def test_an_interrupted_training_resumes_and_is_recorded(study, arguments, tmp_p
     assert first["model_sha256"] != second["model_sha256"] and first["train"] == second["train"]
     assert {"python", "openveinnet", "torch"} <= second["versions"].keys()
     assert found["summary"][0]["interval"] and found["significance"][0]["pairs"] == 2
+
+
+def test_a_missing_device_is_refused_before_any_run(sets):
+    with pytest.raises(InputError, match="no device"):
+        forecast(schedule("intra", sets, Options([("a", str(sets / "a"))])).runs, "cuda:99")
+
+
+def test_nothing_is_trained_on_people_of_the_test_set(sets, tmp_path):
+    shutil.copytree(sets / "a" / "0001_1", tmp_path / "c" / "one")
+    shutil.copytree(sets / "b" / "0001_1", tmp_path / "c" / "two")
+    options = Options([("c", str(tmp_path / "c")), ("a", str(sets / "a"))], only=["paper"])
+    run = schedule("leave-one-out", tmp_path, options).runs[0]
+    with pytest.raises(InputError, match="this worker cannot see"):
+        perform(run, "cpu")
+    (tmp_path / "runs").mkdir()
+    with pytest.raises(InputError, match="such as one, are also trained on"):
+        perform(run, "cpu")
 
 
 def test_the_forecast_follows_the_budget(sets):

@@ -1,8 +1,8 @@
 """The `study` command."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +13,6 @@ from openveinnet.errors import InputError
 
 if TYPE_CHECKING:
     from openveinnet.studies.plan import Run
-    from openveinnet.studies.workers import Workers
 
 
 def _many(name: str, metavar: str, text: str) -> Any:
@@ -53,7 +52,7 @@ def study(
     """
     from openveinnet.config import merge, parse_setting
     from openveinnet.reports import REPORT_FILE, check_writable
-    from openveinnet.studies.conduct import ERROR_FILE, carry_out, publish
+    from openveinnet.studies.conduct import ERROR_FILE, carry_out, estimate_times, publish
     from openveinnet.studies.perform import read_record
     from openveinnet.studies.schedule import Options, schedule
     from openveinnet.studies.tables import TABLES_FILE
@@ -67,11 +66,14 @@ def study(
     )
     pending = [run for run in planned.runs if read_record(run) is None]
     with closing(Cluster(scheduler) if scheduler else LocalWorker()) as workers:
-        listing = _announce(planned.runs, pending, workers, device, to_stderr=as_json or not dry_run)
+        times = estimate_times(pending, workers, device)
+        listing = _announce(planned.runs, times, workers.count, to_stderr=as_json or not dry_run)
         if dry_run:
             if as_json:
                 print_json(listing)
             return
+        if workers.count > 1:  # the longest first, so that the workers end together
+            pending.sort(key=lambda run: -(times[run.folder] or math.inf))
         failures = carry_out(pending, workers, device)
     content, tables = publish(planned.runs, failures, planned.reference, planned.title, out)
     if as_json:
@@ -100,20 +102,13 @@ def _named(options: Iterable[str]) -> list[tuple[str, str]]:
 
 
 def _announce(
-    runs: Sequence["Run"], pending: Sequence["Run"], workers: "Workers", device: str, to_stderr: bool
+    runs: Sequence["Run"], times: Mapping[Path, float | None], workers: int, to_stderr: bool
 ) -> dict[str, Any]:
     """List the runs with the time that each will take, and give the same as an object."""
     from openveinnet.studies.conduct import describe
-    from openveinnet.studies.forecast import forecast
 
-    times: dict[Path, float | None] = {run.folder: None for run in pending}
-    for _, outcome in workers.map(partial(forecast, device=device), [pending] if pending else []):
-        if isinstance(outcome, InputError | KeyboardInterrupt):
-            raise outcome
-        if not isinstance(outcome, BaseException):
-            times = dict(zip(times, outcome, strict=True))
     known = [seconds for seconds in times.values() if seconds is not None]
-    total = max(sum(known) / workers.count, *known, 0)
+    total = max(sum(known) / workers, *known, 0)
     rows = [["Method", "Trained on", "Tested on", "Seed", "Time"]]
     listed = []
     for run in runs:
@@ -121,12 +116,12 @@ def _announce(
         listed.append(describe(run) | {"finished": done, "seconds": seconds})
         seed, training = "" if run.seed is None else str(run.seed), ", ".join(part.name for part in run.train)
         rows.append([run.method.label, training, run.test.name, seed, "done" if done else _duration(seconds)])
-    summary = f"Runs to do: {len(pending)} of {len(runs)}"
+    summary = f"Runs to do: {len(times)} of {len(runs)}"
     if known:
-        summary += f", in about {_duration(total)} on {workers.count} worker{'s' * (workers.count > 1)}"
+        summary += f", in about {_duration(total)} on {workers} worker{'s' * (workers > 1)}"
         summary += f", plus {untimed} that cannot be timed" if (untimed := len(times) - len(known)) else ""
     typer.echo(f"{_columns(rows)}\n{summary}", err=to_stderr)
-    return {"runs": listed, "seconds": total, "workers": workers.count}
+    return {"runs": listed, "seconds": total, "workers": workers}
 
 
 def _duration(seconds: float | None) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 from openveinnet.errors import InputError
 from openveinnet.files import atomic_write
 from openveinnet.reports import Table, write_comparison
+from openveinnet.studies.forecast import forecast
 from openveinnet.studies.perform import perform, read_record
 from openveinnet.studies.plan import Run
 from openveinnet.studies.results import Result, differences, summarise
@@ -23,6 +24,17 @@ STUDY_VERSION = 1
 ERROR_FILE = "error.txt"
 
 log = logging.getLogger(__name__)
+
+
+def estimate_times(runs: Sequence[Run], workers: Workers, device: str) -> dict[Path, float | None]:
+    """Each run's seconds as a worker times them, by its folder. None is unknown."""
+    times: dict[Path, float | None] = {run.folder: None for run in runs}
+    for _, outcome in workers.map(partial(forecast, device=device), [runs] if runs else []):
+        if isinstance(outcome, InputError | KeyboardInterrupt):
+            raise outcome
+        if not isinstance(outcome, BaseException):
+            times = dict(zip(times, outcome, strict=True))
+    return times
 
 
 def carry_out(runs: Sequence[Run], workers: Workers, device: str) -> dict[Path, str]:

@@ -43,7 +43,7 @@ class Study:
 
     def entries(self) -> dict[str, Entry]:
         """Every method by its name: those listed, then those that only have a table."""
-        _refuse_repeats("method", self.methods)
+        refuse_repeats("method", self.methods)
         names = dict.fromkeys([*self.methods, *self.method])
         return {name: override(Entry(name), self.method.get(name, {}), f"method.{name}.") for name in names}
 
@@ -56,8 +56,8 @@ class Study:
 
     def locations(self, folder: Path, given: Sequence[tuple[str, str]]) -> dict[str, Path]:
         """Where each dataset lies: as `given` by name and path, or else as the file in `folder` says."""
-        _refuse_repeats("dataset", [name for name, _ in given])
-        _refuse_repeats("dataset", self.datasets)
+        refuse_repeats("dataset", [name for name, _ in given])
+        refuse_repeats("dataset", self.datasets)
         stated = self.datasets if isinstance(self.datasets, Mapping) else {}
         paths = {name: folder / _path(path) for name, path in stated.items()}
         names = list(self.datasets) or [name for name, _ in given]
@@ -109,11 +109,11 @@ def choose(what: str, wanted: str, names: Iterable[str]) -> str:
 def _path(text: str) -> Path:
     try:
         return Path(text).expanduser()
-    except RuntimeError:  # `~name` of no user
+    except (RuntimeError, ValueError):  # `~name` of no user
         return Path(text)
 
 
-def _refuse_repeats(what: str, names: Iterable[str]) -> None:
+def refuse_repeats(what: str, names: Iterable[str]) -> None:
     seen = set()
     for name in names:
         if loosely(name) in seen:

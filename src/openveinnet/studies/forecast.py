@@ -15,11 +15,16 @@ from openveinnet.studies.parts import Part
 from openveinnet.studies.plan import Run
 
 _COSINE_SECONDS = 5e-8  # a pair of embeddings, scored and counted
+_EXPORT_SECONDS = 3.0
 _BLOCK = 16
 
 
 def forecast(runs: Sequence[Run], device: str) -> list[float | None]:
     """Seconds for each run from its start, or None for one that cannot be timed."""
+    if any(run.method.recipe for run in runs):
+        from openveinnet.training.loop import choose_device
+
+        choose_device(device)  # a device that is not there is refused once, and not by every run
     times: list[float | None] = []
     for run in runs:
         times.append(None)
@@ -38,7 +43,7 @@ def _seconds(run: Run, device: str) -> float | None:
 
         recipe = stored_recipe(method.recipe)
         reading = sum(len(part) * _reading_seconds(part) for part in (*run.train, run.test))
-        training = training_seconds(recipe, sum(map(len, run.train)), device)
+        training = training_seconds(recipe, sum(map(len, run.train)), device) + _EXPORT_SECONDS
         return reading + training + captures * inference_seconds(recipe) + comb(captures, 2) * _COSINE_SECONDS
     if run.train:
         return None  # a user's own training

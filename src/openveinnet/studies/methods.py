@@ -1,11 +1,10 @@
 """The rows of a study's tables: each of its methods, once for every setting that is varied."""
 
-import dataclasses
 import itertools
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,9 +13,11 @@ from openveinnet.errors import InputError
 from openveinnet.matchers import HANDCRAFTED
 from openveinnet.networks.baselines.config import BASELINES
 from openveinnet.networks.config import NETWORKS
-from openveinnet.studies.definition import Entry, Study, loosely
+from openveinnet.studies.definition import Entry, Study, loosely, refuse_repeats
 
-MAX_VARIANTS = 1000
+MAX_METHODS = 1000
+
+_TOO_MANY = f"the study has more than {MAX_METHODS:,} methods, counting each variant"
 
 Kind = Literal["preset", "matcher", "python", "embeddings"]
 
@@ -28,7 +29,7 @@ _NAMED: dict[str, Kind] = {
 
 @dataclass(frozen=True)
 class Method:
-    """`source` is a name, or else holds an absolute path or a module. Only a preset has a `recipe`."""
+    """`source` is a name, or else holds an absolute path or a module. Only a preset gets a `recipe`."""
 
     label: str
     kind: Kind
@@ -36,6 +37,22 @@ class Method:
     recipe: dict[str, Any] | None = None
     aliases: tuple[str, ...] = ()
     """The parts of a variant's label: the method's name, and each `key=value`."""
+    settings: tuple[Mapping[str, Any], ...] = ()
+    """Changes to the preset, the last of which wins."""
+
+    def with_recipe(self) -> "Method":
+        """This needs the `train` extra, so it waits until the method is known to take part."""
+        if self.kind != "preset":
+            return self
+        from openveinnet.training.recipe import make_recipe, with_own_budget
+
+        settings = merge(*map(with_own_budget, self.settings))
+        if "seed" in settings:
+            raise InputError("a study sets each run's seed; give seeds or --seeds")
+        try:
+            return replace(self, recipe=asdict(make_recipe(self.source, settings)))
+        except InputError as error:
+            raise InputError(f"{self.label}: {error}") from error
 
 
 def list_methods(study: Study, folder: Path, changes: Mapping[str, Any]) -> list[Method]:
@@ -49,12 +66,11 @@ def list_methods(study: Study, folder: Path, changes: Mapping[str, Any]) -> list
             raise InputError(f"{name} is not trained from a preset, so it takes no settings")
         else:
             methods.append(Method(name, kind, source))
-    labels = [loosely(method.label) for method in methods]
-    if not labels:
+        if len(methods) > MAX_METHODS:
+            raise InputError(_TOO_MANY)
+    if not methods:
         raise InputError('the study has no methods; list some, as in methods = ["compact", "mcp"]')
-    if len(set(labels)) < len(labels):
-        twice = next(method for method in methods if labels.count(loosely(method.label)) > 1)
-        raise InputError(f"the method {twice.label} is given twice")
+    refuse_repeats("method", (method.label for method in methods))
     return methods
 
 
@@ -77,36 +93,26 @@ def locate(source: str, folder: Path) -> tuple[Kind, str]:
 
 
 def _variants(name: str, preset: str, study: Study, entry: Entry, changes: Mapping[str, Any]) -> list[Method]:
-    from openveinnet.training.recipe import make_recipe, with_own_budget
-
     varied = _flat(study.vary) | _flat(entry.vary)
     for key, values in varied.items():
         if not isinstance(values, list) or not values:
             raise InputError(f"vary.{key} must be a list of the values to try")
         if key in _flat(changes):
             raise InputError(f"the study varies {key}, so it cannot be set; pick values with --only")
-    if math.prod(map(len, varied.values())) > MAX_VARIANTS:
-        raise InputError(f"{name} is varied in more than {MAX_VARIANTS} ways")
+    if math.prod(map(len, varied.values())) > MAX_METHODS:
+        raise InputError(_TOO_MANY)
     variants = []
     for values in itertools.product(*varied.values()):
         choice = dict(zip(varied, values, strict=True))
         words = name, *(f"{_short(key)}={_spelt(value)}" for key, value in choice.items())
-        label = " ".join(words)
-        layers = study.settings, entry.settings, choice, changes
-        settings = merge(*(with_own_budget(_nested(_flat(layer))) for layer in layers))
-        if "seed" in settings:
-            raise InputError("a study sets each run's seed; give seeds or --seeds")
-        try:
-            recipe = make_recipe(preset, settings)
-        except InputError as error:
-            raise InputError(f"{label}: {error}") from error
-        variants.append(Method(label, "preset", preset, dataclasses.asdict(recipe), words))
+        layers = tuple(_nested(_flat(layer)) for layer in (study.settings, entry.settings, choice, changes))
+        variants.append(Method(" ".join(words), "preset", preset, aliases=words, settings=layers))
     return variants
 
 
 def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Values by dotted key, so that `a.b` and `"a.b"` mean the same."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from openveinnet.capture import detect_geometry
+from openveinnet.datasets import Dataset, marked_people, person_marks
 from openveinnet.errors import InputError
 from openveinnet.evaluation import Evaluation, evaluate, evaluate_templates
 from openveinnet.evaluation.extraction import sample_images
@@ -46,10 +47,14 @@ def perform(run: Run, device: str) -> None:
     if not run.folder.parent.is_dir():
         raise InputError(f"this worker cannot see {run.out}; --out and the data must be on a shared disk")
     with _one_at_a_time:
+        if read_record(run):  # a cluster's worker may have finished it for a command that was stopped
+            return
         start = time.monotonic()
         run.folder.mkdir(exist_ok=True)
-        matcher = _matcher(run, device)
-        evaluation = _evaluate(run, matcher)
+        training, test = [part.load() for part in run.train], run.test.load()
+        _refuse_shared_people(training, test)
+        matcher = _matcher(run, training, device)
+        evaluation = _evaluate(run, test, matcher)
         write_results(evaluation, run.folder)
         model = matcher.model if isinstance(matcher, ModelMatcher) else None
         results = evaluation.to_dict()
@@ -67,13 +72,20 @@ def perform(run: Run, device: str) -> None:
         atomic_write(run.folder / RECORD_FILE, json.dumps(record, indent=2).encode())
 
 
-def _matcher(run: Run, device: str) -> Matcher:
+def _refuse_shared_people(training: list[Dataset], test: Dataset) -> None:
+    """Before the hours of training, and also for a user's method, which keeps no record of its people."""
+    if people := marked_people(test, frozenset().union(*map(person_marks, training))):
+        raise InputError(
+            f"{len(people)} of the people in {test.name}, such as {people[0]}, are also trained on"
+        )
+
+
+def _matcher(run: Run, datasets: list[Dataset], device: str) -> Matcher:
     method = run.method
     if method.kind == "matcher":
         return load_matcher(method.source)
     if method.kind == "embeddings":
         return StoredEmbeddings(Path(method.source))
-    datasets = [part.load() for part in run.train]
     if method.kind == "python":
         return import_method(method.source).matcher(datasets, run.seed, run.folder)
 
@@ -86,8 +98,7 @@ def _matcher(run: Run, device: str) -> Matcher:
     return load_matcher(run.folder)
 
 
-def _evaluate(run: Run, matcher: Matcher) -> Evaluation:
-    dataset = run.test.load()
+def _evaluate(run: Run, dataset: Dataset, matcher: Matcher) -> Evaluation:
     if isinstance(matcher, StoredEmbeddings):
         geometry = detect_geometry(sample_images(dataset.captures), run.kind, run.pose)
         return evaluate_templates(dataset, matcher, matcher.extraction(dataset), geometry, progress=True)

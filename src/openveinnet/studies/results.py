@@ -27,7 +27,7 @@ class Result:
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """Figures that could not be measured are left out."""
-        figures = {}
+        figures: dict[Figure, float] = {}
         for protocol, rates in record["protocols"].items():
             tars = {f"tar_at_far_{far}": tar for far, tar in rates["tar_at_far"].items()}
             measures = {"eer": rates["eer"], "auc": rates["auc"], **tars}

@@ -133,8 +133,14 @@ def _runs_csv(results: Sequence[Result]) -> str:
     return spreadsheet(
         header + [f"{protocol}_{name}_percent" for protocol, name in figures],
         (
-            [result.test, result.method, result.seed, result.images_seen, result.failed_to_acquire]
-            + [_percent(result.figures.get(figure)) for figure in figures]
+            [
+                result.test,
+                result.method,
+                result.seed,
+                result.images_seen,
+                result.failed_to_acquire,
+                *(_percent(result.figures.get(figure)) for figure in figures),
+            ]
             for result in results
         ),
     )

@@ -90,12 +90,16 @@ class Cluster(Workers):
     def map(
         self, job: Callable[[Item], Value], items: Sequence[Item]
     ) -> Iterator[tuple[Item, Value | BaseException]]:
-        futures = {self._client.submit(job, item, pure=False): item for item in items}
+        futures = {
+            self._client.submit(job, item, pure=False, priority=-place): item
+            for place, item in enumerate(items)
+        }
         for future in self._dask.as_completed(futures, loop=self._client.loop):
             try:
                 outcome = future.exception() or future.result()
             except (CancelledError, OSError) as error:  # the scheduler is gone
                 outcome = error
+            future.release()  # or Dask would do the job again if the worker that holds its value died
             yield futures[future], outcome
 
     def close(self) -> None:
