@@ -61,11 +61,13 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     [
         (None, "cannot read"),
         (b"batch = ", "not valid TOML"),
-        (b"a = " + b"[" * 5000, "not valid TOML"),
+        (b"a = " + b"[\n" * 5000, "not valid TOML"),
+        (b"a" + b".a" * 900 + b" = 1", "nested more than 16"),
+        (b"\na" + b".a" * 30_000 + b" = 1", "line 2 of .* above the limit"),
         ("batch = 4".encode("utf-16"), "not UTF-8"),
         (b"#" * (MAX_CONFIG_BYTES + 1), "too large"),
     ],
-    ids=["missing", "cut off", "deep", "utf-16", "large"],
+    ids=["missing", "cut off", "deep", "dotted", "long", "utf-16", "large"],
 )
 def test_a_bad_file_is_refused(tmp_path, content, message):
     path = tmp_path / "recipe.toml"

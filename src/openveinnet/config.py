@@ -13,7 +13,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from openveinnet.errors import InputError
 
-MAX_CONFIG_BYTES = 1 << 20
+MAX_CONFIG_BYTES = 64 << 10
+MAX_LINE = 2000  # characters; the parser's time and memory grow with the square of a dotted key's length
+MAX_DEPTH = 16
 
 Config = TypeVar("Config")
 
@@ -26,9 +28,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if len(data) > MAX_CONFIG_BYTES:
-        raise InputError(f"{path} is above 1 MB, too large for a config file")
+        raise InputError(f"{path} is above {MAX_CONFIG_BYTES >> 10} KiB, too large for a config file")
     try:
-        return tomllib.loads(data.decode("utf-8-sig"))
+        return _parse(data.decode("utf-8-sig"), str(path))
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except (ValueError, RecursionError) as error:
@@ -41,14 +43,36 @@ def parse_setting(setting: str) -> dict[str, Any]:
     if not equals or not key.strip():
         raise InputError(f"a setting is written KEY=VALUE, as in batch=32; got {setting!r}")
     try:
-        value = tomllib.loads(f"value = {text}")["value"]
+        value = _parse(f"value = {text}", "a setting")["value"]
     except (ValueError, RecursionError):
         value = text.strip()
     *tables, name = key.strip().split(".")
     table = {name: value}
     for outer in reversed(tables):
         table = {outer: table}
+    _check_depth(table, "a setting")
     return table
+
+
+def _parse(text: str, source: str) -> dict[str, Any]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line) > MAX_LINE:
+            raise InputError(f"line {number} of {source} is above the limit of {MAX_LINE:,} characters")
+    table = tomllib.loads(text)
+    _check_depth(table, source)
+    return table
+
+
+def _check_depth(value: object, source: str, depth: int = 0) -> None:
+    """A quoted key counts for all its dotted parts, as a study reads it so."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"{source} is nested more than {MAX_DEPTH} deep")
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            _check_depth(inner, source, depth + 1 + key.count("."))
+    elif isinstance(value, list):
+        for inner in value:
+            _check_depth(inner, source, depth + 1)
 
 
 def merge(*tables: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,123 @@
+"""Whatever a config, a study's file or a model's description holds, it is used or refused as `InputError`."""
+
+import dataclasses
+import json
+from contextlib import suppress
+from functools import reduce
+
+import onnx
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from openveinnet import InputError
+from openveinnet.config import merge, parse_setting, read_toml
+from openveinnet.matchers import model_matcher
+from openveinnet.matchers.model import METADATA_KEY, Model, ModelInfo
+from openveinnet.studies.schedule import Options, schedule
+from openveinnet.training.recipe import PRESETS, make_recipe, stored_recipe
+from tests.gallery.fixtures import MODEL
+from tests.pictures import write_fingers
+
+WORDS = ["", " ", "a", "b", "mcp", "compact", "intra", "crop", "aligned", "x.npz", "x.py:y", "~", "\0", "~\0"]
+ATOMS = st.sampled_from([*WORDS, True, False, -1, 0, 1, 2, 8, 0.5, 1e-300, 1e308, 2**63, 10**400])
+KEYS = st.sampled_from(["", "a", "b", "batch", "loss.name", "source", "network", "aligned"])
+TOML_ONLY = st.sampled_from(["nan", "-inf", "2026-01-01", "12:00:00", "[", "'''", "0x10", "1,5"])
+
+
+def nested(atoms):
+    return st.recursive(
+        atoms, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner), max_leaves=4
+    )
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f'"{key}" = {toml(inner)}' for key, inner in value.items()) + "}"
+    return f"[{', '.join(map(toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+def paths(table):
+    """The dotted key of every value and every table."""
+    for key, value in table.items():
+        yield key
+        yield from (f"{key}.{inner}" for inner in (paths(value) if isinstance(value, dict) else ()))
+
+
+VALUES = (ATOMS | nested(ATOMS)).map(toml) | TOML_ONLY
+RECIPE_KEYS = st.sampled_from(list(paths(dataclasses.asdict(PRESETS["compact"]))))
+STUDY_KEYS = st.sampled_from(
+    "title protocol datasets datasets.a test seeds methods reference settings settings.batch vary vary.batch "  # noqa: SIM905
+    "vary.network.units method method.a method.a.source method.compact.settings method.compact.vary".split()
+)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fuzz")
+    for first, name in enumerate("ab"):
+        write_fingers(folder / name, first=2 * first)
+    return folder
+
+
+@settings(max_examples=250)
+@given(st.sampled_from(["compact", "lgfin"]), st.dictionaries(RECIPE_KEYS, VALUES, min_size=1, max_size=2))
+def test_a_recipe_that_is_accepted_reads_back(preset, changes):
+    try:
+        recipe = make_recipe(preset, merge(*(parse_setting(f"{k}={v}") for k, v in changes.items())))
+    except InputError as error:
+        assert "\n" not in str(error)
+    else:
+        assert stored_recipe(json.loads(json.dumps(dataclasses.asdict(recipe), allow_nan=False))) == recipe
+
+
+@given(st.integers(0, 50), st.integers(0, 3), st.binary(max_size=3))
+def test_a_damaged_config_is_read_or_refused(folder, place, length, patch):
+    clean = b'batch = 32\n[loss]\nname = "cah"\n[network]\nunits = [2, 2]\n'
+    (folder / "recipe.toml").write_bytes(clean[:place] + patch + clean[place + length :])
+    with suppress(InputError):
+        assert make_recipe("compact", read_toml(folder / "recipe.toml")).batch >= 2
+
+
+@settings(max_examples=250)
+@example({"datasets.a": toml("~\0")})
+@given(st.dictionaries(STUDY_KEYS, VALUES, min_size=1, max_size=2))
+def test_a_study_that_is_accepted_has_distinct_runs(folder, changes):
+    lines = {"methods": '["compact"]'} | changes
+    (folder / "study.toml").write_text("\n".join(f"{key} = {value}" for key, value in lines.items()), "utf-8")
+    options = Options([(name, str(folder / name)) for name in "ab"])
+    with suppress(InputError):
+        runs = schedule(str(folder / "study.toml"), folder / "out", options).runs
+        assert len({run.folder for run in runs}) == len(runs) > 0
+        assert {run.folder.parent for run in runs} == {folder / "out" / "runs"}
+
+
+DESCRIPTION = json.loads(Model.open(MODEL).info.to_json())
+JSON = nested(ATOMS | st.sampled_from([None, float("nan"), float("inf")]))
+
+
+@settings(max_examples=250)
+@given(st.sampled_from(list(paths(DESCRIPTION | {"recipe": {}}))), JSON | st.just(...))
+def test_a_model_that_is_accepted_keeps_its_description_and_gives_a_threshold_or_none(key, value):
+    *tables, name = key.split(".")
+    description = json.loads(json.dumps(DESCRIPTION))
+    table = reduce(dict.get, tables, description)
+    if value is ...:
+        del table[name]
+    else:
+        table[name] = value
+    graph = onnx.load(MODEL)
+    onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(description)})
+    with suppress(InputError):
+        matcher = model_matcher(Model(graph.SerializeToString(), "fuzzed"), "fuzzed")
+        text = matcher.model.info.to_json()
+        assert ModelInfo.from_json(text, "fuzzed").to_json() == text
+        assert matcher.threshold() is None or abs(matcher.threshold()) < float("inf")
+
+
+@pytest.mark.parametrize(
+    "text", ["", "{", "[]", "1", "null", '"version"', "[" * 100_000, "9" * 5000], ids=range(8)
+)
+def test_other_text_is_no_description(text):
+    with pytest.raises(InputError, match="fuzzed is not a model"):
+        ModelInfo.from_json(text, "fuzzed")
