@@ -33,7 +33,9 @@ def train(
     minutes: Annotated[float | None, typer.Option(help="Train for this long, over all resumptions.")] = None,
     seed: Annotated[int | None, typer.Option(help="Decides weights, splits and batches.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
-    init: Annotated[Path | None, typer.Option(help="Start from the weights of this run.")] = None,
+    init: Annotated[
+        Path | None, typer.Option(help="Start from the weights of this run, or of `default`.")
+    ] = None,
     kind: KindOption = None,
     pose: PoseOption = None,
     as_json: JsonOption = False,
@@ -50,7 +52,7 @@ def train(
     from openveinnet.training.team import Team
 
     weights = training.Weights.load(init) if init else None
-    recipe = _recipe(preset, changes, weights)
+    recipe = _recipe(preset, changes, weights, bool(loaded))
     if bool(loaded) == (recipe.data.source == "synthetic"):
         raise InputError("give either datasets (with --preset compact, say) or --preset synthetic")
     if loaded:
@@ -65,12 +67,11 @@ def train(
         typer.echo(_summary(tally, out))
 
 
-def _recipe(preset: str | None, changes: dict[str, Any], init: "Weights | None") -> "Recipe":
-    from openveinnet.config import override
-    from openveinnet.training.recipe import make_recipe, stored_recipe, with_own_budget
+def _recipe(preset: str | None, changes: dict[str, Any], init: "Weights | None", on_data: bool) -> "Recipe":
+    from openveinnet.training.recipe import continued_recipe, make_recipe
 
     if init and not preset:
-        return override(stored_recipe(init.info.recipe), with_own_budget(changes))
+        return continued_recipe(init.info.recipe, changes, on_data)
     return make_recipe(preset or "compact", changes)
 
 
