@@ -1,0 +1,49 @@
+"""One pair of files has one score, by whichever way it reaches the matcher."""
+
+import json
+
+import httpx
+import pytest
+
+from openveinnet import cli, compare, evaluate, load_dataset
+from openveinnet.gallery import Gallery
+from openveinnet.synthetic import write_dataset
+from tests.gallery.fixtures import keys  # noqa: F401
+from tests.service.running import grant, running
+
+
+@pytest.mark.parametrize("matcher", ["default", "embedding"])
+def test_every_command_and_http_give_a_pair_one_score(matcher, tmp_path, monkeypatch, capsys):
+    def ask(*words):
+        assert cli.main([*map(str, words), "--json"]) in (0, 1)
+        return json.loads(capsys.readouterr().out)
+
+    monkeypatch.chdir(tmp_path)
+    write_dataset(tmp_path / "set", people=3, fingers=1, captures=1)
+    dataset = load_dataset("set")
+    reference, probe, *others = (capture.path for capture in dataset.captures)
+    scores = {"compare": ask("compare", probe, reference, "--matcher", matcher)["score"]}
+    scores["reversed"] = compare(reference.read_bytes(), probe, matcher).score
+
+    for count in (3, 6):
+        pairs = evaluate(dataset.subset(dataset.captures[:count]), matcher).worst_pairs["genuine"]
+        (scores[f"evaluate {count}"],) = (p.score for p in pairs if probe in (p.first.path, p.second.path))
+
+    ask("enroll", "Ann", reference, "--matcher", matcher)
+    ask("enroll", "others", *others, "--force")
+    scores["verify"] = ask("verify", "Ann", probe)["score"]
+    searches = {"identify": ask("identify", probe)}
+    with Gallery("gallery.db") as gallery, running(gallery) as url:
+        request = {
+            "headers": {"Authorization": f"Bearer {grant(gallery, 'tester', 'admin')}"},
+            "files": {"image": probe.read_bytes()},
+            "trust_env": False,
+            "timeout": 60,
+        }
+        scores["HTTP verify"] = httpx.post(f"{url}/v1/verify", data={"name": "Ann"}, **request).json()[
+            "score"
+        ]
+        searches["HTTP identify"] = httpx.post(f"{url}/v1/identify", **request).json()
+    for way, answer in searches.items():
+        (scores[way],) = (each["score"] for each in answer["candidates"] if each["name"] == "Ann")
+    assert scores == pytest.approx(dict.fromkeys(scores, scores["compare"]), abs=1e-4)
