@@ -68,11 +68,11 @@ def build(installation: Installation) -> Path:
     return Path(shutil.copy(wheel, ROOT / "dist"))
 
 
-def check_size(installation: Installation, empty: float) -> None:
+def check_size(installation: Installation) -> None:
     if "torch" in {package["name"] for package in json.loads(installation.pip("list", "--format=json"))}:
         sys.exit("the base install brings PyTorch")
-    megabytes = installation.megabytes() - empty
-    print(f"The base install adds {megabytes:.0f} MB to an empty environment's {empty:.0f} MB.")
+    megabytes = installation.megabytes()
+    print(f"The environment takes {megabytes:.0f} MB.")
     if megabytes > MAX_MEGABYTES:
         sys.exit(f"that is above the limit of {MAX_MEGABYTES} MB")
 
@@ -82,6 +82,7 @@ def check_commands(installation: Installation) -> None:
         "synth --out fingers --people 6 --fingers 1 --captures 1": 0,
         "compare fingers/0001_1/1_1.png fingers/0001_1/2_1.png": 0,
         "evaluate fingers --out results": 0,
+        "compare fingers/0001_1/1_1.png fingers/0001_1/2_1.png --matcher mcp": 0,
         "enroll Ann fingers/0001_1/1_1.png": 0,
         "verify Ann fingers/0001_1/2_1.png": 0,
         "verify Ann fingers/0002_1/2_1.png": 1,
@@ -107,9 +108,8 @@ def main(source: str | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         installation = Installation(Path(scratch))
         installation.create()
-        empty = installation.megabytes()
         installation.pip("install", source or build(installation))
-        check_size(installation, empty)
+        check_size(installation)
         check_commands(installation)
         check_extras(installation)
 

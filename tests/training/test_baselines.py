@@ -7,11 +7,11 @@ import torch
 from openveinnet.datasets import load_dataset
 from openveinnet.networks.architectures import build_network
 from openveinnet.networks.baselines.config import BASELINES
-from openveinnet.training import PRESETS, make_recipe
+from openveinnet.training import make_recipe
 from openveinnet.training.augment import Dice, augment
 from openveinnet.training.captures import load_captures
 from openveinnet.training.dataset_task import DatasetTask
-from openveinnet.training.recipe import AugmentConfig, stored_recipe
+from openveinnet.training.recipe import PRESETS, AugmentConfig, stored_recipe
 from openveinnet.training.state import State
 from tests.training.tiny import tiny_recipe
 

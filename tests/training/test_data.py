@@ -9,11 +9,11 @@ import torch
 from openveinnet.datasets import Capture, load_dataset
 from openveinnet.errors import InputError
 from openveinnet.networks.architectures import build_network
-from openveinnet.training import PRESETS, make_recipe, train
+from openveinnet.training import make_recipe, train
 from openveinnet.training.augment import Dice, augment, splice
 from openveinnet.training.captures import Captures, choose_validation, load_captures
 from openveinnet.training.dataset_task import DatasetTask
-from openveinnet.training.recipe import AugmentConfig
+from openveinnet.training.recipe import PRESETS, AugmentConfig
 from tests.training.tiny import make_fingers, tiny_recipe
 
 CHANGES = [field.name for field in fields(AugmentConfig)]

@@ -13,8 +13,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from openveinnet.datasets import load_dataset, person_marks
 from openveinnet.errors import InputError
 from openveinnet.matchers import Model, load_matcher
-from openveinnet.training import Task, Weights, fit, loop, train
+from openveinnet.training import Weights, loop, train
+from openveinnet.training.loop import fit
 from openveinnet.training.storage import claim_folder
+from openveinnet.training.task import Task
 from tests.training.tiny import make_fingers, tiny_recipe
 
 KILLED_RUN = """

@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import pytest
 import torch
 
 from openveinnet import InputError, cli, compare, load_matcher
-from openveinnet.synthetic import Sensor, capture
-from openveinnet.training import make_recipe
+from openveinnet.synthetic import Sensor, capture, write_dataset
+from openveinnet.training import Weights, make_recipe
 from openveinnet.training.muon import Muon
 from openveinnet.training.synthetic_losses import embedding_loss, judging_loss, map_loss
 from openveinnet.training.synthetic_task import SyntheticTask
@@ -62,6 +64,15 @@ def test_the_preset_trains_an_aligned_matcher_without_data(tmp_path, classes):
     matcher, image = load_matcher(tmp_path), capture(Sensor.draw(1), 0, 1, 1, 1, 1)
     assert matcher.scoring == ("aligned", 1) and not matcher.trained_on
     assert compare(image, image, matcher).score == pytest.approx(1, abs=1e-3)
+
+
+def test_training_on_datasets_can_start_from_the_shipped_model(tmp_path):
+    write_dataset(tmp_path / "set", people=2, kind="crop")
+    line = f"train {tmp_path / 'set'} --init default --out {tmp_path / 'run'} --set images=4 --set batch=4"
+    assert cli.main([*line.split(), "--set", "optimizer.rate=0"]) == 0
+    shipped, tuned = (Weights.load(path).tensors for path in (Path("default"), tmp_path / "run"))
+    assert torch.equal(tuned["network.head.linear.weight"], shipped["network.head.linear.weight"].float())
+    assert load_matcher(tmp_path / "run").threshold() is None
 
 
 def test_data_and_preset_must_agree(tmp_path, capsys):

@@ -6,6 +6,7 @@ A module with `SUBCOMMANDS`, a table of further functions by name, is a group.
 import io
 import logging
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -96,7 +97,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
     try:
-        with _logging_to_stderr():
+        with _logging_to_stderr(), warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", "Image size .* exceeds"
+            )  # Pillow's; the reader refuses it itself
             command = typer.main.get_command(app)
             return int(command.main(arguments, prog_name="openveinnet", standalone_mode=False) or 0)
     except CaptureRefusedError as error:

@@ -61,7 +61,7 @@ def explain(
         try:
             found = replace(found, insight=_look_inside(loaded, found))
         except ModuleNotFoundError:
-            log.info("Grad-CAM++ and the snakes are left out; they need: pip install '.[train]'")
+            log.info("Grad-CAM++ and the snakes are left out; they need: pip install 'openveinnet[train]'")
         except InputError as error:
             log.info("Grad-CAM++ and the snakes are left out: %s", error)
     atomic_write(out, explanation.draw(found, form))

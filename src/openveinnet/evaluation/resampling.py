@@ -12,6 +12,7 @@ import numpy as np
 
 from openveinnet.arrays import Doubles, Floats, Ints
 from openveinnet.evaluation.metrics import Interval, Intervals, Rates, Scores
+from openveinnet.evaluation.quantiles import beta_quantile, normal_quantile, student_quantile
 
 MIN_PEOPLE = 8
 MAX_GROUPS = 128  # more people are drawn in groups, which is as valid and bounds the memory
@@ -82,14 +83,12 @@ class Resampler:
 
         Unlike percentiles, it allows that a sample with few errors also seems to vary little.
         """
-        from scipy.special import betaincinv, ndtri  # type: ignore[import-untyped]
-
         if rate is None:
             return None
-        spread = margin(resampled, self._groups) / ndtri(1 - _TAIL)
+        spread = margin(resampled, self._groups) / float(normal_quantile(1 - _TAIL))
         size = rate * (1 - rate) / spread**2 if 0 < rate < 1 and spread > 1e-9 else pairs
-        low = float(betaincinv(rate * size, (1 - rate) * size + 1, _TAIL)) if rate > 0 else 0.0
-        high = float(betaincinv(rate * size + 1, (1 - rate) * size, 1 - _TAIL)) if rate < 1 else 1.0
+        low = beta_quantile(rate * size, (1 - rate) * size + 1, _TAIL) if rate > 0 else 0.0
+        high = beta_quantile(rate * size + 1, (1 - rate) * size, 1 - _TAIL) if rate < 1 else 1.0
         # No resample shows errors that the sample lacks, yet so few pairs can miss this rate altogether.
         unseen = 1 - _TAIL ** (1 / pairs)
         return min(low, 1 - unseen), max(high, unseen)
@@ -122,9 +121,8 @@ def margin(resampled: Doubles, groups: int) -> float:
 
     Most errors come from a few people, so their variance is less well known than that of normal data.
     """
-    from scipy.special import stdtrit
-
-    return float(stdtrit((groups - 1) / 2, 1 - _TAIL) * np.sqrt(groups / (groups - 1) * np.nanvar(resampled)))
+    deviation = float(np.sqrt(groups / (groups - 1) * np.nanvar(resampled)))
+    return student_quantile((groups - 1) / 2, 1 - _TAIL) * deviation
 
 
 def _levels(genuine: Scores, threshold: float | None) -> Doubles:

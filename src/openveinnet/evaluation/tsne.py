@@ -30,7 +30,7 @@ class Scatter:
 def lay_out(embeddings: Floats, labels: Labels, genuine: GenuinePairs) -> tuple[Scatter, ...]:
     """Fingers rank by their mean genuine score. Of fewer than 100, the halves stand for best and worst."""
     if not find_spec("sklearn"):
-        log.info("t-SNE is left out of the report; it needs: pip install '.[train]'")
+        log.info("t-SNE is left out of the report; it needs: pip install 'openveinnet[train]'")
         return ()
     scored = ~np.isnan(genuine.scores)
     ranked, owners = np.unique(labels.fingers[genuine.first[scored]], return_inverse=True)

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
-from scipy.special import ndtri  # type: ignore[import-untyped]
 
 from openveinnet.arrays import Doubles
 from openveinnet.evaluation import Rates
 from openveinnet.evaluation.curve import Histogram
+from openveinnet.evaluation.quantiles import normal_quantile as probit
 from openveinnet.evaluation.tsne import Scatter
 from openveinnet.reports.figures import COLOURS
 from openveinnet.reports.tables import printable
@@ -31,17 +31,17 @@ def det_plot(curves: Mapping[str, Rates]) -> Figure:
     high = min(tick for tick in _PROBIT_TICKS if tick >= min(max(1.5 * worst, 0.5), _PROBIT_TICKS[-1]))
     left = _tick_below(min(1 / rates.impostor for rates in curves.values()))
     bottom = _tick_below(min(1 / rates.genuine for rates in curves.values()))
-    axes.plot(*[ndtri([max(left, bottom), high])] * 2, color="#8792a2", linewidth=0.8, linestyle=":")
+    axes.plot(*[probit([max(left, bottom), high])] * 2, color="#8792a2", linewidth=0.8, linestyle=":")
     for index, (label, rates) in enumerate(curves.items()):
         fmr, fnmr = _steps(rates)
-        x, y = ndtri(fmr.clip(_TINY, 1 - _TINY)), ndtri(fnmr.clip(_TINY, 1 - _TINY))
-        line = _line(axes, np.maximum(x, ndtri(left)), np.maximum(y, ndtri(bottom)), label, index)
+        x, y = probit(fmr.clip(_TINY, 1 - _TINY)), probit(fnmr.clip(_TINY, 1 - _TINY))
+        line = _line(axes, np.maximum(x, probit(left)), np.maximum(y, probit(bottom)), label, index)
         eer = rates.eer or 0
-        axes.plot(*ndtri([max(eer, left), max(eer, bottom)]), "o", color=line.get_color(), markersize=5)
+        axes.plot(*probit([max(eer, left), max(eer, bottom)]), "o", color=line.get_color(), markersize=5)
     for axis, low in (axes.xaxis, left), (axes.yaxis, bottom):
         ticks = [tick for tick in _PROBIT_TICKS if low <= tick <= high]
-        axis.set_ticks(ndtri(ticks), [np.format_float_positional(100 * t, 5, trim="-") for t in ticks])
-    axes.set(xlim=(ndtri(left) - 0.06, ndtri(high)), ylim=(ndtri(bottom) - 0.05, ndtri(high)))
+        axis.set_ticks(probit(ticks), [np.format_float_positional(100 * t, 5, trim="-") for t in ticks])
+    axes.set(xlim=(probit(left) - 0.06, probit(high)), ylim=(probit(bottom) - 0.05, probit(high)))
     _legend(axes, "upper right")
     return figure
 

@@ -25,7 +25,7 @@ from openveinnet.studies.plan import Run
 RECORD_FILE = "run.json"
 RECORD_VERSION = 1
 
-_PACKAGES = ("openveinnet", "numpy", "scipy", "numba", "opencv-python-headless", "onnxruntime", "torch")
+_PACKAGES = ("openveinnet", "numpy", "numba", "opencv-python-headless", "onnxruntime", "torch")
 _one_at_a_time = threading.Lock()  # runs in one process would share PyTorch's random numbers
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats  # type: ignore[import-untyped]
 
 from openveinnet.arrays import Doubles
+from openveinnet.evaluation.quantiles import student_quantile
 
 _MOST_EXACT = 40  # differences; each half then has a million sums
 _RESAMPLES = 2**18
@@ -27,7 +27,7 @@ def estimate(rates: Sequence[float]) -> Estimate:
     count, mean = len(rates), float(np.mean(rates))
     if count < 2:
         return Estimate(mean, None, count)
-    reach = float(stats.t.ppf(0.975, count - 1) * np.std(rates, ddof=1)) / math.sqrt(count)
+    reach = student_quantile(count - 1, 0.975) * float(np.std(rates, ddof=1)) / math.sqrt(count)
     return Estimate(mean, (max(mean - reach, 0.0), min(mean + reach, 1.0)), count)
 
 
@@ -63,7 +63,9 @@ def wilcoxon(differences: Sequence[float]) -> float:
     """
     values = np.round(differences, 12)
     values = values[values != 0]
-    return sign_flip((np.sign(values) * stats.rankdata(np.abs(values))).tolist())
+    _, levels, ties = np.unique(np.abs(values), return_inverse=True, return_counts=True)
+    ranks = np.cumsum(ties) - (ties - 1) / 2
+    return sign_flip((np.sign(values) * ranks[levels]).tolist())
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

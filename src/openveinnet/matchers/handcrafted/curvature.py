@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from openveinnet.arrays import Bools, Doubles, Floats
-from openveinnet.matchers.handcrafted.compiled import compiled
+from openveinnet.compiling import compiled
 
 _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (-1, 1))
 """Steps in rows and columns."""

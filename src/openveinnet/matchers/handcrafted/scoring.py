@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from openveinnet.arrays import Bools, Bytes, Floats
-from openveinnet.matchers.handcrafted.compiled import compiled
+from openveinnet.compiling import compiled
 
 Words = NDArray[np.uint64]
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from openveinnet.arrays import Floats
+from openveinnet.compiling import compiled, inlined
 from openveinnet.networks.kernels import lanes
 from openveinnet.networks.kernels.lanes import LANES, Vector, load, peek, store
-from openveinnet.networks.kernels.launch import Flat, inlined, kernel
+from openveinnet.networks.kernels.launch import Flat
 
 TILE = 8
 """Rows of a product that `multiply` keeps in registers."""
@@ -23,7 +24,7 @@ def padded(count: int) -> int:
     return (count + LANES - 1) // LANES * LANES
 
 
-@kernel
+@compiled
 def scratch(count: int) -> Floats:
     """Zeros that start on a cache line, with a vector to spare at the end."""
     block = np.zeros(count + 2 * LANES, np.float32)
@@ -68,7 +69,7 @@ def normal(x: Vector) -> tuple[Vector, Vector]:
     return lanes.if_greater(x, 0.0, 1.0 - tail, tail), density
 
 
-@kernel
+@compiled
 def multiply(
     a: Floats, strides: tuple[int, int], b: Floats, out: Floats, shape: tuple[int, int, int], add: bool
 ) -> None:

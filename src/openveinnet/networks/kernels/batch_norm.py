@@ -7,15 +7,16 @@ import torch
 from torch import Tensor, nn
 
 from openveinnet.arrays import Floats
+from openveinnet.compiling import compiled
 from openveinnet.networks.kernels.arithmetic import add_to, normal, scratch, share
 from openveinnet.networks.kernels.lanes import LANES, fill, load, store
-from openveinnet.networks.kernels.launch import Flat, kernel, launch, part_count, pixels, planes
+from openveinnet.networks.kernels.launch import Flat, launch, part_count, pixels, planes
 
 BLOCK = 16
 """Rows that are summed in registers at a time."""
 
 
-@kernel
+@compiled
 def _moments(part: int, parts: int, x: Flat, channels: int, sums: Floats) -> None:
     """Sums of x and of x², both measured from the first row so that a large mean costs no precision."""
     rows = share(x.size // channels, part, parts)
@@ -31,7 +32,7 @@ def _moments(part: int, parts: int, x: Flat, channels: int, sums: Floats) -> Non
             add_to(sums, (2 * part + 1) * channels + c, square)
 
 
-@kernel
+@compiled
 def _statistics(x: Flat, sums: Floats, parts: int, channels: int) -> tuple[Floats, Floats]:
     """Mean and variance, from what `_moments` left."""
     mean, variance = scratch(channels), scratch(channels)
@@ -45,7 +46,7 @@ def _statistics(x: Flat, sums: Floats, parts: int, channels: int) -> tuple[Float
     return mean, variance
 
 
-@kernel
+@compiled
 def _forward(
     part: int,
     parts: int,
@@ -82,7 +83,7 @@ def _forward(
             store(out, at, value + load(skip, at) if skip.size else value)
 
 
-@kernel
+@compiled
 def _backward_sums(
     part: int, parts: int, x: Flat, grad: Flat, inner: Flat, saved: Floats, sums: Floats, gelu: bool
 ) -> None:
@@ -107,7 +108,7 @@ def _backward_sums(
             add_to(sums, (3 * part + 1) * channels + c, weighted * load(saved, 3 * channels + c))
 
 
-@kernel
+@compiled
 def _backward(part: int, parts: int, x: Flat, grad: Flat, out: Flat, saved: Floats, sums: Floats) -> None:
     channels = saved.size // 4
     count = x.size // channels

@@ -10,11 +10,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from openveinnet.arrays import Floats
+from openveinnet.compiling import compiled, inlined
 from openveinnet.networks.kernels import lanes
 from openveinnet.networks.kernels.arithmetic import add_to, copy, multiply, padded, scratch, share, tanh
 from openveinnet.networks.kernels.group_norm import EPS
 from openveinnet.networks.kernels.lanes import LANES, fill, if_greater, larger, load, peek, smaller, store
-from openveinnet.networks.kernels.launch import Flat, compute_dtype, inlined, kernel, launch, part_count
+from openveinnet.networks.kernels.launch import Flat, compute_dtype, launch, part_count
 
 PATCH = 9
 """Pixels that the offset convolution reads."""
@@ -29,7 +30,7 @@ def _filter(snake: int, tap: int, taps: int) -> int:
     return (snake * (taps + 2) + tap) * (PATCH + 1)
 
 
-@kernel
+@compiled
 def _sample(
     image: Floats,
     patches: Floats,
@@ -78,7 +79,7 @@ def _workspace(taps: int) -> tuple[Floats, Floats, Floats]:
     return scratch(size), samples, scratch(size)
 
 
-@kernel
+@compiled
 def _transpose(source: Floats, start: int, stride: int, out: Floats, at: int, spare: Floats) -> None:
     """Transposes a square of 16 vectors by four perfect shuffles."""
     for row in range(LANES):
@@ -96,7 +97,7 @@ def _shuffle(source: Floats, start: int, out: Floats, at: int) -> None:
         store(out, at + (2 * row + 1) * LANES, lanes.interleave_high(a, b))
 
 
-@kernel
+@compiled
 def _forward(
     part: int,
     parts: int,
@@ -120,7 +121,7 @@ def _forward(
             copy(mixed, 0, out, (b * count + first) * outputs, min(LANES, count - first) * outputs)
 
 
-@kernel
+@compiled
 def _backward(
     part: int,
     parts: int,

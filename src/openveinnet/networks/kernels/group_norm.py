@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from openveinnet.arrays import Floats
+from openveinnet.compiling import compiled, inlined
 from openveinnet.networks.kernels.arithmetic import add_to, copy, scratch, share, tanh
 from openveinnet.networks.kernels.lanes import (
     LANES,
@@ -18,7 +19,7 @@ from openveinnet.networks.kernels.lanes import (
     load_some,
     store_some,
 )
-from openveinnet.networks.kernels.launch import Flat, inlined, kernel, launch, part_count
+from openveinnet.networks.kernels.launch import Flat, launch, part_count
 
 EPS = 1e-5
 BLOCK = 64
@@ -28,7 +29,7 @@ _Shape = tuple[int, int, int, int, int]
 """Images, pixels of each, channels, channels of a group, and channels that precede them in the output."""
 
 
-@kernel
+@compiled
 def _statistics(x: Flat, image: int, shape: _Shape, mean: Floats, inverse: Floats) -> None:
     """Each channel's group mean and inverse deviation."""
     _, count, channels, group, _ = shape
@@ -54,7 +55,7 @@ def _statistics(x: Flat, image: int, shape: _Shape, mean: Floats, inverse: Float
             mean[c], inverse[c] = centre, 1 / np.sqrt(max(variance, 0.0) + EPS)
 
 
-@kernel
+@compiled
 def _forward(
     part: int,
     parts: int,
@@ -93,7 +94,7 @@ def _before_activation(grad: Flat, out: Flat, at: int, left: int, relu: bool) ->
     return if_greater(value, 0.0, slope, 0.0) if relu else slope * (1.0 - value * value)
 
 
-@kernel
+@compiled
 def _backward(
     part: int,
     parts: int,

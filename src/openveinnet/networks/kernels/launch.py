@@ -1,12 +1,11 @@
-"""Compiles kernels and runs them on PyTorch's tensors and threads."""
+"""Runs compiled kernels on PyTorch's tensors and threads."""
 
 import ctypes
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -14,24 +13,10 @@ from torch import Tensor
 Flat = NDArray[Any]
 """A tensor's memory as a kernel sees it: float32, or bfloat16 as uint16."""
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _Task = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 # Numba's own thread pool would spin on the cores that PyTorch's needs next, and the other way round.
 _openmp_parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
 _enabled = ContextVar("kernels", default=True)
-
-
-def kernel(function: _Function) -> _Function:
-    """Compiles `function` on first use, and keeps the result on disk where that is possible."""
-    try:
-        return cast(_Function, numba.njit(nogil=True, error_model="numpy", cache=True)(function))
-    except RuntimeError:  # no writable cache folder
-        return cast(_Function, numba.njit(nogil=True, error_model="numpy")(function))
-
-
-def inlined(function: _Function) -> _Function:
-    """Compiles a small helper of kernels into its callers."""
-    return cast(_Function, numba.njit(error_model="numpy", forceinline=True)(function))
 
 
 @contextmanager

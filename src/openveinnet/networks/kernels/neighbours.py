@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from openveinnet.arrays import Floats, Ints
+from openveinnet.compiling import compiled, inlined
 from openveinnet.networks.kernels import lanes
 from openveinnet.networks.kernels.arithmetic import add_to, copy, multiply, padded, scratch, share
 from openveinnet.networks.kernels.lanes import (
@@ -22,7 +23,7 @@ from openveinnet.networks.kernels.lanes import (
     smaller,
     store,
 )
-from openveinnet.networks.kernels.launch import Flat, inlined, kernel, launch
+from openveinnet.networks.kernels.launch import Flat, launch
 
 _Shape = tuple[int, int, int, int]
 """Images, nodes of each, channels, neighbours."""
@@ -39,7 +40,7 @@ def _normalise(nodes: Floats, count: int, channels: int, unit: Floats) -> None:
             store(unit, c, load(nodes, c) * inverse)
 
 
-@kernel
+@compiled
 def _choose(scores: Floats, count: int, k: int, best: Floats, chosen: Ints) -> None:
     """The k highest of `count` scores in each lane, in no order, into chosen (lanes, k).
 
@@ -75,7 +76,7 @@ def _choose(scores: Floats, count: int, k: int, best: Floats, chosen: Ints) -> N
             poke(chosen, lane * k + slot, node)
 
 
-@kernel
+@compiled
 def _forward(part: int, parts: int, x: Flat, bias: Floats, edges: Ints, out: Flat, shape: _Shape) -> None:
     images, count, channels, k = shape
     room = padded(count)
@@ -102,7 +103,7 @@ def _forward(part: int, parts: int, x: Flat, bias: Floats, edges: Ints, out: Fla
                 store(out, at + LANES, lanes.interleave_high(own, highest - own))
 
 
-@kernel
+@compiled
 def _backward(part: int, parts: int, x: Flat, edges: Ints, grad: Flat, x_grad: Flat, shape: _Shape) -> None:
     images, count, channels, k = shape
     nodes = scratch(count * channels)

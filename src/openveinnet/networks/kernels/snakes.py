@@ -8,9 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from openveinnet.arrays import Floats, Ints
+from openveinnet.compiling import compiled, inlined
 from openveinnet.networks.kernels.arithmetic import add_to, copy, multiply, padded, scratch, share
 from openveinnet.networks.kernels.lanes import LANES, fill, load, peek, poke, store, total
-from openveinnet.networks.kernels.launch import Flat, compute_dtype, inlined, kernel, launch, part_count
+from openveinnet.networks.kernels.launch import Flat, compute_dtype, launch, part_count
 
 _Shape = tuple[int, int, int, int, int, int, int]
 """Images, height, width, input channels, taps, stride, and each snake's output channels."""
@@ -22,7 +23,7 @@ def _offset_channel(snake: int, taps: int) -> int:
     return snake * (taps + 2)
 
 
-@kernel
+@compiled
 def _locate(
     offsets: Floats, row: int, snake: int, shape: _Shape, scope: float, index: Ints, fraction: Floats
 ) -> None:
@@ -52,7 +53,7 @@ def _locate(
                 poke(fraction, column * taps + tap, held - np.float32(low))
 
 
-@kernel
+@compiled
 def _sample(image: Floats, index: Ints, fraction: Floats, channels: int, step: int, samples: Floats) -> None:
     """Interpolates every tap. `step` is the distance in `image` from a tap's first pixel to its second."""
     for tap in range(index.size):
@@ -66,7 +67,7 @@ def _sample(image: Floats, index: Ints, fraction: Floats, channels: int, step: i
             )
 
 
-@kernel
+@compiled
 def _spread(
     image: Floats,
     index: Ints,
@@ -93,7 +94,7 @@ def _spread(
             poke(moves_grad, tap, total(moves) if peek(index, tap) >= 0 else np.float32(0))
 
 
-@kernel
+@compiled
 def _unaccumulate(moves_grad: Floats, columns: int, taps: int, scope: float, out: Floats, start: int) -> None:
     """An offset moves its own tap and all those further out."""
     centre = taps // 2
@@ -106,7 +107,7 @@ def _unaccumulate(moves_grad: Floats, columns: int, taps: int, scope: float, out
                 poke(out, start + column * (2 * taps + 2) + tap, running * np.float32(scope))
 
 
-@kernel
+@compiled
 def _forward(
     part: int,
     parts: int,
@@ -141,7 +142,7 @@ def _forward(
                     copy(mixed, column * wide, out, at, outputs)
 
 
-@kernel
+@compiled
 def _backward(
     part: int,
     parts: int,
