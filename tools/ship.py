@@ -29,7 +29,7 @@ from openveinnet.training.storage import Weights, section, write_model
 
 MEASURED = (1e-1, 1e-2, 1e-3, 1e-4)
 EXTRAPOLATED = (1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
-LEAST_ODDS = 0.1
+LEAST_ODDS = 1.0
 LARGE = 1024  # numbers in a tensor that is worth storing in half precision
 LARGEST_WEIGHT = 32  # above this are tables of pixel positions, which need every bit
 

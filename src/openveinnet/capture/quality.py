@@ -25,11 +25,8 @@ _SHARPNESS = (0.19, 1.25)
 """Detail as fine as a vein over detail twice as coarse. Blur gives less, and noise more."""
 
 
-def check_quality(crop: Crop) -> float:
-    """The crop's typical log contrast at a vein's scale: about 0.002, and seldom above 0.005.
-
-    Raises `CaptureRefusedError` for a crop that is dark, saturated, blurred, blank or mere noise.
-    """
+def check_quality(crop: Crop) -> None:
+    """Raises `CaptureRefusedError` for a crop that is dark, saturated, blurred, blank or mere noise."""
     pixels, usable = (
         np.asarray(cv2.resize(part, _SIZE[::-1], interpolation=cv2.INTER_AREA), np.float32)
         for part in (crop.pixels, crop.usable.astype(np.float32))
@@ -44,7 +41,6 @@ def check_quality(crop: Crop) -> float:
         raise CaptureRefusedError(NO_FINGER)
     if detail < _SHARPNESS[0] * coarse:
         raise CaptureRefusedError(_BLURRED)
-    return detail
 
 
 def _details(pixels: Floats, usable: Bools) -> tuple[float, float]:

@@ -13,8 +13,6 @@ from openveinnet.matchers.model import Model
 
 LEVELS = 127
 
-_HARSH = 0.0045
-
 
 def quantise(values: Floats) -> Bytes:
     """Values as signed bytes, scaled to fill their range. Scores ignore the scale."""
@@ -38,10 +36,9 @@ class ModelMatcher(Matcher):
 
     def describe(self, crop: Crop) -> tuple[Floats, Floats | None]:
         """The embedding and the map of a crop, unless its quality or the model's judgement refuses it."""
-        # The network sees normalised contrast, so it cannot know that fingers are softer than most things.
-        doubt = 1 + (check_quality(crop) / _HARSH) ** 5
+        check_quality(crop)
         embedding, features = self.model.run(crop.pixels)
-        if np.linalg.norm(embedding) < self.model.info.least_odds * doubt:
+        if np.linalg.norm(embedding) < self.model.info.least_odds:
             raise CaptureRefusedError(NO_FINGER)
         return embedding, features
 
