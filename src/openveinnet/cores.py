@@ -1,7 +1,53 @@
-"""How many cores this process may use."""
+"""How the work is spread over the cores that this process may use."""
 
 import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from threading import Lock
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+
+_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_MAX_THREADS = 16
+
+_lock, _holders, _limit = Lock(), list[None](), ExitStack()
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def on_all_cores(job: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """`job` of each item, in order. It should spend its time outside the interpreter."""
+    threads = min(len(items), usable_cores(), _MAX_THREADS)
+    if threads <= 1:
+        return list(map(job, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(job, items))
+
+
+@contextmanager
+def small_matrices() -> Iterator[None]:
+    """Keeps BLAS to the calling thread. Its own gain nothing on small matrices, and then spin on other cores.
+
+    The setting is the whole process's, so the last thread to leave restores it.
+    """
+    with _lock:
+        if not _holders:
+            _limit.enter_context(_blas().limit(limits=1))
+        _holders.append(None)
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders.pop()
+            if not _holders:
+                _limit.close()
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")

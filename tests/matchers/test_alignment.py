@@ -65,3 +65,8 @@ def test_what_is_not_usable_does_not_count():
     spoilt[..., :10] = 5
     assert np.array_equal(distinctive(spoilt, usable), distinctive(features, usable))
     assert not distinctive(features, usable)[:10].any()
+
+
+def test_a_few_pairs_score_as_they_do_among_many():
+    many = maps(9)
+    assert np.allclose(aligned_scores(many[:2], many[2:5]), aligned_scores(many, many)[:2, 2:5], atol=1e-6)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from openveinnet.arrays import Doubles, Floats, Ints
+from openveinnet.cores import small_matrices
 
 ROWS, COLUMNS = 160, 64
 """The grid on which edges are searched. Its cells are long, so that noise averages out along the finger."""
@@ -127,5 +128,6 @@ _STIFFNESS = _stiffness()
 def _smooth(edges: Ints, evidence: Floats) -> Doubles:
     """Smooth both edges at once, so that one that is faint or out of the frame follows the other."""
     weights = (evidence.astype(np.float64) ** 2 + 0.002).ravel()
-    curves = np.linalg.solve(np.diag(weights) + _STIFFNESS, weights * edges.ravel())
+    with small_matrices():
+        curves = np.linalg.solve(np.diag(weights) + _STIFFNESS, weights * edges.ravel())
     return np.asarray(curves.reshape(2, COLUMNS), np.float64)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from openveinnet.arrays import Floats
+from openveinnet.cores import on_all_cores, small_matrices
 
 SLIDE = 13
 """The search's reach along the finger, in columns."""
@@ -22,6 +23,7 @@ PARTS = 6
 _SLIP_COST = 0.003  # for each cell by which a part lies off its neighbour
 _OVERLAP_POWER = 0.5  # chance correlation grows with the root of the area compared
 _PROBES_AT_ONCE, _PAIRS_AT_ONCE, _MOST_REFERENCES = 32, 1024, 100  # sizes that suit the cache
+_FEW_PAIRS = 6
 
 Spectra = NDArray[np.complex64]
 
@@ -42,13 +44,17 @@ def aligned_scores(probes: Floats, references: Floats) -> Floats:
     if len(probes) > len(references):
         return aligned_scores(references, probes).T
     scores = np.empty((len(probes), len(references)), np.float32)
-    blocks = [(rows, _spectra(probes[rows])) for rows in _blocks(len(probes), _PROBES_AT_ONCE)]
     at_once = min(_PAIRS_AT_ONCE // np.clip(len(probes), 1, _PROBES_AT_ONCE), _MOST_REFERENCES)
-    for columns in _blocks(len(references), int(at_once)):
+
+    def score(columns: slice) -> None:
         spectra = _spectra(references[columns])
         for rows, block in blocks:
             totals = _chain(_correlations(block, spectra, probes.shape[2]))
             scores[rows, columns] = totals[-1].max(axis=(0, 1))
+
+    with small_matrices():
+        blocks = [(rows, _spectra(probes[rows])) for rows in _blocks(len(probes), _PROBES_AT_ONCE)]
+        on_all_cores(score, _blocks(len(references), int(at_once)))
     return scores
 
 
@@ -113,16 +119,41 @@ def _spectra(maps: Floats) -> Spectra:
 def _correlations(probes: Spectra, references: Spectra, rows: int) -> Floats:
     """(parts, slides, rolls, n, m)"""
     frequencies, count, columns, channels = probes.shape
+    if count * references.shape[1] <= _FEW_PAIRS:
+        return _correlations_of_few(probes, references, rows)
     left = probes.reshape(frequencies, count, -1)
     right = references.conj().reshape(frequencies, -1, columns * channels).mT
     volume = np.empty((PARTS, len(_SLIDES), len(_ROLLS), count * right.shape[-1]), np.float32)
     for place, slide in enumerate(_SLIDES.tolist()):
-        back = _transforms(rows)[1] * max(1 - abs(slide) / columns, 1 / columns) ** -_OVERLAP_POWER
+        back = _transforms(rows)[1] * _slide_weight(columns, slide)
         for index, part in enumerate(_parts(columns, slide)):
             start, stop, shift = part.start * channels, part.stop * channels, slide * channels
             products = left[..., start:stop] @ right[:, start - shift : stop - shift]
             volume[index, place] = (back @ products.reshape(frequencies, -1)).real
     return volume.reshape(*volume.shape[:3], count, -1)
+
+
+def _correlations_of_few(probes: Spectra, references: Spectra, rows: int) -> Floats:
+    """The same from every column against every column: more arithmetic, but in three products, not 324."""
+    frequencies, count, columns, _ = probes.shape
+    products = probes[:, :, None] @ references.conj()[:, None].mT
+    by_roll = (_transforms(rows)[1] @ products.reshape(frequencies, -1)).real.reshape(-1, columns**2)
+    volume = _part_sums(columns) @ np.ascontiguousarray(by_roll).T
+    return volume.reshape(PARTS, len(_SLIDES), len(_ROLLS), count, -1)
+
+
+@cache
+def _part_sums(columns: int) -> Floats:
+    """The weight of each pair of columns in each part at each slide."""
+    weights = np.zeros((PARTS, len(_SLIDES), columns, columns), np.float32)
+    for place, slide in enumerate(_SLIDES.tolist()):
+        for index, part in enumerate(_parts(columns, slide)):
+            weights[index, place, part, np.array(part, int) - slide] = _slide_weight(columns, slide)
+    return weights.reshape(-1, columns**2)
+
+
+def _slide_weight(columns: int, slide: int) -> float:
+    return float(max(1 - abs(slide) / columns, 1 / columns) ** -_OVERLAP_POWER)
 
 
 def _chain(volume: Floats) -> Floats:

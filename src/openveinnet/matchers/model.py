@@ -26,6 +26,7 @@ MAX_MODEL_BYTES = 2**30
 MAX_INPUT_SIDE = 1024
 
 _MAX_THREADS = 4  # one image has too little work for more
+_SMALL_INPUT = 128 * 128  # pixels; waking a second thread for each layer costs what it saves
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +44,17 @@ def network_input(image: Floats, geometry: Geometry, kind: InputKind, size: tupl
 
 def open_session(graph: bytes) -> onnxruntime.InferenceSession:
     """Given bytes, the runtime does not follow a model's references to other files."""
+    session = _session(graph, 1)
+    threads = min(usable_cores(), _MAX_THREADS)
+    if threads > 1 and math.prod(session.get_inputs()[0].shape[1:]) > _SMALL_INPUT:
+        return _session(graph, threads)
+    return session
+
+
+def _session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # failures reach the user as exceptions
-    # Left to itself, the runtime also takes cores that the process was told to keep off.
-    options.intra_op_num_threads = min(usable_cores(), _MAX_THREADS)
+    options.intra_op_num_threads = threads  # left to itself, it takes cores that the process must keep off
     # Idle threads would otherwise spin on the cores that the next capture's crop needs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -22,8 +22,8 @@ _DAY = 86400
 class Desk:
     def __init__(self, gallery: Gallery, policy: Policy) -> None:
         self.gallery, self.policy = gallery, policy
-        self.turn = Semaphore(min(2 * usable_cores(), 8))
-        """Held while images are decoded, which bounds the memory that they take."""
+        self.turn = Semaphore(min(usable_cores(), 8))
+        """Held while images are decoded, which bounds their memory. More at once would only contend."""
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self.attempts = Counter(

@@ -1,6 +1,5 @@
 """Compare binary vein maps, packed 64 pixels to a word."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.compiling import compiled
+from openveinnet.cores import on_all_cores
 
 Words = NDArray[np.uint64]
 
@@ -36,10 +36,7 @@ def miura_scores(probes: Bytes, references: Bytes, reach: tuple[int, int], trim:
     def score(rows: Words) -> Floats:
         return (_slide(rows, right, *reach, *trim) + _slide(right, rows, *reach, *trim).T) / np.float32(2)
 
-    if len(left) <= _PROBES_A_THREAD:
-        return score(left)
-    with ThreadPoolExecutor() as pool:
-        return np.concatenate(list(pool.map(score, np.array_split(left, len(left) // _PROBES_A_THREAD))))
+    return np.concatenate(on_all_cores(score, np.array_split(left, max(len(left) // _PROBES_A_THREAD, 1))))
 
 
 def correlations(probes: Bytes, references: Bytes, pixels: int) -> Floats:
