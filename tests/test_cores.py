@@ -1,17 +1,24 @@
+import time
+
 from openveinnet import cores
 
 
-def test_blas_gets_its_threads_back_when_the_last_user_leaves():
-    blas = cores._blas()
+def blas_threads():
+    return [library["num_threads"] for library in cores._blas().info()]
 
-    def threads():
-        return {library["num_threads"] for library in blas.info()}
 
-    def inside(_):
-        with cores.small_matrices():
-            return threads()
+def inside(pause):
+    with cores.small_matrices():
+        time.sleep(pause)
+        return blas_threads()
 
-    with blas.limit(limits=2):
-        before = threads()
-        assert all(found <= {1} for found in cores.on_all_cores(inside, range(50)))
-        assert threads() == before
+
+def test_blas_is_limited_for_all_threads_of_the_first_caller():
+    with cores.small_matrices():
+        assert all(set(found) <= {1} for found in cores.on_all_cores(inside, [0] * 8))
+
+
+def test_blas_gets_its_threads_back_however_callers_overlap():
+    before = blas_threads()
+    cores.on_all_cores(inside, [0.005, 0.02, 0.001, 0.03])
+    assert blas_threads() == before

@@ -8,6 +8,8 @@ import pytest
 from openveinnet import cli, compare, evaluate, load_dataset
 from openveinnet.gallery import Gallery
 from openveinnet.synthetic import write_dataset
+from tests.capture.test_reading import FIRST, FORMS, SECOND, saved
+from tests.capture.test_refusals import THINGS, as_bytes
 from tests.gallery.fixtures import keys  # noqa: F401
 from tests.service.running import grant, running
 
@@ -47,3 +49,21 @@ def test_every_command_and_http_give_a_pair_one_score(matcher, tmp_path, monkeyp
     for way, answer in searches.items():
         (scores[way],) = (each["score"] for each in answer["candidates"] if each["name"] == "Ann")
     assert scores == pytest.approx(dict.fromkeys(scores, scores["compare"]), abs=1e-4)
+
+
+def test_http_reads_every_form_of_a_picture_and_refuses_an_empty_sensor(tmp_path):
+    with Gallery(tmp_path / "gallery.db", create=True) as gallery, running(gallery) as url:
+        gallery.enroll("Ann", [SECOND])
+        headers = {"Authorization": f"Bearer {grant(gallery, 'tester', 'admin')}"}
+        with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as client:
+            expected = gallery.verify("Ann", FIRST).score
+            for form, make in FORMS.items():
+                if isinstance(image := make(), bytes):
+                    answer = client.post("/v1/verify", data={"name": "Ann"}, files={"image": image}).json()
+                    assert answer["match"] and answer["score"] == pytest.approx(expected, abs=0.02), form
+            empty = saved(as_bytes(THINGS["empty sensor"]), "PNG")
+            for route in "enroll", "verify", "identify":
+                assert (
+                    client.post(f"/v1/{route}", data={"name": "Ann"}, files={"image": empty}).status_code
+                    == 422
+                )

@@ -20,6 +20,12 @@ class Comparison:
         """True for a match only, so that `if compare(a, b):` cannot open a door by mistake."""
         return self.match is True
 
+    def __str__(self) -> str:
+        if self.match is None:
+            return f"score {self.score:.4f} (no decision: this matcher has no threshold)"
+        decision = "match" if self.match else "no match"
+        return f"{decision}: score {self.score:.4f}, threshold {self.threshold:.4f}"
+
 
 def compare(
     probe: ImageSource,

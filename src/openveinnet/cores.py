@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 _Item, _Result = TypeVar("_Item"), TypeVar("_Result")
 _MAX_THREADS = 16
 
-_lock, _holders, _limit = Lock(), list[None](), ExitStack()
+_limiting = Lock()
 
 
 def usable_cores() -> int:
@@ -33,19 +33,17 @@ def on_all_cores(job: Callable[[_Item], _Result], items: Sequence[_Item]) -> lis
 def small_matrices() -> Iterator[None]:
     """Keeps BLAS to the calling thread. Its own gain nothing on small matrices, and then spin on other cores.
 
-    The setting is the whole process's, so the last thread to leave restores it.
+    The setting is the whole process's, and threadpoolctl lets only the thread that made it undo it. So the
+    first caller holds it, and a caller that starts threads should be that one.
     """
-    with _lock:
-        if not _holders:
-            _limit.enter_context(_blas().limit(limits=1))
-        _holders.append(None)
-    try:
+    if not _limiting.acquire(blocking=False):
         yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
     finally:
-        with _lock:
-            _holders.pop()
-            if not _holders:
-                _limit.close()
+        _limiting.release()
 
 
 @cache

@@ -15,8 +15,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from openveinnet.cli.common import one_line
 from openveinnet.errors import CaptureRefusedError, InputError, missing_extra
+from openveinnet.text import printable
 
 COMMANDS = (
     "compare",
@@ -118,7 +118,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int = 2) -> int:
-    typer.echo(f"error: {one_line(message)}", err=True)
+    typer.echo(f"error: {printable(message)}", err=True)
     return status
 
 
@@ -126,7 +126,7 @@ class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
         # Looked up each time, as a progress bar swaps standard error to keep lines above itself.
-        print(prefix + one_line(record.getMessage()), file=sys.stderr)
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
 
 
 @contextmanager

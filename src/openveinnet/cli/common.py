@@ -41,8 +41,3 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.
 
 def print_json(content: dict[str, Any]) -> None:
     typer.echo(json.dumps(content, allow_nan=False))
-
-
-def one_line(text: str) -> str:
-    """Users' names may hold line breaks or terminal codes; show those as escapes."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -27,10 +27,7 @@ def compare(
     result = comparison.compare(probe, reference, matcher, fmr=fmr, kind=kind, pose=pose)
     if as_json:
         print_json(asdict(result))
-    elif result.match is None:
-        typer.echo(f"score {result.score:.4f} (no decision: this matcher has no threshold)")
     else:
-        decision = "match" if result.match else "no match"
-        typer.echo(f"{decision}: score {result.score:.4f}, threshold {result.threshold:.4f}")
+        typer.echo(result)
     if result.match is False:
         raise typer.Exit(1)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import one_line
+from openveinnet.text import printable
 
 _PEOPLE = 12
 _SEED = 3
@@ -39,7 +39,7 @@ def demo(
             found = compare(first.path, second.path, matcher)
             decision = "match" if found.match else "no match"
             typer.echo(f"{title}: {decision} (score {found.score:.3f}, threshold {found.threshold:.3f})")
-    typer.echo(one_line(f"Report: {out / reports.REPORT_FILE}"))
+    typer.echo(printable(f"Report: {out / reports.REPORT_FILE}"))
     typer.echo(
         "\nThese fingers are synthetic, like those that the model was trained on, so the figures say\n"
         "nothing of a real sensor. For your own captures, run: openveinnet evaluate FOLDER"

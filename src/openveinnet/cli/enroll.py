@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import JsonOption, KindOption, PoseOption, one_line, print_json
+from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_json
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     FirstMatcherOption,
@@ -16,6 +16,7 @@ from openveinnet.cli.deployment import (
     NameArgument,
     counted,
 )
+from openveinnet.text import printable
 
 
 def enroll(
@@ -55,4 +56,4 @@ def enroll(
         print_json(asdict(result))
     else:
         added = f"{counted(result.added, 'new capture')}, {result.captures} in all"
-        typer.echo(one_line(f"enrolled {result.name}, finger {result.finger}: {added}"))
+        typer.echo(printable(f"enrolled {result.name}, finger {result.finger}: {added}"))

@@ -6,16 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import (
-    FmrOption,
-    JsonOption,
-    KindOption,
-    MatcherOption,
-    PoseOption,
-    one_line,
-    print_json,
-)
+from openveinnet.cli.common import FmrOption, JsonOption, KindOption, MatcherOption, PoseOption, print_json
 from openveinnet.errors import InputError
+from openveinnet.text import printable
 
 _FAILURES_NAMED = 10
 _EXPORTS = ("bob-csv", "bob-4col", "pyeer", "embeddings")
@@ -96,7 +89,7 @@ def evaluate(
         reports.print_summary(result)
         reports.print_tables(contrast_tables(result, others))
         if out:
-            typer.echo(one_line(f"Report: {out / reports.REPORT_FILE}"))
+            typer.echo(printable(f"Report: {out / reports.REPORT_FILE}"))
 
 
 def _formats(options: list[str]) -> list[Any]:

@@ -7,16 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from openveinnet.cli.common import (
-    FmrOption,
-    JsonOption,
-    KindOption,
-    MatcherOption,
-    PoseOption,
-    one_line,
-    print_json,
-)
+from openveinnet.cli.common import FmrOption, JsonOption, KindOption, MatcherOption, PoseOption, print_json
 from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.text import printable
 
 if TYPE_CHECKING:
     from openveinnet.explanation import Explanation, Insight
@@ -70,7 +63,7 @@ def explain(
     if as_json:
         print_json(found.to_dict() | {"picture": str(out)})
     else:
-        typer.echo(f"{found.verdict()}\n{one_line(f'Picture: {out}')}")
+        typer.echo(f"{found.outcome}\n{printable(f'Picture: {out}')}")
 
 
 def _look_inside(matcher: "ModelMatcher", found: "Explanation") -> "Insight":

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from openveinnet.cli.common import JsonOption, one_line, print_json
+from openveinnet.cli.common import JsonOption, print_json
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     FingerOption,
@@ -15,6 +15,7 @@ from openveinnet.cli.deployment import (
     NameArgument,
     counted,
 )
+from openveinnet.text import printable
 
 HolderArgument = Annotated[str, typer.Argument(metavar="HOLDER", help="Who or what uses it, such as door-1.")]
 
@@ -233,7 +234,7 @@ def _say(content: dict[str, Any], as_json: bool, *lines: str) -> None:
     if as_json:
         print_json(content)
     else:
-        typer.echo("\n".join(map(one_line, lines)))
+        typer.echo("\n".join(map(printable, lines)))
 
 
 SUBCOMMANDS: dict[str, Any] = {"list": list_people} | {

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import typer
 
-from openveinnet.cli.common import JsonOption, one_line, print_json
+from openveinnet.cli.common import JsonOption, print_json
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     EXTRAPOLATED,
@@ -16,6 +16,7 @@ from openveinnet.cli.deployment import (
     ShortlistOption,
     counted,
 )
+from openveinnet.text import printable
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,6 @@ def identify(
     else:
         decision = f"{result.name}: finger {result.finger}," if result else "unknown: best"
         figures = f"score {result.candidates[0].score:.4f}, threshold {result.threshold:.4f}"
-        typer.echo(one_line(f"{decision} {figures} for {counted(result.references, 'reference')}"))
+        typer.echo(printable(f"{decision} {figures} for {counted(result.references, 'reference')}"))
     if not result:
         raise typer.Exit(1)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import JsonOption, KindOption, MatcherOption, PoseOption, one_line, print_json
+from openveinnet.cli.common import JsonOption, KindOption, MatcherOption, PoseOption, print_json
+from openveinnet.text import printable
 
 
 def inspect(
@@ -38,4 +39,4 @@ def inspect(
     else:
         inspection.print_inspection(found)
         if out:
-            typer.echo(one_line(f"Contact sheets, and the quality of each capture: {out}"))
+            typer.echo(printable(f"Contact sheets, and the quality of each capture: {out}"))

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import JsonOption, KindOption, PoseOption, one_line, print_json
+from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_json
 from openveinnet.errors import InputError
+from openveinnet.text import printable
 
 if TYPE_CHECKING:
     from openveinnet.studies.plan import Run
@@ -80,8 +81,8 @@ def study(
         print_json(content)
     else:
         for table in tables[: 2 if content["significance"] else 1]:
-            typer.echo(f"{one_line(table.title)}\n{_columns([table.header, *table.rows])}\n")
-        typer.echo(one_line(f"Tables: {out / TABLES_FILE}, with CSV and LaTeX. Report: {out / REPORT_FILE}"))
+            typer.echo(f"{printable(table.title)}\n{_columns([table.header, *table.rows])}\n")
+        typer.echo(printable(f"Tables: {out / TABLES_FILE}, with CSV and LaTeX. Report: {out / REPORT_FILE}"))
     if failures:
         raise InputError(
             f"{len(failures)} of {len(planned.runs)} runs failed; see {next(iter(failures)) / ERROR_FILE}, "
@@ -134,6 +135,6 @@ def _duration(seconds: float | None) -> str:
 
 
 def _columns(rows: Sequence[Sequence[str]]) -> str:
-    cells = [[one_line(cell) for cell in row] for row in rows]
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from openveinnet.cli.common import JsonOption, one_line, print_json
+from openveinnet.cli.common import JsonOption, print_json
+from openveinnet.text import printable
 
 
 def synth(
@@ -40,5 +41,5 @@ def synth(
     if as_json:
         print_json({"dataset": str(out), "captures": count, "fingers": people * fingers, "people": people})
     else:
-        typer.echo(one_line(f"Wrote {count:,} synthetic captures of {people * fingers:,} fingers to {out}"))
-        typer.echo(one_line(f"Give {out / MANIFEST} as the dataset to keep their people and sessions."))
+        typer.echo(printable(f"Wrote {count:,} synthetic captures of {people * fingers:,} fingers to {out}"))
+        typer.echo(printable(f"Give {out / MANIFEST} as the dataset to keep their people and sessions."))

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import typer
 
-from openveinnet.cli.common import FmrOption, JsonOption, one_line, print_json
+from openveinnet.cli.common import FmrOption, JsonOption, print_json
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     EXTRAPOLATED,
@@ -15,6 +15,7 @@ from openveinnet.cli.deployment import (
     KeyFileOption,
     NameArgument,
 )
+from openveinnet.text import printable
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,6 @@ def verify(
         print_json(asdict(result))
     else:
         decision = f"match: {result.name}, finger {result.finger}," if result else "no match:"
-        typer.echo(one_line(f"{decision} score {result.score:.4f}, threshold {result.threshold:.4f}"))
+        typer.echo(printable(f"{decision} score {result.score:.4f}, threshold {result.threshold:.4f}"))
     if not result:
         raise typer.Exit(1)

@@ -11,7 +11,7 @@ import numpy as np
 
 from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Geometry, read_capture
-from openveinnet.cores import usable_cores
+from openveinnet.cores import small_matrices, usable_cores
 from openveinnet.datasets import Capture
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.matchers.base import Matcher
@@ -75,13 +75,14 @@ def extract_all(
     acquired, failures = np.ones(len(captures), bool), []
     pool = ThreadPoolExecutor(min(usable_cores(), _MAX_THREADS))
     try:
-        for index, outcome in enumerate(pool.map(extract, captures)):
-            if isinstance(outcome, Failure):
-                acquired[index] = False
-                failures.append(outcome)
-            else:
-                rows += outcome.tobytes()
-            advance()
+        with small_matrices():
+            for index, outcome in enumerate(pool.map(extract, captures)):
+                if isinstance(outcome, Failure):
+                    acquired[index] = False
+                    failures.append(outcome)
+                else:
+                    rows += outcome.tobytes()
+                advance()
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the whole queue
     count = len(captures) - len(failures)

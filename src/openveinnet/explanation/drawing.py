@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from openveinnet.explanation import panels
 from openveinnet.explanation.steps import Explanation, Insight
 from openveinnet.reports.figures import encode, house_style
-from openveinnet.reports.tables import printable
+from openveinnet.text import printable
 
 FORMATS = ("png", "jpg", "jpeg", "svg", "pdf")
 
@@ -35,7 +35,7 @@ def draw(explanation: Explanation, form: str) -> bytes:
     shown = _steps(explanation) + (_insights(explanation.insight) if explanation.insight else [])
     rows = list(zip(shown[::2], shown[1::2], strict=True))
     heights = [_PANEL * min(max(panel.shape for panel in row), _TALLEST) for row in rows]
-    heading = textwrap.wrap(printable(f"{explanation.verdict()} · matcher {explanation.matcher}"), 100)
+    heading = textwrap.wrap(printable(f"{explanation.outcome} · matcher {explanation.matcher}"), 100)
     top = _MARGIN + _LINE * len(heading) - _TITLE / 4
     width, height = 2 * _PANEL + 3 * _MARGIN, top + sum(heights) + _TITLE * len(rows) + 1.5 * _MARGIN
     with house_style():

@@ -69,14 +69,6 @@ class Explanation:
     alignment: Alignment | None = None
     insight: Insight | None = None
 
-    def verdict(self) -> str:
-        if isinstance(self.outcome, CaptureRefusedError):
-            return str(self.outcome)
-        if self.outcome.match is None:
-            return f"score {self.outcome.score:.4f} (no decision: this matcher has no threshold)"
-        decision = "match" if self.outcome.match else "no match"
-        return f"{decision}: score {self.outcome.score:.4f}, threshold {self.outcome.threshold:.4f}"
-
     def to_dict(self) -> dict[str, Any]:
         assert isinstance(self.outcome, Comparison)
         return asdict(self.outcome) | {"alignment": self.alignment and self.alignment.to_list()}

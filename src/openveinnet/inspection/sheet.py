@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from openveinnet.datasets import Capture
 from openveinnet.inspection.result import Inspection
-from openveinnet.reports.tables import printable
+from openveinnet.text import printable
 
 CROP_SIZE = (48, 120)
 

@@ -16,7 +16,7 @@ from openveinnet.evaluation.curve import Histogram
 from openveinnet.evaluation.quantiles import normal_quantile as probit
 from openveinnet.evaluation.tsne import Scatter
 from openveinnet.reports.figures import COLOURS
-from openveinnet.reports.tables import printable
+from openveinnet.text import printable
 
 _PROBIT_TICKS = (1e-7, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.999)
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))

@@ -8,7 +8,8 @@ from rich.table import Table as ScreenTable
 
 from openveinnet.evaluation import Evaluation
 from openveinnet.reports.summary import counts, identification_table, layout, protocols, rates_table
-from openveinnet.reports.tables import Table, printable
+from openveinnet.reports.tables import Table
+from openveinnet.text import printable
 
 
 def _console() -> Console:

@@ -12,8 +12,3 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
-
-
-def printable(text: str) -> str:
-    """Users' names may hold terminal codes or bytes that are no text; show those as escapes."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

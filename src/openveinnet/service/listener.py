@@ -12,6 +12,7 @@ import uvicorn
 from fastapi import FastAPI
 from starlette.formparsers import MultiPartParser
 
+from openveinnet.cores import small_matrices
 from openveinnet.errors import InputError
 
 _MAX_CONNECTIONS = 512
@@ -69,5 +70,5 @@ class Listener:
 
     def serve(self, app: FastAPI) -> None:
         """Until the process is interrupted."""
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), small_matrices():
             self.server(app).run([self.socket])

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from openveinnet.arrays import Bools, Ints
 from openveinnet.capture import Geometry, Kind, Pose, detect_geometry, read_capture
+from openveinnet.cores import small_matrices
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.evaluation.extraction import sample_images
@@ -56,6 +57,7 @@ def load_captures(
         read = partial(_read, geometry=geometry, recipe=recipe)
         count = len(dataset.captures)
         with (
+            small_matrices(),
             ThreadPoolExecutor() as pool,
             progress_bar(f"Reading {count:,} captures", count, True) as advance,
         ):
