@@ -1,11 +1,16 @@
 """Decide whether two captures show the same finger."""
 
+import logging
 import os
 from dataclasses import dataclass
 
 from openveinnet.capture import ImageSource, Kind, Pose, detect_geometry, read_capture
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.matchers import Matcher, load_matcher
+
+_UNLIKE_SHAPES = 1.3  # ready-made crops of one sensor vary a little
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,9 @@ def compare(
     if not isinstance(matcher, Matcher):
         matcher = load_matcher(os.fspath(matcher))
     threshold = matcher.threshold(fmr)
+    narrow, wide = sorted(image.shape[1] / image.shape[0] for image in images)
+    if wide > _UNLIKE_SHAPES * narrow:
+        log.warning("the captures differ in shape; both must be from one sensor, cut and turned the same way")
     geometry = detect_geometry(images, kind=kind, pose=pose)
     templates = []
     for role, source, image in zip(("probe", "reference"), (probe, reference), images, strict=True):

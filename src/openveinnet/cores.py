@@ -11,18 +11,19 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 _Item, _Result = TypeVar("_Item"), TypeVar("_Result")
-_MAX_THREADS = 16
+_MOST_CORES = 16  # threads beyond these would queue for the interpreter
 
 _limiting = Lock()
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_CORES)
 
 
 def on_all_cores(job: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """`job` of each item, in order. It should spend its time outside the interpreter."""
-    threads = min(len(items), usable_cores(), _MAX_THREADS)
+    threads = min(len(items), usable_cores())
     if threads <= 1:
         return list(map(job, items))
     with ThreadPoolExecutor(threads) as pool:

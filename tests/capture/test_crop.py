@@ -77,3 +77,16 @@ def test_real_sensors_are_recognised_from_one_capture(shared, folder, kind, pose
     captures = load_dataset(shared / "data" / folder).captures
     found = {detect_geometry([read_capture(each.path)]) for each in captures[:: len(captures) // 6 or 1]}
     assert found == {Geometry(kind, pose)}
+
+
+@pytest.mark.parametrize(
+    ("folder", "change", "pose"),
+    [
+        ("sensors/fv-usm", lambda image: np.minimum(5 * image, 1), "standing"),
+        ("vera", lambda image: cv2.resize(image, (224, 224), interpolation=cv2.INTER_AREA), "lying"),
+    ],
+    ids=["overexposed", "squeezed into a square"],
+)
+def test_the_pose_of_altered_frames_is_found(shared, folder, change, pose):
+    images = [change(read_capture(each.path)) for each in load_dataset(shared / "data" / folder).captures[:8]]
+    assert detect_geometry(images).pose == detect_geometry(images[2:4]).pose == pose

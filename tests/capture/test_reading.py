@@ -23,6 +23,12 @@ def deep(bits, form):
     return saved(np.rint(FIRST * ((2**bits - 1) / 255)).astype(np.uint16), form)
 
 
+def hot_pixel():
+    pixels = FIRST.astype(np.uint16) * 4
+    pixels[3, 3] = 65535
+    return saved(pixels, "PNG")
+
+
 def reversed_palette():
     image = Image.fromarray(255 - FIRST).convert("P")
     image.putpalette(np.repeat(np.arange(255, -1, -1), 3).tolist())
@@ -39,6 +45,7 @@ FORMS = {
     "16 bits": lambda: deep(16, "PNG"),
     "12 bits in 16": lambda: deep(12, "TIFF"),
     "10 bits in 16": lambda: deep(10, "PNG"),
+    "10 bits with a hot pixel": hot_pixel,
     "RGB": lambda: saved(Image.fromarray(FIRST).convert("RGB"), "BMP"),
     "RGBA": lambda: saved(Image.fromarray(FIRST).convert("RGBA"), "PNG"),
     "reversed palette": reversed_palette,

@@ -74,3 +74,10 @@ def test_a_refusal_names_the_file_and_has_status_3(tmp_path, capsys):
     Image.fromarray(FINGER // 40).save(tmp_path / "unlit.png")
     assert cli.main(["compare", str(tmp_path / "finger.png"), str(tmp_path / "unlit.png")]) == 3
     assert "unlit.png is refused: it is too dark" in capsys.readouterr().err
+
+
+def test_captures_of_unlike_shapes_get_a_warning(caplog):
+    compare(FINGER, FINGER)
+    assert not caplog.text
+    compare(FINGER, cv2.resize(FINGER, None, fx=1.5, fy=1))
+    assert "differ in shape" in caplog.text

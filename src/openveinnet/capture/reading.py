@@ -23,6 +23,7 @@ MIN_SIDE = 16
 
 _FORMATS = ("PNG", "BMP", "JPEG", "PPM", "GIF", "TIFF", "WEBP")
 _SENSOR_DEPTHS = (8, 10, 12, 14, 16)
+_HOT_PIXELS = 0.001
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -53,7 +54,7 @@ def _decode(file: Path | io.BytesIO, name: str) -> Floats:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise InputError(f"{name} is above the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
-        raise InputError(f"{name} is not an image in one of the formats {', '.join(_FORMATS)}") from error
+        raise InputError(f"{name} is cut off, or not an image in any of {', '.join(_FORMATS)}") from error
     except PermissionError as error:
         raise InputError(f"{name} cannot be opened: permission denied") from error
     except (OSError, SyntaxError, ValueError, EOFError, TypeError) as error:
@@ -86,12 +87,12 @@ def _grey(pixels: NDArray[Any], name: str) -> Floats:
     colours = pixels[..., :3]
     full_scale = _full_scale(colours, name)
     values = colours.astype(np.float32)
-    grey: Floats = values[..., 0] if values.shape[2] == 1 else np.minimum(values @ _LUMA, full_scale)
-    return np.ascontiguousarray(grey / np.float32(full_scale))
+    grey: Floats = (values[..., 0] if values.shape[2] == 1 else values @ _LUMA) / np.float32(full_scale)
+    return np.ascontiguousarray(np.minimum(grey, 1, out=grey))
 
 
 def _full_scale(pixels: NDArray[Any], name: str) -> int:
-    """The value of white. Sensors put 10 or 12 bits in 16-bit files, so the brightest pixel decides."""
+    """The value of white. Sensors put 10 or 12 bits in 16-bit files, so the brightest pixels decide."""
     if pixels.dtype.kind not in "uif":
         raise InputError(f"{name} holds {pixels.dtype} values; expected integers or floats")
     low, high = pixels.min(), pixels.max()
@@ -101,4 +102,6 @@ def _full_scale(pixels: NDArray[Any], name: str) -> int:
         return 1
     if low < 0 or high > 2 ** _SENSOR_DEPTHS[-1] - 1:
         raise InputError(f"{name} holds values from {low} to {high}; integers must run from 0 to 65535")
+    if high > 255:
+        high = np.quantile(pixels, 1 - _HOT_PIXELS, method="higher")
     return next((1 << depth) - 1 for depth in _SENSOR_DEPTHS if high < 1 << depth)

@@ -98,7 +98,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
     try:
         with _logging_to_stderr(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Image size .* exceeds")  # the reader refuses it itself
+            warnings.filterwarnings("ignore", module="PIL")  # the reader gives its own message
             command = typer.main.get_command(app)
             return int(command.main(arguments, prog_name="openveinnet", standalone_mode=False) or 0)
     except CaptureRefusedError as error:

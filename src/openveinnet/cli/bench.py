@@ -54,12 +54,7 @@ def bench(
 
 
 def _export(preset: str) -> bytes:
-    from openveinnet.networks.config import NETWORKS
+    from openveinnet.networks.architectures import build_network, export_network
+    from openveinnet.training import make_recipe
 
-    if preset not in NETWORKS:
-        raise InputError(f"there is no preset called {preset}; choose from {', '.join(NETWORKS)}")
-
-    from openveinnet.networks.export import export_onnx
-    from openveinnet.networks.openveinnet import OpenVeinNet
-
-    return export_onnx(OpenVeinNet(NETWORKS[preset]))
+    return export_network(build_network(make_recipe(preset, {}).network))

@@ -17,7 +17,6 @@ from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.matchers.base import Matcher
 
 _SAMPLE = 24
-_MAX_THREADS = 16
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ def extract_all(
 
     rows = bytearray()  # stacking a list would hold every template twice
     acquired, failures = np.ones(len(captures), bool), []
-    pool = ThreadPoolExecutor(min(usable_cores(), _MAX_THREADS))
+    pool = ThreadPoolExecutor(usable_cores())
     try:
         with small_matrices():
             for index, outcome in enumerate(pool.map(extract, captures)):

@@ -45,7 +45,7 @@ class AlignedMatcher(ModelMatcher):
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
         crop = crop_finger(image, geometry, self.model.info.size)
-        embedding, features = self.describe(crop)
+        embedding, features = self.describe(crop, geometry)
         assert features is not None
         return np.concatenate([quantise(embedding), quantise(distinctive(features, crop.usable)).ravel()])
 

@@ -5,13 +5,15 @@ from typing import ClassVar
 import numpy as np
 
 from openveinnet.arrays import Bytes, Floats
-from openveinnet.capture import Crop, check_quality
+from openveinnet.capture import Crop, Geometry, check_quality
 from openveinnet.capture.quality import NO_FINGER
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.matchers.base import DEFAULT_FMR, Matcher
 from openveinnet.matchers.model import Model
 
 LEVELS = 127
+
+_FRAME_DOUBT = 20  # an outline that misses the finger crops the housing, which is alike in every capture
 
 
 def quantise(values: Floats) -> Bytes:
@@ -34,11 +36,12 @@ class ModelMatcher(Matcher):
         self.model = model
         self.trained_on = model.info.trained_on
 
-    def describe(self, crop: Crop) -> tuple[Floats, Floats | None]:
+    def describe(self, crop: Crop, geometry: Geometry) -> tuple[Floats, Floats | None]:
         """The embedding and the map of a crop, unless its quality or the model's judgement refuses it."""
         check_quality(crop)
         embedding, features = self.model.run(crop.pixels)
-        if np.linalg.norm(embedding) < self.model.info.least_odds:
+        doubt = _FRAME_DOUBT if geometry.kind == "frame" else 1
+        if np.linalg.norm(embedding) < self.model.info.least_odds * doubt:
             raise CaptureRefusedError(NO_FINGER)
         return embedding, features
 

@@ -25,17 +25,17 @@ class Acceleration:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
 
-def accelerate(network: nn.Module, device: torch.device | str, *, mixed: bool = True) -> Acceleration:
+def accelerate(network: nn.Module, device: torch.device | str) -> Acceleration:
     """Moves `network` to `device` in its fastest layout. Call it before the optimiser is made.
 
-    `mixed` allows bf16 where the hardware has it. On a CPU this also tells the C allocator to keep freed
+    It picks bf16 where the hardware has it. On a CPU it also tells the C allocator to keep freed
     memory, for the rest of the process.
     """
     device = torch.device(device)
     network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     if device.type == "cpu":
         _keep_freed_memory()
-    return Acceleration(device, torch.bfloat16 if mixed and _has_bf16(device) else torch.float32)
+    return Acceleration(device, torch.bfloat16 if _has_bf16(device) else torch.float32)
 
 
 def _has_bf16(device: torch.device) -> bool:

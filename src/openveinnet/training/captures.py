@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from openveinnet.arrays import Bools, Ints
 from openveinnet.capture import Geometry, Kind, Pose, detect_geometry, read_capture
-from openveinnet.cores import small_matrices
+from openveinnet.cores import small_matrices, usable_cores
 from openveinnet.datasets import Capture, Dataset
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.errors import InputError
 from openveinnet.evaluation.extraction import sample_images
 from openveinnet.evaluation.progress import progress_bar
 from openveinnet.matchers.model import network_input
@@ -58,7 +58,7 @@ def load_captures(
         count = len(dataset.captures)
         with (
             small_matrices(),
-            ThreadPoolExecutor() as pool,
+            ThreadPoolExecutor(usable_cores()) as pool,
             progress_bar(f"Reading {count:,} captures", count, True) as advance,
         ):
             for capture, found in zip(dataset.captures, pool.map(read, dataset.captures), strict=True):
@@ -99,6 +99,4 @@ def _read(capture: Capture, geometry: Geometry, recipe: Recipe) -> NDArray[np.fl
         return network_input(read_capture(capture.path), geometry, recipe.data.input, size).astype(np.float16)
     except InputError as error:
         _log.warning("left out: %s", error)
-    except CaptureRefusedError as error:
-        _log.warning("left out: %s: %s", capture.path, error)
     return None

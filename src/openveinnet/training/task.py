@@ -12,7 +12,7 @@ Batch = tuple[Tensor, ...]
 """Images (B, 1, H, W) in [0, 1], then whatever else the task's loss needs."""
 
 Forward = Callable[[Tensor], Features]
-"""The network as the loop runs it: compiled and in mixed precision where that is faster."""
+"""The network as the loop runs it: in mixed precision where that is faster."""
 
 
 def derive_seed(*numbers: int) -> int:

@@ -31,7 +31,7 @@ def without_kernels() -> Iterator[None]:
 
 def applies(x: Tensor) -> bool:
     """Whether the kernels can stand in for PyTorch's operations on `x`."""
-    if not x.is_cpu or torch.compiler.is_compiling() or not _enabled.get():
+    if not x.is_cpu or not _enabled.get():
         return False
     return x.dtype in (torch.float32, torch.bfloat16) and x.numel() > 0
 
