@@ -138,7 +138,7 @@ def _correlations_of_few(probes: Spectra, references: Spectra, rows: int) -> Flo
     frequencies, count, columns, _ = probes.shape
     products = probes[:, :, None] @ references.conj()[:, None].mT
     by_roll = (_transforms(rows)[1] @ products.reshape(frequencies, -1)).real.reshape(-1, columns**2)
-    volume = _part_sums(columns) @ np.ascontiguousarray(by_roll).T
+    volume: Floats = _part_sums(columns) @ np.ascontiguousarray(by_roll).T
     return volume.reshape(PARTS, len(_SLIDES), len(_ROLLS), count, -1)
 
 
