@@ -34,7 +34,7 @@ def test_every_command_and_http_give_a_pair_one_score(matcher, tmp_path, monkeyp
     ask("enroll", "Ann", reference, "--matcher", matcher)
     ask("enroll", "others", *others, "--force")
     scores["verify"] = ask("verify", "Ann", probe)["score"]
-    searches = {"identify": ask("identify", probe)}
+    searches = {"identify": ask("identify", probe), "shortlist": ask("identify", probe, "--shortlist", 1)}
     with Gallery("gallery.db") as gallery, running(gallery) as url:
         request = {
             "headers": {"Authorization": f"Bearer {grant(gallery, 'tester', 'admin')}"},
