@@ -2,7 +2,6 @@
 
 import json
 
-import httpx
 import pytest
 
 from openveinnet import cli, compare, evaluate, load_dataset
@@ -11,7 +10,7 @@ from openveinnet.synthetic import write_dataset
 from tests.capture.test_reading import FIRST, FORMS, SECOND, saved
 from tests.capture.test_refusals import THINGS, as_bytes
 from tests.gallery.fixtures import keys  # noqa: F401
-from tests.service.running import grant, running
+from tests.service.running import Client, grant, running
 
 
 @pytest.mark.parametrize("matcher", ["default", "embedding"])
@@ -35,17 +34,13 @@ def test_every_command_and_http_give_a_pair_one_score(matcher, tmp_path, monkeyp
     ask("enroll", "others", *others, "--force")
     scores["verify"] = ask("verify", "Ann", probe)["score"]
     searches = {"identify": ask("identify", probe), "shortlist": ask("identify", probe, "--shortlist", 1)}
-    with Gallery("gallery.db") as gallery, running(gallery) as url:
-        request = {
-            "headers": {"Authorization": f"Bearer {grant(gallery, 'tester', 'admin')}"},
-            "files": {"image": probe.read_bytes()},
-            "trust_env": False,
-            "timeout": 60,
-        }
-        scores["HTTP verify"] = httpx.post(f"{url}/v1/verify", data={"name": "Ann"}, **request).json()[
-            "score"
-        ]
-        searches["HTTP identify"] = httpx.post(f"{url}/v1/identify", **request).json()
+    with (
+        Gallery("gallery.db") as gallery,
+        running(gallery) as url,
+        Client(url, grant(gallery, "tester", "admin")) as admin,
+    ):
+        scores["HTTP verify"] = admin.ask("verify", probe.read_bytes(), name="Ann").json()["score"]
+        searches["HTTP identify"] = admin.ask("identify", probe.read_bytes()).json()
     for way, answer in searches.items():
         (scores[way],) = (each["score"] for each in answer["candidates"] if each["name"] == "Ann")
     assert scores == pytest.approx(dict.fromkeys(scores, scores["compare"]), abs=1e-4)
@@ -54,16 +49,12 @@ def test_every_command_and_http_give_a_pair_one_score(matcher, tmp_path, monkeyp
 def test_http_reads_every_form_of_a_picture_and_refuses_an_empty_sensor(tmp_path):
     with Gallery(tmp_path / "gallery.db", create=True) as gallery, running(gallery) as url:
         gallery.enroll("Ann", [SECOND])
-        headers = {"Authorization": f"Bearer {grant(gallery, 'tester', 'admin')}"}
-        with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as client:
+        with Client(url, grant(gallery, "tester", "admin")) as admin:
             expected = gallery.verify("Ann", FIRST).score
             for form, make in FORMS.items():
                 if isinstance(image := make(), bytes):
-                    answer = client.post("/v1/verify", data={"name": "Ann"}, files={"image": image}).json()
+                    answer = admin.ask("verify", image, name="Ann").json()
                     assert answer["match"] and answer["score"] == pytest.approx(expected, abs=0.02), form
             empty = saved(as_bytes(THINGS["empty sensor"]), "PNG")
             for route in "enroll", "verify", "identify":
-                assert (
-                    client.post(f"/v1/{route}", data={"name": "Ann"}, files={"image": empty}).status_code
-                    == 422
-                )
+                assert admin.ask(route, empty, name="Ann").status_code == 422
