@@ -30,9 +30,9 @@ from openveinnet.cores import usable_cores
 from openveinnet.datasets import Capture
 from openveinnet.evaluation.extraction import extract_all, sample_images
 from openveinnet.evaluation.progress import progress_bar
-from openveinnet.gallery import schema
-from openveinnet.gallery.records import Reference
 from openveinnet.gallery.search import SHORTLIST, Index
+from openveinnet.gallery.storage import schema
+from openveinnet.gallery.storage.records import Reference
 from openveinnet.synthetic import Sensor, capture
 
 _SEED = 77

@@ -15,7 +15,7 @@ from PIL import Image
 from scipy.stats import norm
 
 from openveinnet.capture import read_capture
-from openveinnet.gallery import Gallery, access
+from openveinnet.gallery import Gallery
 from openveinnet.matchers import load_matcher, model_matcher
 from openveinnet.matchers.model import Model, ModelInfo
 from openveinnet.synthetic import Sensor, capture
@@ -85,8 +85,7 @@ def main() -> None:
             gallery.enroll(name, images[:person], "left index", keep_images=person == 1)
             probes[f"probe-{person}.png"] = name
             Image.fromarray(images[-1]).save(FOLDER / f"probe-{person}.png")
-        with gallery.store.records(write=True) as records:
-            reader_key = access.grant(records, "door-1", "reader")
+        reader_key = gallery.grant("door-1")
         results = {file: gallery.verify(name, FOLDER / file) for file, name in probes.items()}
         assert all(results.values()), results
         gallery.backup(FOLDER / "gallery.db")

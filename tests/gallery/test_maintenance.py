@@ -6,9 +6,9 @@ import pytest
 from benchmarks.gallery_common import GEOMETRY, picture
 from openveinnet import Gallery, InputError
 from openveinnet.capture import read_capture
-from openveinnet.gallery import ConflictError, GalleryError, access
-from openveinnet.gallery.records import Records
+from openveinnet.gallery import ConflictError, GalleryError
 from openveinnet.gallery.samples import Sample, kept_sample
+from openveinnet.gallery.storage.records import Records
 from tests.gallery.fixtures import FORMAT1, MODEL, cosine_matcher, names, on_both, sql
 
 
@@ -44,8 +44,7 @@ def test_a_damaged_gallery_neither_backs_up_nor_overwrites(gallery, location, tm
 @on_both
 def test_a_new_key_opens_everything_and_the_old_one_nothing(gallery, location, keys, tmp_path):
     gallery.enroll("person-3", picture(3), keep_images=True)
-    with gallery.store.records(write=True) as records:
-        token = access.grant(records, "door-1", "reader")
+    token = gallery.grant("door-1")
     (old,) = keys.iterdir()
     gallery.backup(tmp_path / "before.db")
     with Gallery(location, key_file=old) as pinned, Gallery(location) as other:
@@ -55,8 +54,8 @@ def test_a_new_key_opens_everything_and_the_old_one_nothing(gallery, location, k
         with pytest.raises(GalleryError, match="wrong key"):
             pinned.verify("person-1", picture(1))
     gallery.backup(tmp_path / "after.db")  # authenticates every record
-    with gallery.store.records() as records, Gallery(tmp_path / "before.db") as backup:
-        assert access.authenticate(records, token).holder == "door-1"
+    with Gallery(tmp_path / "before.db") as backup:
+        assert gallery.authenticate(token).holder == "door-1"
         assert gallery.verify("person-1", picture(1)) and backup.verify("person-1", picture(1))
 
 
@@ -135,6 +134,5 @@ def test_format_1_always_opens_and_verifies(location, tmp_path):
                     assert (now.score, now.threshold) == pytest.approx(
                         (then["score"], then["threshold"]), abs=2e-3
                     )
-                with gallery.store.records() as records:
-                    assert access.authenticate(records, expected["reader_key"]).role == "reader"
+                assert gallery.authenticate(expected["reader_key"]).role == "reader"
             assert restored.migrate(MODEL, drop_missing=True) == 1

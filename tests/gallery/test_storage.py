@@ -9,9 +9,10 @@ from alembic.migration import MigrationContext
 
 from benchmarks.gallery_common import picture
 from openveinnet import Gallery, InputError
-from openveinnet.gallery import ConflictError, GalleryError, NotEnrolledError, access, events, schema, store
-from openveinnet.gallery.database import connect
-from openveinnet.gallery.keys import provide_key
+from openveinnet.gallery import ConflictError, GalleryError, NotEnrolledError
+from openveinnet.gallery.storage import schema, store
+from openveinnet.gallery.storage.database import connect
+from openveinnet.gallery.storage.keys import provide_key
 from tests.gallery.fixtures import MODEL, names, on_both, sql
 
 OF_ONE = "person_id = (SELECT id FROM people WHERE name = 'person-1')"
@@ -54,8 +55,7 @@ def test_renaming_and_removing_touch_only_their_own(gallery):
     assert gallery.verify("person-1", picture(3, 1)) and not gallery.verify("person-1", picture(1))
     gallery.remove("person-1", "thumb")
     assert names(gallery) == ["person-2"]
-    with gallery.store.records() as records:
-        assert {event.name for event in events.latest(records, 100)} == {None, "person-2"}
+    assert {event.name for event in gallery.events()} == {None, "person-2"}
 
 
 @on_both
@@ -99,12 +99,11 @@ def test_the_model_and_the_threshold_are_authenticated(gallery, location, table,
 
 
 def test_an_access_key_cannot_be_promoted(gallery):
-    with gallery.store.records(write=True) as records:
-        token = access.grant(records, "door-1", "reader")
-        access.grant(records, "desk", "admin")
+    token = gallery.grant("door-1")
+    gallery.grant("desk", "admin")
     sql(gallery, "UPDATE access_keys SET role = (SELECT role FROM access_keys WHERE holder = 'desk')")
-    with pytest.raises(GalleryError, match="tampered"), gallery.store.records() as records:
-        access.authenticate(records, token)
+    with pytest.raises(GalleryError, match="tampered"):
+        gallery.authenticate(token)
 
 
 @on_both

@@ -5,7 +5,6 @@ from threading import Thread
 
 import httpx
 
-from openveinnet.gallery import access
 from openveinnet.service import Listener, Policy, create_app
 from tests.gallery.fixtures import png
 
@@ -31,8 +30,3 @@ class Client(httpx.Client):
     def ask(self, route, *images, **fields):
         files = [("image", image if isinstance(image, bytes) else png(image)) for image in images]
         return self.post(f"/v1/{route}", data=fields, files=files)
-
-
-def grant(gallery, holder, role="reader"):
-    with gallery.store.records(write=True) as records:
-        return access.grant(records, holder, role)

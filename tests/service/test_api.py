@@ -8,17 +8,15 @@ import pytest
 from benchmarks.gallery_common import picture
 from benchmarks.service import serving
 from openveinnet import Gallery, InputError
-from openveinnet.gallery import access
 from openveinnet.service import Listener
 from tests.gallery.fixtures import MODEL, names, on_both, sql
-from tests.service.running import Client, grant, running
+from tests.service.running import Client, running
 
 
 @pytest.fixture
 def start(gallery):
     """Starts a server, and gives an administrator and a reader."""
-    with gallery.store.records(write=True) as records:
-        keys = access.first_keys(records)
+    keys = gallery.grant_first_keys()
     with ExitStack() as stack:
 
         def start(served=gallery, **policy):
@@ -64,9 +62,8 @@ def test_every_route_checks_its_key(start, gallery):
             assert nobody.request(method, path).status_code == wrong.request(method, path).status_code == 401
             for_readers = path.removeprefix("/v1/") in ("verify", "identify", "preview", "me")
             assert (reader.request(method, path).status_code != 403) == for_readers and documented["security"]
-    with gallery.store.records(write=True) as records:
-        assert access.first_keys(records) == {}
-        access.revoke(records, "reader")
+    assert gallery.grant_first_keys() == {}
+    gallery.revoke("reader")
     assert reader.get("/v1/me").status_code == 401
 
 
@@ -145,7 +142,7 @@ def test_failures_lock_a_name_on_every_server_and_for_a_while(start, gallery, lo
 def test_failures_lock_a_reader_whatever_it_gets_right(start, gallery):
     _, reader = start(reader_failures=2)
     assert [reader.ask("identify", picture(n)).status_code for n in (3, 1, 3, 1)] == [200, 200, 200, 429]
-    with Client(reader.base_url, grant(gallery, "door-2")) as other:
+    with Client(reader.base_url, gallery.grant("door-2")) as other:
         assert other.ask("identify", picture(1)).json() == {"name": "person-1"}
 
 

@@ -8,7 +8,7 @@ from benchmarks.gallery_common import GEOMETRY, picture
 from openveinnet import Gallery, cli, evaluate
 from tests.capture.test_reading import FIRST, FORMS, SECOND
 from tests.gallery.fixtures import MODEL, png
-from tests.service.running import Client, grant, running
+from tests.service.running import Client, running
 
 
 def test_every_command_and_route_gives_one_score(gallery, location, tmp_path, capsys):
@@ -29,7 +29,7 @@ def test_every_command_and_route_gives_one_score(gallery, location, tmp_path, ca
         printed("identify", probe, "--gallery", location)["candidates"][0]["score"],
         printed("identify", probe, "--gallery", location, "--shortlist", 1)["candidates"][0]["score"],
     ]
-    with running(gallery) as url, Client(url, grant(gallery, "desk", "admin")) as admin:
+    with running(gallery) as url, Client(url, gallery.grant("desk", "admin")) as admin:
         scores.append(admin.ask("verify", probe.read_bytes(), name="person-2").json()["score"])
         scores.append(admin.ask("identify", probe.read_bytes()).json()["candidates"][0]["score"])
     assert max(scores) - min(scores) < 1e-4
@@ -40,7 +40,7 @@ def test_every_format_gives_nearly_one_score_over_http(location):
     with Gallery(location, create=True, matcher=MODEL) as gallery:
         gallery.enroll("person-1", SECOND)
         plain = gallery.verify("person-1", FIRST).score
-        with running(gallery) as url, Client(url, grant(gallery, "desk", "admin")) as admin:
+        with running(gallery) as url, Client(url, gallery.grant("desk", "admin")) as admin:
             for form, data in files.items():
                 answer = admin.ask("verify", data, name="person-1").json()
                 assert answer["match"], form

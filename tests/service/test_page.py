@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.gallery_common import picture
 from tests.gallery.fixtures import names, png
-from tests.service.running import grant, running
+from tests.service.running import running
 
 FLAGS = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
@@ -80,7 +80,7 @@ def shows(page, text, step, where="#result"):
 def test_an_administrator_enrols_checks_and_manages(page, gallery):
     sign_in(page, "wrong é")
     shows(page, "not valid", "sign-in")
-    sign_in(page, grant(gallery, "desk", "admin"))
+    sign_in(page, gallery.grant("desk", "admin"))
     page.get_by_label("Name").fill(NAME)
     upload(page, picture(3), picture(3, 1), 0 * picture(3))
     shows(page, "Refused: ", "captures", "#captures")
@@ -119,7 +119,7 @@ def test_a_reader_uses_the_camera_on_a_phone_and_sees_no_score(page, gallery):
     gallery.enroll("person-5", picture(CAMERA_FINGER))
     page.set_viewport_size({"width": 375, "height": 700})
     page.emulate_media(color_scheme="dark")
-    sign_in(page, grant(gallery, "door-1"))
+    sign_in(page, gallery.grant("door-1"))
     expect(page.locator("nav button:visible")).to_have_text(["Verify", "Identify"])
     press(page, "Start camera")
     press(page, "Take capture")

@@ -47,24 +47,14 @@ def info(
     location: GalleryOption = DEFAULT_GALLERY, key_file: KeyFileOption = None, as_json: JsonOption = False
 ) -> None:
     """Show the gallery's size, matcher, sensor, key file and access keys."""
-    from openveinnet.gallery import Gallery, access, schema
+    from openveinnet.gallery import Gallery
 
-    with Gallery(location, key_file=key_file) as opened, opened.store.records() as records:
-        settings, holders = records.settings, access.holders(records)
-        facts = {
-            "gallery": records.name,
-            "people": records.count(schema.people),
-            "captures": records.count(schema.captures),
-            "matcher": settings.matcher_name,
-            "model_sha256": settings.matcher[0],
-            "kind": settings.geometry and settings.geometry.kind,
-            "pose": settings.geometry and settings.geometry.pose,
-            "calibrated_fmr": settings.calibration and settings.calibration.fmr,
-            "key_file": str(records.key.path),
-        }
+    with Gallery(location, key_file=key_file) as opened:
+        found = opened.info()
+    facts = {name: value for name, value in vars(found).items() if not isinstance(value, list)}
     lines = [f"{name:<16}{'none' if value is None else value}" for name, value in facts.items()]
-    lines += [f"{'access_key':<16}{key.holder} ({key.role})" for key in holders]
-    _say(facts | {"access_keys": [asdict(key) for key in holders]}, as_json, *lines)
+    lines += [f"{'access_key':<16}{key.holder} ({key.role})" for key in found.access_keys]
+    _say(asdict(found), as_json, *lines)
 
 
 def rename(
@@ -140,11 +130,10 @@ def rekey(
     from openveinnet.gallery import Gallery
 
     with Gallery(location, key_file=key_file) as opened:
-        with opened.store.records() as records:
-            old = records.key.path
+        old = opened.info().key_file
         new = opened.rekey(new_key_file)
     _say(
-        {"key_file": str(new), "old_key_file": str(old)},
+        {"key_file": str(new), "old_key_file": old},
         as_json,
         f"The key is now {new}. Keep a copy, and give it to every server.",
         f"Earlier backups still need {old}; delete it when they are gone.",
@@ -194,10 +183,10 @@ def grant(
     as_json: JsonOption = False,
 ) -> None:
     """Make an access key for `serve`, and print it this once."""
-    from openveinnet.gallery import Gallery, access
+    from openveinnet.gallery import Gallery
 
-    with Gallery(location, key_file=key_file) as opened, opened.store.records(write=True) as records:
-        token = access.grant(records, holder, role)
+    with Gallery(location, key_file=key_file) as opened:
+        token = opened.grant(holder, role)
     _say({"holder": holder, "role": role, "key": token}, as_json, token)
 
 
@@ -208,10 +197,10 @@ def revoke(
     as_json: JsonOption = False,
 ) -> None:
     """Withdraw an access key from every server, at once."""
-    from openveinnet.gallery import Gallery, access
+    from openveinnet.gallery import Gallery
 
-    with Gallery(location, key_file=key_file) as opened, opened.store.records(write=True) as records:
-        access.revoke(records, holder)
+    with Gallery(location, key_file=key_file) as opened:
+        opened.revoke(holder)
     _say({"revoked": holder}, as_json, f"revoked the access key of {holder}")
 
 
@@ -222,10 +211,10 @@ def log(
     as_json: JsonOption = False,
 ) -> None:
     """Show the latest events, newest first."""
-    from openveinnet.gallery import Gallery, events
+    from openveinnet.gallery import Gallery
 
-    with Gallery(location, key_file=key_file) as opened, opened.store.records() as records:
-        latest = events.latest(records, limit)
+    with Gallery(location, key_file=key_file) as opened:
+        latest = opened.events(limit)
     lines = [f"{e.time}  {e.holder or '-'}  {e.action}  {e.outcome}  {e.name or '-'}" for e in latest]
     _say({"events": [asdict(event) for event in latest]}, as_json, *lines)
 

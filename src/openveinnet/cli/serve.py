@@ -51,7 +51,7 @@ def serve(
     for a reader, and prints them this once.
     """
     from openveinnet import service
-    from openveinnet.gallery import Gallery, access
+    from openveinnet.gallery import Gallery
 
     policy = service.Policy(
         fmr=fmr,
@@ -71,9 +71,7 @@ def serve(
         Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery,
     ):
         app = service.create_app(gallery, policy)
-        with gallery.store.records(write=True) as records:
-            tokens = access.first_keys(records)
-        for role, token in tokens.items():
+        for role, token in gallery.grant_first_keys().items():
             typer.echo(f"Access key for {role}, shown only now: {token}")
         typer.echo(f"Serving {listener.url} (API: {listener.url}/docs). Ctrl-C stops it.")
         listener.serve(app)

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from sqlalchemy import update
 
-from openveinnet.gallery import events, schema
+from openveinnet.gallery.audit import events
 from openveinnet.gallery.errors import ConflictError
-from openveinnet.gallery.records import Records
+from openveinnet.gallery.storage import schema
+from openveinnet.gallery.storage.records import Records
 
 
 def rename(records: Records, name: str, new_name: str, finger: str | None, by: str | None) -> None:

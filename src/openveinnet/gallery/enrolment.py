@@ -1,17 +1,19 @@
 """Add captures to a finger, if they agree with each other and belong to nobody else."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from openveinnet.arrays import Bytes
+from openveinnet.capture import Geometry
 from openveinnet.errors import InputError
 from openveinnet.gallery.errors import ConflictError
-from openveinnet.gallery.records import Records, Reference, stacked
 from openveinnet.gallery.results import Enrolment
-from openveinnet.gallery.samples import MAX_CAPTURES
+from openveinnet.gallery.samples import MAX_CAPTURES, Sample
 from openveinnet.gallery.search import SHORTLIST, Index, ranked
-from openveinnet.gallery.store import Store
+from openveinnet.gallery.storage.records import Records, Reference, stacked
+from openveinnet.gallery.storage.store import Store
 from openveinnet.gallery.thresholds import Thresholds
 from openveinnet.matchers import ModelMatcher
 
@@ -25,12 +27,16 @@ _DUPLICATE_FPIR = 1e-4
 
 
 @dataclass(frozen=True)
-class Offer:
+class NewCapture:
     """A capture to enrol. `title` names it in messages, and `image` is set if it is to be kept."""
 
     title: str
     template: Bytes
     image: bytes | None
+
+    @classmethod
+    def of(cls, sample: Sample, matcher: ModelMatcher, geometry: Geometry, keep_image: bool) -> Self:
+        return cls(sample.title, sample.template(matcher, geometry), sample.to_png() if keep_image else None)
 
 
 def add(
@@ -39,14 +45,14 @@ def add(
     records: Records,
     name: str,
     finger: str | None,
-    offers: list[Offer],
+    captures: list[NewCapture],
     force: bool,
 ) -> Enrolment:
-    """Check and store under one write lock, so that two desks cannot enrol one finger under two names."""
+    """Check and store under one write lock, so that two callers cannot enrol one finger under two names."""
     theirs = records.of_person(name)
     label = _choose_label(name, finger, theirs)
     enrolled = [reference for reference in theirs if reference.finger == label]
-    new = {offer.template.tobytes(): offer for offer in offers}
+    new = {capture.template.tobytes(): capture for capture in captures}
     for reference in enrolled:  # a call whose answer was lost can be repeated safely
         if (known := new.pop(reference.template, None)) and known.image:
             records.rewrite(reference, known.image)
@@ -55,11 +61,13 @@ def add(
         raise InputError(f"a finger holds up to {MAX_CAPTURES} captures, and this one would have {total}")
     if new and not force:
         matcher, thresholds = store.matcher(records), store.thresholds(records)
-        templates = np.stack([offer.template for offer in new.values()])
-        _check_agreement(matcher, thresholds, enrolled, templates, [offer.title for offer in new.values()])
+        templates = np.stack([capture.template for capture in new.values()])
+        _check_agreement(
+            matcher, thresholds, enrolled, templates, [capture.title for capture in new.values()]
+        )
         _check_unclaimed(records, index, matcher, thresholds, name, templates)
     if new:
-        records.add(name, label, [(template, offer.image) for template, offer in new.items()])
+        records.add(name, label, [(template, capture.image) for template, capture in new.items()])
     return Enrolment(name, label, len(new), total)
 
 

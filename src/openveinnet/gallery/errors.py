@@ -13,3 +13,14 @@ class NotEnrolledError(InputError):
 
 class ConflictError(InputError):
     """The change contradicts itself or what is enrolled, and was not made."""
+
+
+class LockedOutError(InputError):
+    """Too many attempts have failed. The next may be made in `seconds`."""
+
+    def __init__(self, seconds: int) -> None:
+        super().__init__(seconds)
+        self.seconds = seconds
+
+    def __str__(self) -> str:
+        return f"too many failures; try again in {self.seconds} s"

@@ -10,17 +10,24 @@ from typing import Self
 
 from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.datasets import Dataset, load_dataset
-from openveinnet.errors import InputError
-from openveinnet.gallery import editing, enrolment, events, maintenance
-from openveinnet.gallery.database import Location, connect
-from openveinnet.gallery.errors import ConflictError
+from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.gallery import editing, enrolment, maintenance
+from openveinnet.gallery.audit import access, events
+from openveinnet.gallery.audit.access import Access, Role
+from openveinnet.gallery.audit.attempts import AttemptLog
+from openveinnet.gallery.audit.events import Event, Outcome
+from openveinnet.gallery.audit.policy import AttemptPolicy
+from openveinnet.gallery.errors import ConflictError, NotEnrolledError
+from openveinnet.gallery.info import Info, info_of
 from openveinnet.gallery.names import clean_label, clean_name
-from openveinnet.gallery.records import stacked
-from openveinnet.gallery.results import Calibration, Enrolment, Identification, Person, Verification
+from openveinnet.gallery.preview import Preview, preview_of
+from openveinnet.gallery.results import Attempt, Calibration, Enrolment, Identification, Person, Verification
 from openveinnet.gallery.samples import described, read_sample, read_samples, sensor_geometry
 from openveinnet.gallery.search import SHORTLIST, Index, ranked
-from openveinnet.gallery.settings import identity_of
-from openveinnet.gallery.store import Store
+from openveinnet.gallery.storage.database import Location, connect
+from openveinnet.gallery.storage.records import stacked
+from openveinnet.gallery.storage.settings import identity_of
+from openveinnet.gallery.storage.store import Store
 from openveinnet.gallery.thresholds import DEFAULT_FPIR, check_rate
 from openveinnet.matchers import DEFAULT_FMR, Matcher, ModelMatcher, load_matcher
 
@@ -52,7 +59,7 @@ class Gallery:
         A new gallery stores `matcher`, or the default one, and uses it for ever after.
         """
         wanted = None if matcher is None else _storable(matcher)
-        self.store = Store(connect(location), _path(key_file))  # for the commands and the service; not API
+        self.store = Store(connect(location), _path(key_file))  # not API; front ends have the methods
         self._index = Index()
         try:
             self.store.open((lambda: wanted or _storable("default")) if create else None)
@@ -100,15 +107,18 @@ class Gallery:
                 if not force:
                     self._index.load(records, matcher)
             geometry = sensor_geometry(settings, [sample.image for sample in samples], kind, pose)
-            offers = [
-                enrolment.Offer(s.title, s.template(matcher, geometry), s.to_png() if keep_images else None)
-                for s in samples
-            ]
+            try:
+                captures = [enrolment.NewCapture.of(s, matcher, geometry, keep_images) for s in samples]
+            except CaptureRefusedError:
+                if by is not None:
+                    with self.store.records(write=True) as records:
+                        events.note(records, by, "enroll", outcome="refused")
+                raise
             with self.store.records(write=True) as records:
                 if records.settings == settings:
                     if settings.geometry is None:
                         records.save_settings(replace(settings, geometry=geometry))
-                    result = enrolment.add(self.store, self._index, records, name, finger, offers, force)
+                    result = enrolment.add(self.store, self._index, records, name, finger, captures, force)
                     events.note(records, by, "enroll", name)
                     break
         if settings.geometry is None:
@@ -162,6 +172,81 @@ class Gallery:
         best = candidates[0]
         name, finger = (best.name, best.finger) if best.score >= threshold else (None, None)
         return Identification(name, finger, threshold, candidates, references, extrapolated)
+
+    def attempt(
+        self,
+        image: ImageSource,
+        name: str | None = None,
+        finger: str | None = None,
+        *,
+        by: str,
+        policy: AttemptPolicy | None = None,
+        trusted: bool = False,
+    ) -> Attempt:
+        """Decide for the door `by`: verify `name` or, without one, identify. The outcome is logged first.
+
+        Raises `LockedOutError` after too many failures, which `verify` and `identify` never do. A name that
+        is not enrolled is no match. A `trusted` caller is never locked out, and gets `NotEnrolledError`.
+        """
+        policy, claim = policy or AttemptPolicy(), None if name is None else clean_name(name)
+        attempt = AttemptLog(self.store, policy, clean_name(by), claim, trusted)
+        decision: Verification | Identification | None = None
+        try:
+            if claim:
+                decision = self.verify(claim, image, finger, fmr=policy.fmr)
+            else:
+                decision = self.identify(image, fpir=policy.fpir, shortlist=policy.shortlist)
+        except CaptureRefusedError:
+            attempt.settle("refused", claim)
+            raise
+        except NotEnrolledError:
+            if trusted:
+                raise
+        admitted = decision.name if decision else None
+        outcome: Outcome = "match" if admitted else "no match" if claim else "unknown"
+        attempt.settle(outcome, admitted or claim)
+        return Attempt(outcome, admitted, decision)
+
+    def check_policy(self, policy: AttemptPolicy, kind: Kind | None = None, pose: Pose | None = None) -> None:
+        """Raises `InputError` now for rates or a geometry that would fail every attempt."""
+        with self.store.records() as records:
+            thresholds = self.store.thresholds(records)
+            thresholds.for_attempt(policy.fmr or thresholds.fmr, 1, "FMR")
+            if policy.fpir:
+                thresholds.for_attempt(policy.fpir, 1, "FPIR")
+            if records.settings.geometry:
+                sensor_geometry(records.settings, [], kind, pose)
+
+    def preview(self, image: ImageSource, *, kind: Kind | None = None, pose: Pose | None = None) -> Preview:
+        """The crop, and why the capture would be refused. Nothing is compared or stored."""
+        return preview_of(self.store, image, kind, pose)
+
+    def info(self) -> Info:
+        with self.store.records() as records:
+            return info_of(records)
+
+    def events(self, limit: int = 100, *, before: int | None = None) -> list[Event]:
+        """The log, newest first. `before` is an event's id."""
+        with self.store.records() as records:
+            return events.latest(records, limit, before)
+
+    def grant(self, holder: str, role: Role = "reader") -> str:
+        """A new access key for the service. It cannot be shown again."""
+        with self.store.records(write=True) as records:
+            return access.grant(records, holder, role)
+
+    def grant_first_keys(self) -> dict[Role, str]:
+        """A new access key for each role if the gallery has none at all, and otherwise nothing."""
+        with self.store.records(write=True) as records:
+            return access.first_keys(records)
+
+    def revoke(self, holder: str) -> None:
+        with self.store.records(write=True) as records:
+            access.revoke(records, holder)
+
+    def authenticate(self, access_key: str) -> Access | None:
+        with self.store.records() as records:
+            return access.authenticate(records, access_key)
 
     def people(self, search: str = "", *, offset: int = 0, limit: int | None = None) -> list[Person]:
         """Those whose name contains `search`, in alphabetical order."""

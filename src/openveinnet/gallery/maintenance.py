@@ -7,15 +7,16 @@ from pathlib import Path
 from sqlalchemy import Connection, delete, insert, select
 
 from openveinnet.errors import InputError
-from openveinnet.gallery import access, events, schema
-from openveinnet.gallery.database import Database, Sqlite
+from openveinnet.gallery.audit import access, events
 from openveinnet.gallery.errors import ConflictError, GalleryError
-from openveinnet.gallery.keys import provide_key
-from openveinnet.gallery.publishing import draft_of, sync_folder
-from openveinnet.gallery.records import Records
 from openveinnet.gallery.samples import kept_sample
-from openveinnet.gallery.settings import identity_of, new_token
-from openveinnet.gallery.store import Store, holds_gallery
+from openveinnet.gallery.storage import schema
+from openveinnet.gallery.storage.database import Database, Sqlite
+from openveinnet.gallery.storage.keys import provide_key
+from openveinnet.gallery.storage.publishing import draft_of, sync_folder
+from openveinnet.gallery.storage.records import Records
+from openveinnet.gallery.storage.settings import identity_of, new_token
+from openveinnet.gallery.storage.store import Store, holds_gallery
 from openveinnet.matchers import ModelMatcher
 
 _ROWS_AT_ONCE = 256

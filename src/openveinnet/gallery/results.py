@@ -56,6 +56,21 @@ class Identification:
 
 
 @dataclass(frozen=True)
+class Attempt:
+    """A logged decision. True only if someone is let in."""
+
+    outcome: str
+    """As in the log: `match`, `no match` for a claim, or `unknown` for a search."""
+    name: str | None
+    """Who is let in."""
+    decision: Verification | Identification | None
+    """With its scores, which are not for a reader's eyes. None for a claim to a name that is not enrolled."""
+
+    def __bool__(self) -> bool:
+        return self.name is not None
+
+
+@dataclass(frozen=True)
 class Finger:
     label: str
     captures: int

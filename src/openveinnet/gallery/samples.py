@@ -10,7 +10,7 @@ import numpy as np
 from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry, ImageSource, Kind, Pose, detect_geometry, read_capture
 from openveinnet.errors import CaptureRefusedError, InputError
-from openveinnet.gallery.settings import Settings
+from openveinnet.gallery.storage.settings import Settings
 from openveinnet.matchers import Matcher
 
 MAX_CAPTURES = 32

@@ -7,9 +7,9 @@ import numpy as np
 from sqlalchemy import select
 
 from openveinnet.arrays import Bytes, Floats
-from openveinnet.gallery.records import Records, Reference, stacked
 from openveinnet.gallery.results import Candidate
-from openveinnet.gallery.schema import captures, changes
+from openveinnet.gallery.storage.records import Records, Reference, stacked
+from openveinnet.gallery.storage.schema import captures, changes
 from openveinnet.matchers import ModelMatcher
 
 SHORTLIST = 300

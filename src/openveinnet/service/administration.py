@@ -5,9 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, File, Form, Query
 
-from openveinnet.gallery import Enrolment, Person, events
-from openveinnet.gallery.events import Event
-from openveinnet.service.desk import AtDesk
+from openveinnet.gallery import Enrolment, Event, Person
+from openveinnet.service.context import InContext
 from openveinnet.service.guard import BEARER, AdminRoute, Caller
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -33,7 +32,7 @@ class Events:
 
 @router.post("/enroll")
 def enroll(
-    desk: AtDesk,
+    context: InContext,
     caller: Caller,
     name: Annotated[str, Form()],
     image: Annotated[list[bytes], File(description="Captures of one finger. Repeat the field for each.")],
@@ -41,9 +40,9 @@ def enroll(
     force: Annotated[bool, Form(description="Even if they disagree or match another person.")] = False,
 ) -> Enrolment:
     """Enrol one finger, or add captures to it. The answer means that they are stored durably."""
-    policy = desk.policy
-    with desk.attempt(caller, "enroll"):
-        result = desk.gallery.enroll(
+    policy = context.policy
+    with context.counted("enroll"):
+        result = context.gallery.enroll(
             name,
             image,
             finger,
@@ -53,35 +52,37 @@ def enroll(
             pose=policy.pose,
             by=caller.holder,
         )
-    desk.attempts.labels("enroll", "done").inc()
+    context.attempts.labels("enroll", "done").inc()
     return result
 
 
 @router.get("/people")
 def people(
-    desk: AtDesk, search: str = "", offset: Annotated[int, Query(ge=0, lt=2**31)] = 0, limit: Limit = 100
+    context: InContext,
+    search: str = "",
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    limit: Limit = 100,
 ) -> People:
     """The people whose name contains `search`, in alphabetical order."""
-    found = desk.gallery.people(search, offset=offset, limit=limit + 1)
+    found = context.gallery.people(search, offset=offset, limit=limit + 1)
     return People(found[:limit], len(found) > limit)
 
 
 @router.patch("/people", status_code=204)
-def rename(desk: AtDesk, caller: Caller, name: str, new_name: str, finger: str | None = None) -> None:
+def rename(context: InContext, caller: Caller, name: str, new_name: str, finger: str | None = None) -> None:
     """Rename a person or, with `finger`, give that finger the label `new_name`."""
-    desk.gallery.rename(name, new_name, finger, by=caller.holder)
+    context.gallery.rename(name, new_name, finger, by=caller.holder)
 
 
 @router.delete("/people")
-def remove(desk: AtDesk, caller: Caller, name: str, finger: str | None = None) -> Removal:
+def remove(context: InContext, caller: Caller, name: str, finger: str | None = None) -> Removal:
     """Erase a person or one of their fingers. `removed` counts captures."""
-    return Removal(desk.gallery.remove(name, finger, by=caller.holder))
+    return Removal(context.gallery.remove(name, finger, by=caller.holder))
 
 
 @router.get("/events")
 def log(
-    desk: AtDesk, limit: Limit = 100, before: Annotated[int | None, Query(ge=0, lt=2**63)] = None
+    context: InContext, limit: Limit = 100, before: Annotated[int | None, Query(ge=0, lt=2**63)] = None
 ) -> Events:
     """The event log, newest first. For older events, give the last `id` as `before`."""
-    with desk.gallery.store.records() as records:
-        return Events(events.latest(records, limit, before))
+    return Events(context.gallery.events(limit, before=before))

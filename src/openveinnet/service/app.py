@@ -10,9 +10,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from openveinnet.gallery import Gallery
-from openveinnet.gallery.samples import sensor_geometry
 from openveinnet.service import administration, decisions, public
-from openveinnet.service.desk import Desk
+from openveinnet.service.context import Context
 from openveinnet.service.failures import DOCUMENTED, handle_failures
 from openveinnet.service.policy import Policy
 
@@ -27,13 +26,7 @@ _HEADERS = {
 def create_app(gallery: Gallery, policy: Policy) -> FastAPI:
     """Loads the gallery, so that what is wrong with it or with the policy shows now."""
     gallery.load()
-    with gallery.store.records() as records:
-        thresholds = gallery.store.thresholds(records)
-        thresholds.for_attempt(policy.fmr or thresholds.fmr, 1, "FMR")
-        if policy.fpir:
-            thresholds.for_attempt(policy.fpir, 1, "FPIR")
-        if records.settings.geometry:
-            sensor_geometry(records.settings, [], policy.kind, policy.pose)
+    gallery.check_policy(policy, policy.kind, policy.pose)
     app = FastAPIOffline(
         title="openveinnet",
         summary="Enrol, verify and identify fingers.",
@@ -42,21 +35,21 @@ def create_app(gallery: Gallery, policy: Policy) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         max_body_size=policy.max_upload_bytes,
     )
-    app.state.desk = Desk(gallery, policy)
+    app.state.context = Context(gallery, policy)
     for router in decisions.router, administration.router:
         app.include_router(router, prefix="/v1", responses=DOCUMENTED)
     app.include_router(public.router)
     app.mount("/page", StaticFiles(directory=public.PAGE))
     handle_failures(app)
-    app.add_middleware(_Stamp, desk=app.state.desk)
+    app.add_middleware(_Stamp, context=app.state.context)
     return app
 
 
 class _Stamp:
     """Gives each answer its protective headers, and times it."""
 
-    def __init__(self, app: ASGIApp, desk: Desk) -> None:
-        self._app, self._desk = app, desk
+    def __init__(self, app: ASGIApp, context: Context) -> None:
+        self._app, self._context = app, context
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         start = time.perf_counter()
@@ -65,7 +58,7 @@ class _Stamp:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
                 route = getattr(scope.get("route"), "name", None) or "other"  # paths are anyone's to invent
-                self._desk.seconds.labels(route, message["status"]).observe(time.perf_counter() - start)
+                self._context.seconds.labels(route, message["status"]).observe(time.perf_counter() - start)
             await send(message)
 
         await self._app(scope, receive, stamped)

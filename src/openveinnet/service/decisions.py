@@ -6,12 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, File, Form, Request
 
 from openveinnet.errors import InputError
-from openveinnet.gallery import Identification, NotEnrolledError, Verification
-from openveinnet.gallery.access import Access
-from openveinnet.gallery.names import clean_name
-from openveinnet.service.desk import AtDesk
+from openveinnet.gallery import Access, Identification, Preview, Verification
+from openveinnet.service.context import InContext
 from openveinnet.service.guard import BEARER, Caller, KeyedRoute
-from openveinnet.service.preview import Preview, preview_of
 
 Image = Annotated[bytes, File(description="A capture, in any format that the commands read.")]
 
@@ -41,38 +38,33 @@ class ReaderIdentification:
 
 @router.post("/verify")
 def verify(
-    desk: AtDesk,
+    context: InContext,
     caller: Caller,
     name: Annotated[str, Form()],
     image: Image,
     finger: Annotated[str | None, Form()] = None,
 ) -> Verification | ReaderVerification:
     """Check a claim. A reader gets only `match`, which is false for a name that is not enrolled."""
-    name, result = clean_name(name), None
-    try:
-        with desk.attempt(caller, "verify", name):
-            result = desk.gallery.verify(name, image, finger, fmr=desk.policy.fmr)
-    except NotEnrolledError:
-        if caller.role == "admin":
-            raise
-    desk.settle(caller, "verify", "match" if result else "no match", name)
-    return result if result is not None and caller.role == "admin" else ReaderVerification(bool(result))
+    attempt = context.attempt(caller, image, name, finger)
+    if caller.role == "admin" and isinstance(attempt.decision, Verification):
+        return attempt.decision
+    return ReaderVerification(bool(attempt))
 
 
 @router.post("/identify")
-def identify(desk: AtDesk, caller: Caller, image: Image) -> Identification | ReaderIdentification:
+def identify(context: InContext, caller: Caller, image: Image) -> Identification | ReaderIdentification:
     """Find whose finger this is. `name` is null for unknown, and is all that a reader gets."""
-    with desk.attempt(caller, "identify"):
-        result = desk.gallery.identify(image, fpir=desk.policy.fpir, shortlist=desk.policy.shortlist)
-    desk.settle(caller, "identify", "match" if result else "unknown", result.name)
-    return result if caller.role == "admin" else ReaderIdentification(result.name)
+    attempt = context.attempt(caller, image)
+    if caller.role == "admin" and isinstance(attempt.decision, Identification):
+        return attempt.decision
+    return ReaderIdentification(attempt.name)
 
 
 @router.post("/preview")
-def preview(desk: AtDesk, image: Image) -> Preview:
+def preview(context: InContext, image: Image) -> Preview:
     """The crop as a PNG data URL, and why the capture would be refused. Nothing is compared or stored."""
-    with desk.turn:
-        return preview_of(desk.gallery, desk.policy, image)
+    with context.turn:
+        return context.gallery.preview(image, kind=context.policy.kind, pose=context.policy.pose)
 
 
 @router.get("/me")

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from openveinnet.errors import CaptureRefusedError, InputError
-from openveinnet.gallery import ConflictError, GalleryError, NotEnrolledError
+from openveinnet.gallery import ConflictError, GalleryError, LockedOutError, NotEnrolledError
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,7 @@ def handle_failures(app: FastAPI) -> None:
     for kind in _STATUSES:
         app.add_exception_handler(kind, _expected)
     app.exception_handler(RequestValidationError)(_invalid)
+    app.exception_handler(LockedOutError)(_locked)
     app.add_exception_handler(GalleryError, _unavailable)
 
 
@@ -50,6 +51,10 @@ def _answer(status: int, detail: str) -> JSONResponse:
 
 async def _expected(request: Request, error: Exception) -> JSONResponse:
     return _answer(next(_STATUSES[kind] for kind in type(error).mro() if kind in _STATUSES), str(error))
+
+
+async def _locked(request: Request, error: LockedOutError) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 429, {"Retry-After": str(error.seconds)})
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -8,8 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
-from openveinnet.gallery import access
-from openveinnet.gallery.access import Access, Role
+from openveinnet.gallery import Access, Gallery, Role
 
 BEARER = HTTPBearer(auto_error=False, description="An access key, from `serve` or `gallery grant`.")
 
@@ -41,8 +40,8 @@ class AdminRoute(KeyedRoute):
 
 
 def _holder(request: Request, token: str) -> Access | None:
-    with request.app.state.desk.gallery.store.records() as records:
-        return access.authenticate(records, token)
+    gallery: Gallery = request.app.state.context.gallery
+    return gallery.authenticate(token)
 
 
 async def _caller(request: Request) -> Access:

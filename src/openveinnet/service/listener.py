@@ -53,7 +53,8 @@ class Listener:
         self.socket.close()
 
     def server(self, app: FastAPI) -> uvicorn.Server:
-        MultiPartParser.spool_max_size = app.state.desk.policy.max_upload_bytes  # no capture touches the disk
+        # No capture touches the disk.
+        MultiPartParser.spool_max_size = app.state.context.policy.max_upload_bytes
         return uvicorn.Server(
             uvicorn.Config(
                 app,

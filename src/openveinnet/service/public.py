@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from openveinnet.service.desk import AtDesk
+from openveinnet.service.context import InContext
 from openveinnet.service.failures import DOCUMENTED
 
 PAGE = Path(__file__).with_name("page")
@@ -22,13 +22,13 @@ async def page() -> FileResponse:
 
 
 @router.get("/health", responses={503: DOCUMENTED[503]})
-def health(desk: AtDesk) -> dict[str, str]:
+def health(context: InContext) -> dict[str, str]:
     """Whether the database answers, and its schema, key and settings are sound."""
-    desk.gallery.load()
+    context.gallery.load()
     return {"status": "ok"}
 
 
 @router.get("/metrics", response_class=Response)
-def metrics(desk: AtDesk) -> Response:
+def metrics(context: InContext) -> Response:
     """This server's counts and timings for Prometheus. They hold no names."""
-    return Response(generate_latest(desk.registry), media_type=CONTENT_TYPE_LATEST)
+    return Response(generate_latest(context.registry), media_type=CONTENT_TYPE_LATEST)

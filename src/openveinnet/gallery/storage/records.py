@@ -10,10 +10,10 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func
 
 from openveinnet.arrays import Bytes
 from openveinnet.gallery.errors import GalleryError, NotEnrolledError
-from openveinnet.gallery.keys import Context, Key
 from openveinnet.gallery.results import Finger, Person
-from openveinnet.gallery.schema import captures, changes, gallery, people
-from openveinnet.gallery.settings import Settings
+from openveinnet.gallery.storage.keys import Context, Key
+from openveinnet.gallery.storage.schema import captures, changes, gallery, people
+from openveinnet.gallery.storage.settings import Settings
 
 SETTINGS_CONTEXT = ("settings",)
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from openveinnet.gallery.records import Records
-from openveinnet.gallery.schema import events
+from openveinnet.gallery.storage.records import Records
+from openveinnet.gallery.storage.schema import events
 
 Outcome = Literal["done", "match", "no match", "unknown", "refused", "locked"]
 

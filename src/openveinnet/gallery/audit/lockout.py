@@ -5,9 +5,9 @@ import time
 
 from sqlalchemy import Select, bindparam, func, select
 
-from openveinnet.gallery.records import Records
-from openveinnet.gallery.schema import events
-from openveinnet.service.policy import Policy
+from openveinnet.gallery.audit.policy import AttemptPolicy
+from openveinnet.gallery.storage.records import Records
+from openveinnet.gallery.storage.schema import events
 
 _RECENT = events.c.time > bindparam("since")
 _NAMED = events.c.name == bindparam("name")
@@ -24,7 +24,7 @@ _OF_READER = _FAILURES.where(
 )
 
 
-def seconds_locked(records: Records, policy: Policy, holder: str, claim: str | None) -> int:
+def seconds_locked(records: Records, policy: AttemptPolicy, holder: str, claim: str | None) -> int:
     """How long until this reader may try again, for the name it claims if it claims one. Mostly zero."""
     since = time.time() - policy.lockout_seconds
 

@@ -12,7 +12,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from openveinnet.gallery.errors import GalleryError
-from openveinnet.gallery.publishing import draft_of, sync_folder
+from openveinnet.gallery.storage.publishing import draft_of, sync_folder
 
 Context = tuple[str | int, ...]
 """What sealed bytes belong to. They open under no other context."""

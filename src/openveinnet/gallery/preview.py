@@ -8,11 +8,10 @@ import cv2
 import numpy as np
 
 from openveinnet.arrays import Floats
-from openveinnet.capture import crop_finger
+from openveinnet.capture import ImageSource, Kind, Pose, crop_finger
 from openveinnet.errors import CaptureRefusedError
-from openveinnet.gallery import Gallery
 from openveinnet.gallery.samples import read_sample, sensor_geometry
-from openveinnet.service.policy import Policy
+from openveinnet.gallery.storage.store import Store
 
 _SIZE = (128, 320)
 _LEAST_RANGE = 0.1  # a blank crop must not be stretched into a pattern
@@ -24,11 +23,11 @@ class Preview:
     refusal: str | None
 
 
-def preview_of(gallery: Gallery, policy: Policy, image: bytes) -> Preview:
-    with gallery.store.records() as records:
-        settings, matcher = records.settings, gallery.store.matcher(records)
+def preview_of(store: Store, image: ImageSource, kind: Kind | None, pose: Pose | None) -> Preview:
+    with store.records() as records:
+        settings, matcher = records.settings, store.matcher(records)
     capture = read_sample(image).image
-    geometry = sensor_geometry(settings, [capture], policy.kind, policy.pose)
+    geometry = sensor_geometry(settings, [capture], kind, pose)
     crop = refusal = None
     try:
         matcher.extract(capture, geometry)

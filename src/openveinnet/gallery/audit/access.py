@@ -8,12 +8,12 @@ from typing import Any, Literal
 from sqlalchemy import Row, bindparam, delete, insert, select
 
 from openveinnet.errors import InputError
-from openveinnet.gallery import events
+from openveinnet.gallery.audit import events
 from openveinnet.gallery.errors import ConflictError, GalleryError
-from openveinnet.gallery.keys import Context, Key
 from openveinnet.gallery.names import clean_name
-from openveinnet.gallery.records import Records
-from openveinnet.gallery.schema import access_keys
+from openveinnet.gallery.storage.keys import Context, Key
+from openveinnet.gallery.storage.records import Records
+from openveinnet.gallery.storage.schema import access_keys
 
 Role = Literal["admin", "reader"]
 
@@ -28,7 +28,6 @@ class Access:
 
 
 def grant(records: Records, holder: str, role: Role) -> str:
-    """A new access key. It cannot be shown again."""
     holder = clean_name(holder)
     if records.connection.scalar(select(access_keys.c.holder).where(access_keys.c.holder == holder)):
         raise ConflictError(f"{holder} already has an access key; revoke it first")
@@ -39,7 +38,6 @@ def grant(records: Records, holder: str, role: Role) -> str:
 
 
 def first_keys(records: Records) -> dict[Role, str]:
-    """A new access key for each role if the gallery has none at all, and otherwise nothing."""
     if records.count(access_keys):
         return {}
     return {role: grant(records, role, role) for role in _ROLES.values()}

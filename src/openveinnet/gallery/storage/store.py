@@ -8,12 +8,12 @@ from pathlib import Path
 
 from sqlalchemy import Connection, delete, insert, inspect, select
 
-from openveinnet.gallery import schema
-from openveinnet.gallery.database import Database
 from openveinnet.gallery.errors import GalleryError
-from openveinnet.gallery.keys import Key, find_key, provide_key
-from openveinnet.gallery.records import SETTINGS_CONTEXT, Records
-from openveinnet.gallery.settings import MatcherIdentity, Settings, identity_of
+from openveinnet.gallery.storage import schema
+from openveinnet.gallery.storage.database import Database
+from openveinnet.gallery.storage.keys import Key, find_key, provide_key
+from openveinnet.gallery.storage.records import SETTINGS_CONTEXT, Records
+from openveinnet.gallery.storage.settings import MatcherIdentity, Settings, identity_of
 from openveinnet.gallery.thresholds import Thresholds, model_thresholds
 from openveinnet.matchers import ModelMatcher, model_matcher
 from openveinnet.matchers.model import Model

@@ -1,0 +1,1 @@
+"""Who may ask, what they asked, and the limits on their failures."""

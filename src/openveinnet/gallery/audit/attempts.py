@@ -1,0 +1,38 @@
+"""An attempt at a door: its outcome is logged before anyone learns it, and its failures are limited."""
+
+from dataclasses import dataclass
+
+from openveinnet.gallery.audit import events
+from openveinnet.gallery.audit.events import Outcome
+from openveinnet.gallery.audit.lockout import seconds_locked
+from openveinnet.gallery.audit.policy import AttemptPolicy
+from openveinnet.gallery.errors import LockedOutError
+from openveinnet.gallery.storage.store import Store
+
+_DAY = 86400
+
+
+@dataclass(frozen=True)
+class AttemptLog:
+    """Of one attempt by `holder`, who claims a name or, with none, asks for a search."""
+
+    store: Store
+    policy: AttemptPolicy
+    holder: str
+    claim: str | None
+    trusted: bool
+    """An administrator has no limit, as they could enrol any finger instead."""
+
+    def settle(self, outcome: Outcome, name: str | None) -> None:
+        """Log the outcome, or withhold it from a reader that is locked out by raising `LockedOutError`.
+
+        Counting and logging share one write lock, so that simultaneous attempts cannot pass the limit.
+        """
+        with self.store.records(write=True) as records:
+            wait = 0 if self.trusted else seconds_locked(records, self.policy, self.holder, self.claim)
+            if wait:
+                outcome, name = "locked", self.claim
+            events.note(records, self.holder, "verify" if self.claim else "identify", name, outcome)
+            events.expire(records, self.policy.log_days * _DAY)
+        if wait:
+            raise LockedOutError(wait)

@@ -1,0 +1,38 @@
+"""A gallery at a glance."""
+
+from dataclasses import dataclass
+
+from openveinnet.gallery.audit import access
+from openveinnet.gallery.audit.access import Access
+from openveinnet.gallery.storage import schema
+from openveinnet.gallery.storage.records import Records
+
+
+@dataclass(frozen=True)
+class Info:
+    gallery: str
+    people: int
+    captures: int
+    matcher: str
+    model_sha256: str
+    kind: str | None
+    pose: str | None
+    calibrated_fmr: float | None
+    key_file: str
+    access_keys: list[Access]
+
+
+def info_of(records: Records) -> Info:
+    settings = records.settings
+    return Info(
+        gallery=records.name,
+        people=records.count(schema.people),
+        captures=records.count(schema.captures),
+        matcher=settings.matcher_name,
+        model_sha256=settings.matcher[0],
+        kind=settings.geometry.kind if settings.geometry else None,
+        pose=settings.geometry.pose if settings.geometry else None,
+        calibrated_fmr=settings.calibration.fmr if settings.calibration else None,
+        key_file=str(records.key.path),
+        access_keys=access.holders(records),
+    )

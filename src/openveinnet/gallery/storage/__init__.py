@@ -1,0 +1,1 @@
+"""Sealed records in SQLite or PostgreSQL, and the key that opens them."""
