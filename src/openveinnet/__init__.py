@@ -1,10 +1,14 @@
 """Finger-vein recognition for people and sensors it has never seen."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from openveinnet import errors
 from openveinnet.errors import CaptureRefusedError, InputError
+
+# ONNX Runtime reads this as it loads. Without it, it stores a device id and sends events to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "CaptureRefusedError",
