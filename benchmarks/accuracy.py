@@ -1,4 +1,4 @@
-"""What each part of the default matcher contributes, on every pair of some datasets.
+"""What each part of the matcher v1 contributes, on every pair of some datasets.
 
 python -m benchmarks.accuracy DATASET...
 """
@@ -10,11 +10,12 @@ import cv2
 import numpy as np
 
 from openveinnet import load_dataset, load_matcher
-from openveinnet.capture import crop_finger, detect_geometry, read_capture
+from openveinnet.capture import read_capture
+from openveinnet.capture.v1 import crop_finger, detect_geometry
 from openveinnet.evaluation import rates
 from openveinnet.evaluation.extraction import sample_images
-from openveinnet.matchers import alignment
-from openveinnet.matchers.aligned import distinctive
+from openveinnet.matchers.scoring import search_v1
+from openveinnet.matchers.scoring.aligned_v1 import distinctive
 
 BLOCK = 128
 
@@ -38,8 +39,8 @@ def unaligned(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
 
 
 def rigid(probes: np.ndarray, references: np.ndarray) -> np.ndarray:
-    with patch.object(alignment, "PARTS", 1):
-        return alignment.aligned_scores(probes, references)
+    with patch.object(search_v1, "PARTS", 1):
+        return search_v1.aligned_scores(probes, references)
 
 
 def figures(maps: np.ndarray, fingers: np.ndarray, score) -> str:
@@ -54,7 +55,7 @@ def figures(maps: np.ndarray, fingers: np.ndarray, score) -> str:
 
 
 def main(paths: list[str]) -> None:
-    model = load_matcher("default").model
+    model = load_matcher("v1").model
     for path in paths:
         captures = load_dataset(path).captures
         geometry = detect_geometry(sample_images(captures))
@@ -68,10 +69,10 @@ def main(paths: list[str]) -> None:
         for title, maps, score in (
             ("the map, unaligned", raw, unaligned),
             ("+ slide and roll", raw, rigid),
-            ("+ parts that slip", raw, alignment.aligned_scores),
-            ("+ mask and whitening: the default", stored, alignment.aligned_scores),
-            ("derivatives in place of the map", plain, alignment.aligned_scores),
-            ("the map with a quarter of derivatives", fused, alignment.aligned_scores),
+            ("+ parts that slip", raw, search_v1.aligned_scores),
+            ("+ mask and whitening: v1", stored, search_v1.aligned_scores),
+            ("derivatives in place of the map", plain, search_v1.aligned_scores),
+            ("the map with a quarter of derivatives", fused, search_v1.aligned_scores),
         ):
             print(f"{path}: {title}: {figures(maps, fingers, score)}", flush=True)
 

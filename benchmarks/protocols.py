@@ -16,8 +16,8 @@ from openveinnet.evaluation import Evaluation, evaluate_templates
 from openveinnet.evaluation.extraction import Extraction
 from openveinnet.evaluation.pairs import score_blocks
 from openveinnet.matchers import Matcher
-from openveinnet.matchers.cosine import cosines
 from openveinnet.matchers.learned import quantise
+from openveinnet.matchers.scoring.cosine import cosines
 
 FINGERS, CAPTURES, DIMENSIONS = 300, 90, 256
 NOISE = 1.9  # gives an EER of a few percent

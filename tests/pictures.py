@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 from openveinnet import CaptureRefusedError, Matcher
-from openveinnet.matchers.cosine import cosines
 from openveinnet.matchers.learned import quantise
+from openveinnet.matchers.scoring.cosine import cosines
 
 
 def write_picture(path: Path, finger: int = 0, shot: int = 0) -> Path:

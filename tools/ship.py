@@ -1,6 +1,6 @@
 """Turn a run of `train --preset synthetic` into the model that the package ships.
 
-    python -m tools.ship RUN DATASET DATASET...
+    python -m tools.ship RUN DATASET DATASET... --out FOLDER
 
 The datasets set the thresholds, four numbers for each scoring, and nothing else. Each is then left out in
 turn, to show what the others' thresholds do on a sensor that had no say in them.
@@ -15,13 +15,12 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from openveinnet.capture import detect_geometry
 from openveinnet.datasets import load_dataset
 from openveinnet.evaluation.extraction import extract_all, sample_images
 from openveinnet.evaluation.pairs import score_blocks
-from openveinnet.matchers import DEFAULT_FMR, SHIPPED_MODEL, model_matcher
-from openveinnet.matchers.cosine import CosineMatcher
-from openveinnet.matchers.model import Model
+from openveinnet.matchers import DEFAULT_FMR, model_matcher
+from openveinnet.matchers.model import MODEL_FILE, Model
+from openveinnet.matchers.scoring.cosine import CosineMatcher
 from openveinnet.networks.export import export_onnx
 from openveinnet.networks.openveinnet import OpenVeinNet
 from openveinnet.training.recipe import make_recipe
@@ -53,11 +52,11 @@ def scores(model: Model, path: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]
     """Genuine and impostor scores of all pairs of a dataset, by the name of the scoring."""
     captures = load_dataset(path).captures
     aligned, cosine = model_matcher(model, "aligned"), model_matcher(model, "cosine", CosineMatcher.scoring)
-    found = extract_all(captures, aligned, detect_geometry(sample_images(captures)))
+    found = extract_all(captures, aligned, aligned.detect_geometry(sample_images(captures)))
     log.warning("%s: %d of %d captures refused", path.name, len(found.failures), len(captures))
     fingers = np.unique([str(capture.finger) for capture in captures], return_inverse=True)[1][found.acquired]
     result = {}
-    for matcher, templates in (aligned, found.templates), (cosine, aligned.embeddings(found.templates)):
+    for matcher, templates in (aligned, found.templates), (cosine, aligned.embeddings_in(found.templates)):
         genuine, impostor = [], []
         for block in score_blocks(matcher, templates):
             same = fingers[block.rows, None] == fingers[block.columns]
@@ -104,7 +103,7 @@ def ship(run: Path, datasets: list[Path], out: Path) -> None:
             print(f"  without {name}: threshold {threshold}, and on it FMR {fmr:.1e}, FNMR {fnmr:.2%}")
     info = replace(info, thresholds=tables, measured_fmr=MEASURED[-1])
     out.mkdir(parents=True, exist_ok=True)
-    write_model(out / SHIPPED_MODEL.name, graph, info)
+    write_model(out / MODEL_FILE, graph, info)
     Weights(tensors, info, weights.data).save(out)
 
 
@@ -114,7 +113,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("run", type=Path)
     parser.add_argument("datasets", type=Path, nargs="+")
-    parser.add_argument("--out", type=Path, default=SHIPPED_MODEL.parent)
+    parser.add_argument("--out", type=Path, required=True, help="a new version's folder in matchers/shipped")
     arguments = parser.parse_args()
     if len(arguments.datasets) < 2:
         parser.error("leaving one dataset out needs at least two")

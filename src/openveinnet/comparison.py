@@ -4,7 +4,7 @@ import logging
 import os
 from dataclasses import dataclass
 
-from openveinnet.capture import ImageSource, Kind, Pose, detect_geometry, read_capture
+from openveinnet.capture import ImageSource, Kind, Pose, read_capture
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.matchers import Matcher, load_matcher
 
@@ -53,7 +53,7 @@ def compare(
     narrow, wide = sorted(image.shape[1] / image.shape[0] for image in images)
     if wide > _UNLIKE_SHAPES * narrow:
         log.warning("the captures differ in shape; both must be from one sensor, cut and turned the same way")
-    geometry = detect_geometry(images, kind=kind, pose=pose)
+    geometry = matcher.detect_geometry(images, kind=kind, pose=pose)
     templates = []
     for role, source, image in zip(("probe", "reference"), (probe, reference), images, strict=True):
         try:

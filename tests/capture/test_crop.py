@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from openveinnet import InputError
 from openveinnet.capture import Geometry, crop_finger, detect_geometry, read_capture
-from openveinnet.capture.outline import COLUMNS, find_outline
+from openveinnet.capture.v1.outline import COLUMNS, find_outline
 from openveinnet.datasets import load_dataset
 from openveinnet.synthetic import Sensor, capture
 

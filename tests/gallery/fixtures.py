@@ -51,7 +51,7 @@ def keys(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def no_shipped_model(monkeypatch):
     """A gallery must need no other model than its own."""
-    monkeypatch.setattr("openveinnet.matchers.SHIPPED_MODEL", Path("no such model"))
+    monkeypatch.setattr("openveinnet.matchers.shipped.FOLDER", Path("no such model"))
 
 
 @pytest.fixture

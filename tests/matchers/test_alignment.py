@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from openveinnet.matchers import alignment
-from openveinnet.matchers.aligned import distinctive
-from openveinnet.matchers.alignment import ROLL, SLIDE, agreement, aligned_scores, best_alignment
+from openveinnet.matchers.scoring import search_v1 as alignment
+from openveinnet.matchers.scoring.aligned_v1 import distinctive
+from openveinnet.matchers.scoring.search_v1 import ROLL, SLIDE, agreement, aligned_scores, best_shifts
 
 
 def maps(count, seed=0, shape=(40, 32, 3)):
@@ -18,7 +18,7 @@ def maps(count, seed=0, shape=(40, 32, 3)):
 def test_any_slide_and_roll_in_reach_is_found(slide, roll):
     [reference] = maps(1)
     probe = np.roll(reference, (slide, roll), (0, 1))
-    parts = best_alignment(probe, reference)
+    parts = best_shifts(probe, reference)
     assert {(part.slide, part.roll) for part in parts} == {(slide, roll)}
     overlap = (1 - abs(slide) / 40) * (1 - abs(roll) / 32)
     assert aligned_scores(probe[None], reference[None]) == pytest.approx(overlap**0.5, abs=0.04)
@@ -27,7 +27,7 @@ def test_any_slide_and_roll_in_reach_is_found(slide, roll):
 def test_parts_slip_by_themselves():
     [reference] = maps(1)
     probe = np.concatenate([reference[:20], np.roll(reference[20:], 1, 1)])
-    assert [part.roll for part in best_alignment(probe, reference)] == [0, 0, 0, 1, 1, 1]
+    assert [part.roll for part in best_shifts(probe, reference)] == [0, 0, 0, 1, 1, 1]
     assert aligned_scores(probe[None], reference[None]) > 0.95
 
 
@@ -35,7 +35,7 @@ def test_parts_slip_by_themselves():
 @given(st.integers(0, 1000))
 def test_the_score_is_the_plain_sum_over_its_alignment(seed):
     probe, reference = maps(2, seed)
-    parts = best_alignment(probe, reference)
+    parts = best_shifts(probe, reference)
     total = 0
     for part in parts:
         overlap = (1 - abs(part.slide) / 40) * (1 - abs(part.roll) / 32)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from openveinnet.errors import CaptureRefusedError
-from openveinnet.matchers.cosine import cosines
 from openveinnet.matchers.learned import quantise
+from openveinnet.matchers.scoring.cosine import cosines
 
 
 @pytest.mark.parametrize("size", [256, 4096])

@@ -8,7 +8,7 @@ import pytest
 
 from openveinnet import InputError, compare, evaluate, load_matcher
 from openveinnet.capture import read_capture
-from openveinnet.matchers import SHIPPED_MODEL
+from openveinnet.matchers import shipped_models
 from openveinnet.synthetic import Sensor, capture
 
 PINNED = Path(__file__).with_name("pinned")
@@ -22,20 +22,21 @@ def matcher():
 @pytest.mark.parametrize(
     ("name", "first", "second", "score"),
     [
-        ("default", "frame-1a", "frame-1b", 0.6874),
-        ("default", "frame-1a", "frame-2", 0.1811),
-        ("default", "crop-1a", "crop-1b", 0.6748),
-        ("embedding", "frame-1a", "frame-1b", 0.7505),
+        ("v1", "frame-1a", "frame-1b", 0.6874),
+        ("v1", "frame-1a", "frame-2", 0.1811),
+        ("v1", "crop-1a", "crop-1b", 0.6748),
+        ("v1-embedding", "frame-1a", "frame-1b", 0.7505),
     ],
 )
 def test_scores_stay_as_released(name, first, second, score):
-    """Users' templates and thresholds depend on these. Only new weights may change them."""
+    """Users' templates and thresholds depend on these."""
     found = compare(PINNED / f"{first}.png", PINNED / f"{second}.png", name)
     assert found.score == pytest.approx(score, abs=2e-3)
 
 
 def test_it_is_small_and_holds_nobody(matcher):
-    assert sum(file.stat().st_size for file in SHIPPED_MODEL.parent.iterdir()) <= 8e6
+    for model in shipped_models("default"):
+        assert sum(file.stat().st_size for file in model.parent.iterdir()) <= 8e6
     assert not matcher.trained_on and matcher.model.info.recipe["data"]["source"] == "synthetic"
 
 

@@ -1,20 +1,26 @@
-"""From an image file to a crop: read it, find the finger, straighten it, judge it."""
+"""From an image file to a crop: read it, find the finger, straighten it, judge it.
 
-from openveinnet.capture.crop import CROP_VERSION, Crop, crop_finger
-from openveinnet.capture.geometry import Geometry, Kind, Pose, detect_geometry
-from openveinnet.capture.quality import check_quality
+`check_quality`, `crop_finger` and `detect_geometry` are version 1's. Code that serves any matcher asks it.
+"""
+
+from openveinnet.capture.crop import Crop, Cropper
+from openveinnet.capture.geometry import Geometry, Kind, Pose
 from openveinnet.capture.reading import IMAGE_SUFFIXES, ImageSource, read_capture
+from openveinnet.capture.v1 import check_quality, crop_finger, detect_geometry
+from openveinnet.capture.versions import CROPPERS, cropper
 
 __all__ = [
-    "CROP_VERSION",
+    "CROPPERS",
     "IMAGE_SUFFIXES",
     "Crop",
+    "Cropper",
     "Geometry",
     "ImageSource",
     "Kind",
     "Pose",
     "check_quality",
     "crop_finger",
+    "cropper",
     "detect_geometry",
     "read_capture",
 ]

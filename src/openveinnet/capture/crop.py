@@ -1,19 +1,10 @@
-"""Straighten the finger into a crop of a given size, and mark where it can be used."""
+"""A crop, and what each version of it provides."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-import cv2
-import numpy as np
-
 from openveinnet.arrays import Bools, Doubles, Floats
-from openveinnet.capture.geometry import Geometry, lay_down
-from openveinnet.capture.outline import COLUMNS, Outline, find_outline
-
-CROP_VERSION = 1
-"""Stored templates and thresholds depend on every number in this package: a change needs a new version."""
-
-_HALF_ANGLE = 1.0
-_SPAN = 0.88
+from openveinnet.capture.geometry import Geometry, Kind, Pose
 
 
 @dataclass(frozen=True)
@@ -25,82 +16,19 @@ class Crop:
     """False where a pixel is saturated, unlit, outside the frame or beyond the finger's ends."""
 
 
-def crop_finger(image: Floats, geometry: Geometry, size: tuple[int, int]) -> Crop:
-    """The crop of `size` (height, width). It spans the image's whole length, so its scale is the sensor's."""
-    lying = lay_down(image, geometry.pose)
-    if geometry.kind == "crop":
-        return trim(_resize(lying, size), np.ones(size, bool), 0, size[1] - 1)
-    return _unroll(lying, find_outline(lying), size)
+@dataclass(frozen=True)
+class Cropper:
+    """One version of the way from a capture to its crop. Each step may raise `CaptureRefusedError`."""
 
-
-def trim(pixels: Floats, inside: Bools, first: int, last: int) -> Crop:
-    """The crop of a finger that covers `inside`, from column `first` to `last`.
-
-    Beyond those it goes on smoothly, as the housing's edge would look the same for every finger.
-    """
-    places = np.arange(pixels.shape[1])
-    beyond = (places < first) | (places > last)
-    if beyond.any():
-        ends = cv2.GaussianBlur(pixels[:, [first, last]], (1, len(pixels) // 4 | 1), 0)
-        pixels = np.where(beyond, ends[:, (places > last).astype(int)], pixels)
-    return Crop(pixels, inside & ~beyond & _exposed(pixels))
-
-
-def _resize(image: Floats, size: tuple[int, int]) -> Floats:
-    """Resize each axis by itself, as area averaging is only right for one that shrinks."""
-    for height, width in (size[0], image.shape[1]), size:
-        method = cv2.INTER_AREA if height * width < image.size else cv2.INTER_LINEAR
-        image = np.asarray(cv2.resize(image, (width, height), interpolation=method), np.float32)
-    return image
-
-
-def _unroll(frame: Floats, outline: Outline, size: tuple[int, int]) -> Crop:
-    """Sample between the edges at even angles round the finger, which turns a roll into a shift."""
-    height, width = size
-    places = (np.arange(width) + 0.5) * COLUMNS / width - 0.5
-    top, bottom = (np.interp(places, np.arange(COLUMNS), edge) for edge in (outline.top, outline.bottom))
-    angles = ((np.arange(2 * height) + 0.5) / height - 1) * _HALF_ANGLE
-    across = _SPAN * np.sin(angles)[:, None] / np.sin(_HALF_ANGLE)
-    rows = (top + bottom) / 2 + across * (bottom - top) / 2
-    # Sampling twice as finely as the crop, and averaging, keeps the sensor's noise from aliasing.
-    frame_rows = min(len(frame), round(2 * height / max(float(np.mean(bottom - top)), 0.05)))
-    map_rows = (rows * frame_rows - 0.5).astype(np.float32)
-    # Sampling at right angles to a tilted finger keeps its crop from being sheared.
-    aspect = frame.shape[0] / frame.shape[1]
-    slope = _slope(outline) * aspect
-    shear = slope * aspect * width * (rows - (top + bottom) / 2)
-    map_columns = (np.arange(width) - shear).astype(np.float32)
-    source = _resize(frame, (frame_rows, width))
-    fine = cv2.remap(source, map_columns, map_rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    pixels = _resize(np.asarray(fine, np.float32), size)
-    return trim(pixels, (rows[::2] >= 0) & (rows[1::2] <= 1), *_ends(pixels, bottom - top))
-
-
-def _slope(outline: Outline) -> float:
-    """Of the finger's axis, in frame heights over the frame's width. The median ignores stray ends."""
-    axis, half = (outline.top + outline.bottom) / 2, COLUMNS // 2
-    return 2 * float(np.median(axis[half:] - axis[:half]))
-
-
-def _ends(pixels: Floats, widths: Doubles) -> tuple[int, int]:
-    """The first and last column that lie before the fingertip and clear of unlit housing."""
-    wide = widths > 0.55 * np.median(widths)
-    middle = len(widths) // 2
-    joined = np.r_[np.minimum.accumulate(wide[:middle][::-1])[::-1], np.minimum.accumulate(wide[middle:])]
-    brightness = pixels.mean(axis=0)
-    lit = brightness > 0.45 * np.median(brightness)
-    found = np.flatnonzero(joined & lit)
-    final, margin = len(widths) - 1, len(widths) // 64
-    if len(found) <= 2 * margin:
-        return 0, final
-    first, last = int(found[0]), int(found[-1])
-    return first + margin * (first > 0), last - margin * (last < final)
-
-
-def _exposed(pixels: Floats) -> Bools:
-    """Sensors clip at levels of their own, so saturation is a flat patch at the brightest level."""
-    around = np.ones((3, 3), np.uint8)
-    lowest, highest = cv2.erode(pixels, around), cv2.dilate(pixels, around)
-    peak = float(lowest.max())
-    saturated = (lowest >= 0.97 * peak) & (highest - lowest <= 0.003 * peak)
-    return np.asarray(~saturated & (pixels > 0.15 * np.median(pixels)))
+    detect_geometry: Callable[[Iterable[Floats], Kind | None, Pose | None], Geometry]
+    """The geometry that a few captures of one sensor share. A given kind or pose is taken as it is."""
+    outline: Callable[[Floats, Geometry], Doubles | None]
+    """For pictures: the top and bottom edge (2, n) at even steps along the image laid down, as fractions of
+    its height. NaN where the finger does not reach, and None if no edges are looked for."""
+    crop: Callable[[Floats, Geometry, tuple[int, int]], Crop]
+    """The crop at a size (height, width). Every size shows the same part of the finger."""
+    check_quality: Callable[[Crop], object]
+    """Refuses a crop that shows too little usable finger."""
+    frame_doubt: float = 1.0
+    """How many times surer a model must be of a finger in a frame than in a ready-made crop: an outline
+    that misses the finger crops the housing, which is alike in every capture."""

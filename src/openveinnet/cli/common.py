@@ -15,7 +15,7 @@ def _check_rate(rate: float | None) -> float | None:
 MatcherOption = Annotated[
     str,
     typer.Option(
-        "--matcher", metavar="NAME", help="default, embedding, mcp, rlt, wld, or a trained model's path."
+        "--matcher", metavar="NAME", help="default, embedding, v1, mcp, rlt, wld, or a trained model's path."
     ),
 ]
 FmrOption = Annotated[

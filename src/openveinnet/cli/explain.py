@@ -13,7 +13,7 @@ from openveinnet.text import printable
 
 if TYPE_CHECKING:
     from openveinnet.explanation import Explanation, Insight
-    from openveinnet.matchers import ModelMatcher
+    from openveinnet.matchers import Model
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def explain(
     """
     from openveinnet import explanation
     from openveinnet.files import atomic_write
-    from openveinnet.matchers import ModelMatcher, load_matcher
+    from openveinnet.matchers import load_matcher
 
     if out.is_dir() or not out.suffix:
         out /= "explanation.png"
@@ -50,9 +50,9 @@ def explain(
     loaded = load_matcher(matcher)
     found = explanation.retrace(probe, reference, loaded, fmr=fmr, kind=kind, pose=pose)
     refusal = found.outcome if isinstance(found.outcome, CaptureRefusedError) else None
-    if isinstance(loaded, ModelMatcher) and not no_network and not refusal:
+    if (model := loaded.underlying_model()) and not no_network and not refusal:
         try:
-            found = replace(found, insight=_look_inside(loaded, found))
+            found = replace(found, insight=_look_inside(model, matcher, found))
         except ModuleNotFoundError:
             log.info("Grad-CAM++ and the snakes are left out; they need: pip install 'openveinnet[train]'")
         except InputError as error:
@@ -66,20 +66,22 @@ def explain(
         typer.echo(f"{found.outcome}\n{printable(f'Picture: {out}')}")
 
 
-def _look_inside(matcher: "ModelMatcher", found: "Explanation") -> "Insight":
+def _look_inside(model: "Model", name: str, found: "Explanation") -> "Insight":
     """Raises `InputError` for a model that is not OpenVeinNet, or whose weights are not beside it."""
     import numpy as np
 
     from openveinnet.explanation import Insight
-    from openveinnet.matchers import SHIPPED_MODEL
     from openveinnet.matchers.model import network_input
     from openveinnet.networks.interpretation import grad_cams, restore, snake_paths
     from openveinnet.training.storage import Weights, section
 
-    info = matcher.model.info
-    weights = Weights.load(SHIPPED_MODEL if matcher.name in ("default", "embedding") else Path(matcher.name))
+    info = model.info
+    weights = Weights.load(Path(name))
     network = restore(info.recipe["network"], section("network", weights.tensors))
     pair = np.stack(
-        [network_input(side.image, found.geometry, info.input, info.size) for side in found.sides]
+        [
+            network_input(side.image, found.geometry, info.input, info.size, info.crop_version)
+            for side in found.sides
+        ]
     )
     return Insight(pair, grad_cams(network, pair), snake_paths(network, pair))

@@ -148,7 +148,7 @@ def _check_pairs(dataset: Dataset) -> None:
 def _unit_embeddings(matcher: Matcher, templates: Bytes) -> Floats | None:
     if not isinstance(matcher, ModelMatcher):
         return None
-    embeddings = matcher.embeddings(templates).view(np.int8).astype(np.float32)
+    embeddings = matcher.embeddings_in(templates).view(np.int8).astype(np.float32)
     return np.asarray(embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True))
 
 

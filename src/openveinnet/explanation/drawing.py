@@ -57,7 +57,7 @@ def _steps(explanation: Explanation) -> list[_Panel]:
     frames, crops = [], []
     for letter, side in zip("AB", explanation.sides, strict=True):
         name = printable("/".join(side.path.parts[-3:]))[-_NAME_LENGTH:]
-        what = "with the outline found" if side.outline else "a ready-made crop"
+        what = "a ready-made crop" if side.outline is None else "with the outline found"
         shape = side.lying.shape[0] / side.lying.shape[1]
         frames.append(_Panel(f"{letter}: {name}, {what}", partial(panels.frame, side=side), shape))
         title = f"Crop of {letter}, with the light evened out. Amber parts are unusable"

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from openveinnet.arrays import Floats
-from openveinnet.explanation.steps import CROP_SIZE, Alignment, Side
+from openveinnet.explanation.steps import CROP_SIZE, Side
+from openveinnet.matchers import Alignment, Segment
 from openveinnet.reports.pictures import evened, stretched
 
 CROP_SHAPE = CROP_SIZE[0] / CROP_SIZE[1]
@@ -25,7 +26,7 @@ def frame(axes: Axes, side: Side) -> None:
     height, width = side.lying.shape
     step = max(height, width) // _FRAME_PIXELS + 1
     _show(axes, stretched(side.lying[::step, ::step]), height / width)
-    for edge in (side.outline.top, side.outline.bottom) if side.outline else ():
+    for edge in () if side.outline is None else side.outline:
         axes.plot((np.arange(len(edge)) + 0.5) / len(edge), edge, color=_YELLOW, linewidth=1.4)
 
 
@@ -42,13 +43,13 @@ def overlay(axes: Axes, probe: Side, reference: Side, alignment: Alignment) -> N
     )
     height, width = one.shape
     moved, padded = np.full(one.shape, np.nan), np.pad(other, ((height,), (width,)), constant_values=np.nan)
-    for part in alignment.to_list():
-        columns = np.arange(round(part["start"] * width), round(part["stop"] * width))
-        rows = np.arange(height)[:, None] + height - round(part["roll"] * height)
-        moved[:, columns] = padded[rows, columns + width - round(part["slide"] * width)]
+    for part in alignment.segments:
+        columns = np.arange(round(part.start * width), round(part.stop * width))
+        rows = np.arange(height)[:, None] + height - round(part.roll * height)
+        moved[:, columns] = padded[rows, columns + width - round(part.slide * width)]
     colours = np.stack([moved, one, moved], axis=-1)
     _show(axes, np.where(np.isnan(moved + one)[..., None], 0.93, colours))
-    _mark_parts(axes, alignment, lambda part: f"{100 * part['slide']:+.0f}, {100 * part['roll']:+.0f}")
+    _mark_parts(axes, alignment, lambda part: f"{100 * part.slide:+.0f}, {100 * part.roll:+.0f}")
 
 
 def agreement(axes: Axes, probe: Side, alignment: Alignment) -> None:
@@ -57,7 +58,7 @@ def agreement(axes: Axes, probe: Side, alignment: Alignment) -> None:
     cells = _enlarged(alignment.agreement * alignment.agreement.size, probe.crop.pixels.shape)
     colours = np.where(cells[..., None] > 0, [0.0, 0.45, 1.0], [1.0, 0.25, 0.0])
     _show(axes, np.dstack([colours, 0.8 * np.tanh(np.abs(cells) / 1.5)]))
-    _mark_parts(axes, alignment, lambda part: f"{part['agreement']:.3f}")
+    _mark_parts(axes, alignment, lambda part: f"{part.agreement:.3f}")
 
 
 def heat(axes: Axes, image: Floats, cam: Floats, shape: float) -> None:
@@ -95,8 +96,8 @@ def _enlarged(cells: Floats, shape: tuple[int, ...]) -> Floats:
     return np.asarray(cv2.resize(cells, shape[::-1], interpolation=cv2.INTER_LINEAR), np.float32)
 
 
-def _mark_parts(axes: Axes, alignment: Alignment, label: Callable[[dict[str, float]], str]) -> None:
-    parts = alignment.to_list()
-    axes.vlines([part["start"] for part in parts] + [parts[-1]["stop"]], 0, 1, colors="white", linewidths=0.7)
-    axes.set_xticks([(part["start"] + part["stop"]) / 2 for part in parts], list(map(label, parts)))
+def _mark_parts(axes: Axes, alignment: Alignment, label: Callable[[Segment], str]) -> None:
+    parts = alignment.segments
+    axes.vlines([part.start for part in parts] + [parts[-1].stop], 0, 1, colors="white", linewidths=0.7)
+    axes.set_xticks([(part.start + part.stop) / 2 for part in parts], list(map(label, parts)))
     axes.tick_params(length=0, labelsize=8)

@@ -4,17 +4,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from openveinnet.arrays import Floats
-from openveinnet.capture import Crop, Geometry, Kind, Pose, crop_finger, detect_geometry, read_capture
+from openveinnet.arrays import Doubles, Floats
+from openveinnet.capture import Crop, Cropper, Geometry, Kind, Pose, read_capture
 from openveinnet.capture.geometry import lay_down
-from openveinnet.capture.outline import Outline, find_outline
 from openveinnet.comparison import Comparison, compare
 from openveinnet.errors import CaptureRefusedError
-from openveinnet.matchers import Matcher
-from openveinnet.matchers.aligned import AlignedMatcher
-from openveinnet.matchers.alignment import Part, agreement, best_alignment
+from openveinnet.matchers import Alignment, Matcher
 
 CROP_SIZE = (96, 240)
 
@@ -26,29 +21,8 @@ class Side:
     path: Path
     image: Floats
     lying: Floats
-    outline: Outline | None
+    outline: Doubles | None
     crop: Crop
-
-
-@dataclass(frozen=True)
-class Alignment:
-    parts: list[Part]
-    agreement: Floats
-    """What each of the probe's cells (rows, columns) adds to the correlation."""
-
-    def to_list(self) -> list[dict[str, float]]:
-        """Places and moves as fractions of the crop's length, and the roll of its breadth."""
-        rows, columns = self.agreement.shape
-        return [
-            {
-                "start": part.columns.start / columns,
-                "stop": part.columns.stop / columns,
-                "slide": part.slide / columns,
-                "roll": part.roll / rows,
-                "agreement": float(self.agreement[:, part.columns].sum()),
-            }
-            for part in self.parts
-        ]
 
 
 @dataclass(frozen=True)
@@ -85,21 +59,17 @@ def retrace(
 ) -> Explanation:
     """As `compare`, except that a refusal is an outcome: it too wants explaining. Raises `InputError`."""
     images = read_capture(probe), read_capture(reference)
-    geometry = detect_geometry(images, kind=kind, pose=pose)
-    sides = _side(probe, images[0], geometry), _side(reference, images[1], geometry)
+    geometry = matcher.detect_geometry(images, kind=kind, pose=pose)
+    cropper = matcher.finger_cropper()
+    sides = _side(probe, images[0], geometry, cropper), _side(reference, images[1], geometry, cropper)
     try:
-        outcome = compare(probe, reference, matcher, fmr=fmr, kind=geometry.kind, pose=geometry.pose)
+        outcome = compare(probe, reference, matcher, fmr=fmr, kind=kind, pose=pose)
     except CaptureRefusedError as refusal:
         return Explanation(matcher.name, geometry, sides, refusal)
-    alignment = None
-    if isinstance(matcher, AlignedMatcher):
-        one, other = matcher.maps(np.stack([matcher.extract(image, geometry) for image in images]))
-        parts = best_alignment(one, other)
-        alignment = Alignment(parts, agreement(one, other, parts))
+    alignment = matcher.align_templates(*(matcher.extract(image, geometry) for image in images))
     return Explanation(matcher.name, geometry, sides, outcome, alignment)
 
 
-def _side(path: Path, image: Floats, geometry: Geometry) -> Side:
-    lying = lay_down(image, geometry.pose)
-    outline = find_outline(lying) if geometry.kind == "frame" else None
-    return Side(path, image, lying, outline, crop_finger(image, geometry, CROP_SIZE))
+def _side(path: Path, image: Floats, geometry: Geometry, cropper: Cropper) -> Side:
+    outline, crop = cropper.outline(image, geometry), cropper.crop(image, geometry, CROP_SIZE)
+    return Side(path, image, lay_down(image, geometry.pose), outline, crop)

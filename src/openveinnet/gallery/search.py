@@ -87,7 +87,7 @@ class Index:
 
 def _directions(matcher: ModelMatcher, templates: Bytes) -> Floats:
     """Unit vectors, kept as floats: converting a whole gallery for each search would take too long."""
-    vectors = matcher.embeddings(templates).view(np.int8).astype(np.float32)
+    vectors = matcher.embeddings_in(templates).view(np.int8).astype(np.float32)
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
     return vectors
 

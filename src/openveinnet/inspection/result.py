@@ -60,7 +60,7 @@ class Inspection:
             "version": INSPECTION_VERSION,
             "dataset": self.dataset.name,
             "layout": self.dataset.layout,
-            "geometry": {"kind": self.geometry.kind, "pose": self.geometry.pose},
+            "geometry": self.geometry.to_dict(),
             "matcher": self.matcher,
             "captures": len(captures),
             "fingers": len(each),

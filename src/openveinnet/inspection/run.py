@@ -3,7 +3,7 @@
 import hashlib
 
 from openveinnet.arrays import Floats
-from openveinnet.capture import Kind, Pose, crop_finger, detect_geometry
+from openveinnet.capture import Kind, Pose
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.evaluation.extraction import extract_all, sample_images
 from openveinnet.evaluation.labels import Labels, count_genuine
@@ -28,12 +28,12 @@ def inspect_dataset(
     """`matcher` judges the labels, and `crops` keeps what the contact sheet shows. Raises `InputError`."""
     count_genuine(dataset)
     captures = dataset.captures
-    geometry = detect_geometry(sample_images(captures), kind=kind, pose=pose)
+    geometry = matcher.detect_geometry(sample_images(captures), kind=kind, pose=pose)
 
     pictures: dict[Capture, Picture] = {}
 
     def look(capture: Capture, image: Floats) -> None:
-        crop = crop_finger(image, geometry, CROP_SIZE) if crops else None
+        crop = matcher.finger_cropper().crop(image, geometry, CROP_SIZE) if crops else None
         pictures[capture] = Picture(
             size=(image.shape[1], image.shape[0]),
             quality=measure_quality(image),

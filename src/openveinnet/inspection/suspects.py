@@ -15,8 +15,8 @@ from openveinnet.arrays import Bytes, Doubles, Floats, Ints
 from openveinnet.datasets import Capture
 from openveinnet.evaluation.labels import GenuinePairs, Labels, runs, score_genuine
 from openveinnet.evaluation.progress import progress_bar
-from openveinnet.matchers import Matcher, ModelMatcher
-from openveinnet.matchers.cosine import cosines
+from openveinnet.matchers import Matcher
+from openveinnet.matchers.scoring.cosine import cosines
 
 MAX_DOUBTFUL = 320
 
@@ -112,8 +112,8 @@ def _searches(
     matcher: Matcher, templates: Bytes, probes: Ints, references: Ints
 ) -> Iterator[tuple[Ints, Ints]]:
     """Probes with their references. Among many, embeddings pick a shortlist, which bounds the cost."""
-    if isinstance(matcher, ModelMatcher) and len(references) > 2 * _SHORTLIST:
-        embeddings = matcher.embeddings(templates)
+    embeddings = matcher.embeddings_in(templates)
+    if embeddings is not None and len(references) > 2 * _SHORTLIST:
         for probe, likeness in zip(probes, cosines(embeddings[probes], embeddings[references]), strict=True):
             yield np.array([probe]), references[np.argpartition(-likeness, _SHORTLIST)[:_SHORTLIST]]
     else:

@@ -1,15 +1,22 @@
 """The interface that every matcher offers: extract templates, compare them in bulk."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 
 from openveinnet.arrays import Bytes, Floats
-from openveinnet.capture import Geometry
+from openveinnet.capture import Cropper, Geometry, Kind, Pose, cropper
+from openveinnet.matchers.alignment import Alignment
+from openveinnet.matchers.identity import Identity
+from openveinnet.matchers.model import Model
 
 DEFAULT_FMR = 1e-4
 
 
 class Matcher(ABC):
     """Turns captures into templates and pairs of templates into scores. Safe to share between threads."""
+
+    # Users' subclasses have attributes of their own, such as `model` or `crop`, and no `super().__init__()`.
+    # So whatever is added here is a method that needs no state, under a name of several words.
 
     name: str
     trained_on: frozenset[str] = frozenset()
@@ -34,4 +41,34 @@ class Matcher(ABC):
 
         `fmr` defaults to `DEFAULT_FMR`. Raises `InputError` for a rate that the matcher cannot promise.
         """
+        return None
+
+    def finger_cropper(self) -> Cropper:
+        """The version of the crop that it works with, which also gives the outline and crop for pictures."""
+        return cropper(1)
+
+    def detect_geometry(
+        self, images: Iterable[Floats], kind: Kind | None = None, pose: Pose | None = None
+    ) -> Geometry:
+        """What `extract` needs to know of the sensor that took these few captures.
+
+        Ask even if `kind` and `pose` are both known, as there may be a scale to find. Raises `InputError`
+        for no captures, and `CaptureRefusedError` if they do not decide it.
+        """
+        return self.finger_cropper().detect_geometry(images, kind, pose)
+
+    def model_identity(self) -> Identity | None:
+        """None unless it runs a model file."""
+        return None
+
+    def underlying_model(self) -> Model | None:
+        """The model file that it runs. With one it has an identity and embeddings, and suits a gallery."""
+        return None
+
+    def embeddings_in(self, templates: Bytes) -> Bytes | None:
+        """The embeddings of stacked templates, as `cosines` takes them, or None if it has none."""
+        return None
+
+    def align_templates(self, probe: Bytes, reference: Bytes) -> Alignment | None:
+        """The alignment behind the score of two templates, or None if it searches for none."""
         return None

@@ -1,11 +1,12 @@
 """A trained network as one ONNX file that describes itself and runs without PyTorch."""
 
 import dataclasses
+import hashlib
 import json
 import logging
 import math
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -14,7 +15,7 @@ import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
 
 from openveinnet.arrays import Floats
-from openveinnet.capture import CROP_VERSION, Geometry, crop_finger
+from openveinnet.capture import CROPPERS, Geometry, cropper
 from openveinnet.cores import usable_cores
 from openveinnet.errors import InputError
 
@@ -35,10 +36,12 @@ Thresholds = tuple[tuple[float, float], ...]
 """(FMR, threshold) pairs by rising FMR."""
 
 
-def network_input(image: Floats, geometry: Geometry, kind: InputKind, size: tuple[int, int]) -> Floats:
+def network_input(
+    image: Floats, geometry: Geometry, kind: InputKind, size: tuple[int, int], crop_version: int = 1
+) -> Floats:
     """What a network sees of a capture, in training and in use: its crop or all of it, at (H, W)."""
     if kind == "crop":
-        return crop_finger(image, geometry, size).pixels
+        return cropper(crop_version).crop(image, geometry, size).pixels
     return np.asarray(cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA), dtype=np.float32)
 
 
@@ -52,6 +55,7 @@ def open_session(graph: bytes) -> onnxruntime.InferenceSession:
 
 
 def _session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()  # for a program that imported the runtime before this package
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # failures reach the user as exceptions
     options.intra_op_num_threads = threads  # left to itself, it takes cores that the process must keep off
@@ -67,7 +71,7 @@ class ModelInfo:
     recipe: dict[str, Any]
     size: tuple[int, int]
     input: InputKind = "crop"
-    crop_version: int = CROP_VERSION
+    crop_version: int = 1
     scoring: str = "cosine"
     scoring_version: int = 1
     trained_on: frozenset[str] = frozenset()
@@ -137,11 +141,8 @@ class Model:
             raise InputError(f"{source} is not an ONNX model, or is damaged") from error
         metadata = self._session.get_modelmeta().custom_metadata_map
         self.info = ModelInfo.from_json(metadata.get(METADATA_KEY, ""), source)
-        if self.info.input == "crop" and self.info.crop_version != CROP_VERSION:
-            raise InputError(
-                f"{source} needs crop version {self.info.crop_version} and this openveinnet has "
-                f"version {CROP_VERSION}"
-            )
+        if self.info.crop_version not in CROPPERS:
+            raise InputError(f"{source} needs crop version {self.info.crop_version}; upgrade openveinnet")
         self._outputs = [output.name for output in self._session.get_outputs()]
         try:
             embedding, features = self.run(np.zeros(self.info.size, np.float32))
@@ -150,6 +151,11 @@ class Model:
         self.embedding_size = len(embedding)
         self.map_shape: tuple[int, ...] = () if features is None else features.shape
         """Channels, rows and columns of the feature map, or nothing if the model has none."""
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the file, in hex."""
+        return hashlib.sha256(self.data).hexdigest()
 
     @classmethod
     def open(cls, path: Path) -> Self:

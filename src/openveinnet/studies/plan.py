@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from openveinnet.capture import CROP_VERSION, Kind, Pose
+from openveinnet.capture import Kind, Pose
 from openveinnet.errors import InputError
 from openveinnet.matchers import ModelMatcher, load_matcher
 from openveinnet.studies.embeddings import StoredEmbeddings
@@ -49,7 +49,7 @@ class Run:
             "train": [_described(part) for part in self.train],
             "test": _described(self.test),
             "geometry": {"kind": self.kind, "pose": self.pose},
-            "crop_version": CROP_VERSION,
+            "crop_version": 1,
         }
 
     @property

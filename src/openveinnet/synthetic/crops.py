@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from openveinnet.capture.crop import Crop, trim
+from openveinnet.capture import Crop
+from openveinnet.capture.v1.crop import trim
 from openveinnet.synthetic.anatomy import Finger
 from openveinnet.synthetic.camera import Camera, illuminate, record
 from openveinnet.synthetic.fields import log_uniform, smooth_field

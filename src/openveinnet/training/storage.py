@@ -15,7 +15,7 @@ from torch import Tensor
 
 from openveinnet.errors import InputError
 from openveinnet.files import atomic_write
-from openveinnet.matchers import SHIPPED, SHIPPED_MODEL
+from openveinnet.matchers import shipped_models
 from openveinnet.matchers.model import METADATA_KEY, MODEL_FILE, ModelInfo
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -74,8 +74,8 @@ class Weights:
     @classmethod
     def load(cls, path: Path) -> "Weights":
         """From a run's folder, its weights file, the model beside that, or the shipped model's name."""
-        if str(path) in SHIPPED:
-            path = SHIPPED_MODEL
+        if shipped := shipped_models(path):
+            path = shipped[0]
         if path.is_dir():
             path = path / WEIGHTS_FILE
         elif path.suffix == ".onnx":

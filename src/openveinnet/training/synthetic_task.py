@@ -13,7 +13,7 @@ from torch.nn import functional
 from openveinnet.arrays import Floats, Ints
 from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
-from openveinnet.matchers.aligned import AlignedMatcher
+from openveinnet.matchers.scoring.aligned_v1 import AlignedMatcher
 from openveinnet.networks.config import NetworkConfig
 from openveinnet.networks.losses import build_loss
 from openveinnet.synthetic.anatomy import Finger, grow_finger

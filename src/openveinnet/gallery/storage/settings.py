@@ -34,14 +34,14 @@ class Settings:
     """Renewed when all templates are replaced, which tells other processes to load them again."""
 
     def to_bytes(self) -> bytes:
-        return json.dumps(asdict(self)).encode()
+        return json.dumps(asdict(self) | {"geometry": self.geometry and self.geometry.to_dict()}).encode()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         fields = json.loads(data)
         fields["matcher"] = tuple(fields["matcher"])
         if geometry := fields["geometry"]:
-            fields["geometry"] = Geometry(**geometry)
+            fields["geometry"] = Geometry.from_dict(geometry)
         if calibration := fields["calibration"]:
             table = tuple(map(tuple, calibration.pop("table")))
             fields["calibration"] = Thresholds(table, **calibration)

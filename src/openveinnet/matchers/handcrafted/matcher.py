@@ -10,7 +10,8 @@ from functools import partial
 import numpy as np
 
 from openveinnet.arrays import Bools, Bytes, Floats
-from openveinnet.capture import Geometry, check_quality, crop_finger
+from openveinnet.capture import Geometry
+from openveinnet.capture.v1 import check_quality, crop_finger
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.handcrafted.curvature import maximum_curvature

@@ -3,7 +3,7 @@
 import numpy as np
 
 from openveinnet.arrays import Bytes, Floats
-from openveinnet.capture import Geometry, crop_finger
+from openveinnet.capture import Geometry
 from openveinnet.matchers.learned import LEVELS, ModelMatcher, quantise
 from openveinnet.matchers.model import network_input
 
@@ -30,7 +30,7 @@ class CosineMatcher(ModelMatcher):
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
         info = self.model.info
         if info.input == "crop":
-            embedding, _ = self.describe(crop_finger(image, geometry, info.size), geometry)
+            embedding, _ = self.describe(self.finger_cropper().crop(image, geometry, info.size), geometry)
         else:
             embedding, _ = self.model.run(network_input(image, geometry, info.input, info.size))
         return quantise(embedding)

@@ -1,14 +1,15 @@
-"""Compare captures by their feature maps, under the best alignment."""
+"""Aligned scoring, version 1, frozen: compare captures by their feature maps, under the best alignment."""
 
 import cv2
 import numpy as np
 
 from openveinnet.arrays import Bools, Bytes, Floats
-from openveinnet.capture import Geometry, crop_finger
+from openveinnet.capture import Geometry
 from openveinnet.errors import InputError
-from openveinnet.matchers.alignment import aligned_scores
+from openveinnet.matchers.alignment import Alignment, Segment
 from openveinnet.matchers.learned import ModelMatcher, quantise
 from openveinnet.matchers.model import Model
+from openveinnet.matchers.scoring.search_v1 import agreement, aligned_scores, best_shifts
 
 _SURROUND = (2.0, 1.0)  # in cells, across the finger and along it
 _SURROUND_SHARE = 0.7
@@ -44,7 +45,7 @@ class AlignedMatcher(ModelMatcher):
         super().__init__(model, name)
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
-        crop = crop_finger(image, geometry, self.model.info.size)
+        crop = self.finger_cropper().crop(image, geometry, self.model.info.size)
         embedding, features = self.describe(crop, geometry)
         assert features is not None
         return np.concatenate([quantise(embedding), quantise(distinctive(features, crop.usable)).ravel()])
@@ -52,8 +53,25 @@ class AlignedMatcher(ModelMatcher):
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
         return aligned_scores(self.maps(probes), self.maps(references))
 
+    def align_templates(self, probe: Bytes, reference: Bytes) -> Alignment:
+        one, other = self.maps(np.stack([probe, reference]))
+        shifts = best_shifts(one, other)
+        cells = agreement(one, other, shifts)
+        rows, columns = cells.shape
+        segments = [
+            Segment(
+                start=shift.columns.start / columns,
+                stop=shift.columns.stop / columns,
+                slide=shift.slide / columns,
+                roll=shift.roll / rows,
+                agreement=float(cells[:, shift.columns].sum()),
+            )
+            for shift in shifts
+        ]
+        return Alignment(segments, cells)
+
     def maps(self, templates: Bytes) -> Floats:
-        """The maps of stacked templates, as `matchers.alignment` takes them."""
+        """The maps of stacked templates, as `search_v1` takes them."""
         cells = templates[:, self.model.embedding_size :].view(np.int8).astype(np.float32)
         cells /= np.sqrt(np.maximum(np.einsum("ij,ij->i", cells, cells), 1))[:, None]
         return cells.reshape(len(templates), *self.model.map_shape[::-1])

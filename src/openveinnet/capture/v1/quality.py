@@ -8,12 +8,8 @@ import numpy as np
 
 from openveinnet.arrays import Bools, Floats
 from openveinnet.capture.crop import Crop
+from openveinnet.capture.refusals import BLURRED, DARK, NO_FINGER, SATURATED
 from openveinnet.errors import CaptureRefusedError
-
-NO_FINGER = "no finger shows clearly; lay a finger flat along the sensor, hold it still and try again"
-_DARK = "it is too dark; check that a finger is in place, or turn up the light or the exposure"
-_SATURATED = "it is saturated; cover the light with the finger, or turn down the light or the exposure"
-_BLURRED = "it is blurred; hold the finger still, and check the focus and that the glass is clean"
 
 _SIZE = (64, 160)
 _DARKEST = 11 / 255
@@ -33,14 +29,14 @@ def check_quality(crop: Crop) -> None:
     )
     brightness = np.median(pixels[::2, ::2])
     if brightness < _DARKEST:
-        raise CaptureRefusedError(_DARK)
+        raise CaptureRefusedError(DARK)
     if usable.mean() < _LEAST_USABLE:
-        raise CaptureRefusedError(_SATURATED if brightness > _GLARING else NO_FINGER)
+        raise CaptureRefusedError(SATURATED if brightness > _GLARING else NO_FINGER)
     detail, coarse = _details(pixels, usable > 0.5)
     if min(detail, coarse / 2) < _LEAST_DETAIL or detail > _SHARPNESS[1] * coarse:
         raise CaptureRefusedError(NO_FINGER)
     if detail < _SHARPNESS[0] * coarse:
-        raise CaptureRefusedError(_BLURRED)
+        raise CaptureRefusedError(BLURRED)
 
 
 def _details(pixels: Floats, usable: Bools) -> tuple[float, float]:

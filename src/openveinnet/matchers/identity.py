@@ -1,0 +1,33 @@
+"""What a template, a score and a threshold depend on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+Scoring = tuple[str, int]
+"""A scoring's name and version."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """A model's matcher. Templates and thresholds of two identities never mix."""
+
+    weights: str
+    """The SHA-256 of the model's file, in hex."""
+    crop_version: int
+    scoring: str
+    scoring_version: int
+
+    @property
+    def scoring_key(self) -> Scoring:
+        return self.scoring, self.scoring_version
+
+    def to_list(self) -> list[Any]:
+        """As JSON holds it. Crop version 1 is left out, which keeps galleries' stored form as released."""
+        crop = [] if self.crop_version == 1 else [self.crop_version]
+        return [self.weights, *self.scoring_key, *crop]
+
+    @classmethod
+    def from_list(cls, fields: Sequence[Any]) -> Self:
+        weights, scoring, scoring_version, *crop = fields
+        return cls(weights, crop[0] if crop else 1, scoring, scoring_version)
