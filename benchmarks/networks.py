@@ -20,10 +20,10 @@ from openveinnet.matchers import load_matcher
 from openveinnet.matchers.model import Model, ModelInfo
 from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.config import NETWORKS, LossConfig, NetworkConfig
-from openveinnet.networks.export import export_onnx
+from openveinnet.networks.export.onnx_graph import export_onnx
 from openveinnet.networks.losses import build_loss
-from openveinnet.networks.openveinnet import OpenVeinNet
-from openveinnet.training.augment import Dice, augment
+from openveinnet.networks.models.openveinnet import OpenVeinNet
+from openveinnet.training.augment import BatchRandom, augment
 from openveinnet.training.recipe import PRESETS
 from openveinnet.training.storage import write_model
 from tests.networks import oracle
@@ -91,7 +91,7 @@ def training(preset: str, batch: int, plain: bool, seconds: float, once: bool) -
 
     def step() -> None:
         rows = torch.randperm(batch)
-        images = augment(captures[rows], PRESETS[preset].augment, Dice(int(rows[0]), captures))
+        images = augment(captures[rows], PRESETS[preset].augment, BatchRandom(int(rows[0]), captures))
         if acceleration is None:
             features = oracle.forward(network, images)
         else:

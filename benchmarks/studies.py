@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from openveinnet import cli
-from openveinnet.studies.definition import built_in_names
+from openveinnet.studies.definition.study import built_in_names
 from openveinnet.synthetic import write_dataset
 
 _ANY = ["images=4", "batch=4", "network.height=96", "network.width=96"]

@@ -14,7 +14,7 @@ from openveinnet import InputError
 from openveinnet.config import merge, parse_setting, read_toml
 from openveinnet.matchers import model_matcher
 from openveinnet.matchers.model import METADATA_KEY, Model, ModelInfo
-from openveinnet.studies.schedule import Options, schedule
+from openveinnet.studies.plan.schedule import Options, schedule
 from openveinnet.training.recipe import PRESETS, make_recipe, stored_recipe
 from tests.gallery.fixtures import MODEL
 from tests.pictures import write_fingers

@@ -7,8 +7,8 @@ from scipy import ndimage
 
 from openveinnet import InputError
 from openveinnet.networks.interpretation import grad_cam, grad_cams, restore, snake_paths
-from openveinnet.networks.openveinnet import OpenVeinNet
-from openveinnet.networks.snake import sample
+from openveinnet.networks.layers.snake import sample
+from openveinnet.networks.models.openveinnet import OpenVeinNet
 from tests.training.tiny import tiny_recipe
 
 CONFIG = replace(tiny_recipe().network, map_channels=0)

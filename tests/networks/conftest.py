@@ -3,7 +3,7 @@ from contextlib import nullcontext
 import pytest
 import torch
 
-from openveinnet.networks.kernels.launch import without_kernels
+from openveinnet.networks.cpu.launch import without_kernels
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ It borrows a network's weights, first layer and heads. Tests compare with it, an
 import torch
 from torch.nn import functional
 
-from openveinnet.networks.openveinnet import Features
+from openveinnet.networks.models.openveinnet import Features
 
 
 def conv_norm(layer, x, gelu=False):

@@ -6,7 +6,7 @@ import torch
 
 from openveinnet.errors import InputError
 from openveinnet.networks.architectures import build_network, export_network
-from openveinnet.networks.baselines.config import BASELINES
+from openveinnet.networks.models.config import BASELINES
 
 PARAMETERS = {"arcvein": 7_831_314, "lgfin": 5_960_817, "fv-vit": 174_450, "veinattnet": 48_288}
 SIZES = {"arcvein": (16, 24), "lgfin": (32, 47), "fv-vit": (32, 70), "veinattnet": (85, 96)}

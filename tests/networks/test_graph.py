@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from openveinnet.networks.graph import Grapher, nearest
-from openveinnet.networks.kernels.neighbours import max_relative
+from openveinnet.networks.cpu.neighbours import max_relative
+from openveinnet.networks.layers.graph import Grapher, nearest
 from tests.networks import oracle
 from tests.networks.agreement import assert_agrees
 

@@ -15,11 +15,11 @@ from openveinnet.matchers import load_matcher
 from openveinnet.matchers.model import ModelInfo
 from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.config import NETWORKS, NetworkConfig
-from openveinnet.networks.export import export_onnx
-from openveinnet.networks.graph import Grapher
-from openveinnet.networks.kernels import launch
-from openveinnet.networks.openveinnet import OpenVeinNet
-from openveinnet.networks.snake import SnakeBlock
+from openveinnet.networks.cpu import launch
+from openveinnet.networks.export.onnx_graph import export_onnx
+from openveinnet.networks.layers.graph import Grapher
+from openveinnet.networks.layers.snake import SnakeBlock
+from openveinnet.networks.models.openveinnet import OpenVeinNet
 from openveinnet.training.storage import write_model
 from tests.networks import oracle
 

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from openveinnet.networks.frozen.snake import FrozenSnakeBlock
-from openveinnet.networks.kernels.snakes import snakes
-from openveinnet.networks.snake import SnakeBlock, SnakeConv, accumulate, sample
+from openveinnet.networks.cpu.snakes import snakes
+from openveinnet.networks.export.snake import FrozenSnakeBlock
+from openveinnet.networks.layers.snake import SnakeBlock, SnakeConv, accumulate, sample
 from tests.networks import oracle
 from tests.networks.agreement import assert_agrees
 

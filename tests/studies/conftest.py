@@ -3,7 +3,7 @@ import json
 import pytest
 
 from openveinnet.cli import main
-from openveinnet.studies import workers
+from openveinnet.studies.runner import workers
 from openveinnet.synthetic import write_dataset
 
 
@@ -56,5 +56,7 @@ def in_process(monkeypatch):
             pass
 
     monkeypatch.setattr(workers, "LocalWorker", Here)
-    monkeypatch.setattr("openveinnet.studies.conduct.forecast", lambda runs, device: [None] * len(runs))
-    monkeypatch.setattr("openveinnet.studies.conduct.write_comparison", lambda *_, **__: None)
+    monkeypatch.setattr(
+        "openveinnet.studies.runner.dispatch.forecast", lambda runs, device: [None] * len(runs)
+    )
+    monkeypatch.setattr("openveinnet.studies.runner.dispatch.write_comparison", lambda *_, **__: None)

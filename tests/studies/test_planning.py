@@ -7,9 +7,9 @@ import pytest
 from openveinnet.cli import main
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.errors import InputError
-from openveinnet.studies.definition import built_in_names
-from openveinnet.studies.parts import development_size
-from openveinnet.studies.schedule import Options, schedule
+from openveinnet.studies.definition.study import built_in_names
+from openveinnet.studies.plan.schedule import Options, schedule
+from openveinnet.studies.plan.splits import development_size
 
 EXAMPLES = Path(__file__).parents[2] / "studies"
 BUILT_IN = {  # trained methods, test sets out of two, seeds
@@ -40,7 +40,7 @@ def test_built_in_studies_have_the_papers_settings(name, sets):
     reference = next(run for run in trained if run.method.label == planned.reference)
     assert reference.method.recipe == plan("intra", sets, only=["paper"]).runs[0].method.recipe
     for run in trained:
-        assert run.test.sha256 not in [part.sha256 for part in run.train]
+        assert run.test.sha256 not in [subset.sha256 for subset in run.train]
 
 
 def test_the_example_studies_hold_what_the_docs_say(sets, tmp_path):

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from openveinnet.cli import main
-from openveinnet.studies import workers
+from openveinnet.studies.runner import workers
 from tests.studies.test_own_methods import EXAMPLE
 
 # Each of these notes its calls in the run's folder, and misbehaves in the first.
@@ -91,7 +91,7 @@ def test_a_killed_study_takes_its_worker_along_and_goes_on(study, arguments, fau
 @needs_signals
 def test_a_cluster_finishes_the_run_of_a_killed_worker(study, faulty, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("openveinnet.studies.conduct.write_comparison", lambda *_, **__: None)
+    monkeypatch.setattr("openveinnet.studies.runner.dispatch.write_comparison", lambda *_, **__: None)
     local = {
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",

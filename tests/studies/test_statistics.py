@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from openveinnet.studies.statistics import estimate, holm, sign_flip, wilcoxon
+from openveinnet.studies.tables.statistics import estimate, holm, sign_flip, wilcoxon
 
 
 @settings(max_examples=50)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from openveinnet.studies import Result, write_tables
-from openveinnet.studies.results import FULL_EER, differences
+from openveinnet.studies.tables.results import FULL_EER, differences
 
 DOCS = Path(__file__).parents[2] / "docs" / "studies.md"
 

@@ -10,11 +10,11 @@ import pytest
 from benchmarks.studies import SHRUNK
 from openveinnet.cli import main
 from openveinnet.errors import InputError
-from openveinnet.networks.kernels.launch import without_kernels
-from openveinnet.studies.definition import built_in_names
-from openveinnet.studies.forecast import forecast
-from openveinnet.studies.perform import perform
-from openveinnet.studies.schedule import Options, schedule
+from openveinnet.networks.cpu.launch import without_kernels
+from openveinnet.studies.definition.study import built_in_names
+from openveinnet.studies.plan.schedule import Options, schedule
+from openveinnet.studies.runner.execution import execute_run
+from openveinnet.studies.runner.forecast import forecast
 from openveinnet.training.dataset_task import DatasetTask
 
 ONLY = {
@@ -87,10 +87,10 @@ def test_nothing_is_trained_on_people_of_the_test_set(sets, tmp_path):
     options = Options([("c", str(tmp_path / "c")), ("a", str(sets / "a"))], only=["paper"])
     run = schedule("leave-one-out", tmp_path, options).runs[0]
     with pytest.raises(InputError, match="this worker cannot see"):
-        perform(run, "cpu")
+        execute_run(run, "cpu")
     (tmp_path / "runs").mkdir()
     with pytest.raises(InputError, match="such as one, are also trained on"):
-        perform(run, "cpu")
+        execute_run(run, "cpu")
 
 
 def test_the_forecast_follows_the_budget(sets):

@@ -6,9 +6,9 @@ import torch
 
 from openveinnet.datasets import load_dataset
 from openveinnet.networks.architectures import build_network
-from openveinnet.networks.baselines.config import BASELINES
+from openveinnet.networks.models.config import BASELINES
 from openveinnet.training import make_recipe
-from openveinnet.training.augment import Dice, augment
+from openveinnet.training.augment import BatchRandom, augment
 from openveinnet.training.captures import load_captures
 from openveinnet.training.dataset_task import DatasetTask
 from openveinnet.training.recipe import PRESETS, AugmentConfig, stored_recipe
@@ -55,7 +55,7 @@ def test_arcveins_rate_falls_tenfold_at_epoch_30():
 def test_veinattnets_flips_and_shifts():
     images = torch.zeros(64, 1, 40, 40)
     images[..., 15, 15] = 1
-    assert augment(images, AugmentConfig(flip_along=1), Dice(0, images))[..., 15, 24].all()
-    moved = augment(images, AugmentConfig(shift=0.1), Dice(0, images))
+    assert augment(images, AugmentConfig(flip_along=1), BatchRandom(0, images))[..., 15, 24].all()
+    moved = augment(images, AugmentConfig(shift=0.1), BatchRandom(0, images))
     for places in torch.unravel_index(moved.flatten(1).argmax(1), (40, 40)):
         assert (places.min(), places.max()) == (11, 19)

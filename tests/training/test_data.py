@@ -10,7 +10,7 @@ from openveinnet.datasets import Capture, load_dataset
 from openveinnet.errors import InputError
 from openveinnet.networks.architectures import build_network
 from openveinnet.training import make_recipe, train
-from openveinnet.training.augment import Dice, augment, splice
+from openveinnet.training.augment import BatchRandom, augment, splice
 from openveinnet.training.captures import Captures, choose_validation, load_captures
 from openveinnet.training.dataset_task import DatasetTask
 from openveinnet.training.recipe import PRESETS, AugmentConfig
@@ -62,10 +62,10 @@ def test_each_augmentation_acts_is_seeded_and_stays_in_range(name):
     images = 0.8 * torch.rand(8, 1, 16, 32, generator=torch.Generator().manual_seed(0))
     images[0] = 0
     config = AugmentConfig(**{name: 0.5})
-    first, again, other = (augment(images, config, Dice(seed, images)) for seed in (0, 0, 1))
+    first, again, other = (augment(images, config, BatchRandom(seed, images)) for seed in (0, 0, 1))
     assert first.shape == images.shape and 0 <= first.min() <= first.max() <= 1
     assert torch.equal(first, again) and not torch.equal(first, other)
-    assert torch.equal(augment(images, AugmentConfig(), Dice(0, images)), images)
+    assert torch.equal(augment(images, AugmentConfig(), BatchRandom(0, images)), images)
 
 
 def test_a_splice_has_no_step_in_brightness():

@@ -13,7 +13,7 @@ from openveinnet.errors import InputError
 from openveinnet.text import printable
 
 if TYPE_CHECKING:
-    from openveinnet.studies.plan import Run
+    from openveinnet.studies.plan.runs import Run
 
 
 def _many(name: str, metavar: str, text: str) -> Any:
@@ -53,11 +53,11 @@ def study(
     """
     from openveinnet.config import merge, parse_setting
     from openveinnet.reports import REPORT_FILE, check_writable
-    from openveinnet.studies.conduct import ERROR_FILE, carry_out, estimate_times, publish
-    from openveinnet.studies.perform import read_record
-    from openveinnet.studies.schedule import Options, schedule
-    from openveinnet.studies.tables import TABLES_FILE
-    from openveinnet.studies.workers import Cluster, LocalWorker
+    from openveinnet.studies.plan.schedule import Options, schedule
+    from openveinnet.studies.runner.dispatch import ERROR_FILE, estimate_times, execute_runs, publish
+    from openveinnet.studies.runner.execution import read_record
+    from openveinnet.studies.runner.workers import Cluster, LocalWorker
+    from openveinnet.studies.tables.writing import TABLES_FILE
 
     check_writable(out)
     changes = merge(*map(parse_setting, settings or ()), {} if minutes is None else {"minutes": minutes})
@@ -75,7 +75,7 @@ def study(
             return
         if workers.count > 1:  # the longest first, so that the workers end together
             pending.sort(key=lambda run: -(times[run.folder] or math.inf))
-        failures = carry_out(pending, workers, device)
+        failures = execute_runs(pending, workers, device)
     content, tables = publish(planned.runs, failures, planned.reference, planned.title, out)
     if as_json:
         print_json(content)
@@ -91,7 +91,7 @@ def study(
 
 
 def _named(options: Iterable[str]) -> list[tuple[str, str]]:
-    """`NAME=VALUE`. A bare value is named after its last part."""
+    """`NAME=VALUE`. A bare value is named after its last subset."""
     pairs = []
     for option in options:
         name, equals, value = option.partition("=")
@@ -106,7 +106,7 @@ def _announce(
     runs: Sequence["Run"], times: Mapping[Path, float | None], workers: int, to_stderr: bool
 ) -> dict[str, Any]:
     """List the runs with the time that each will take, and give the same as an object."""
-    from openveinnet.studies.conduct import describe
+    from openveinnet.studies.runner.dispatch import describe
 
     known = [seconds for seconds in times.values() if seconds is not None]
     total = max(sum(known) / workers, *known, 0)
@@ -115,7 +115,10 @@ def _announce(
     for run in runs:
         done, seconds = run.folder not in times, times.get(run.folder)
         listed.append(describe(run) | {"finished": done, "seconds": seconds})
-        seed, training = "" if run.seed is None else str(run.seed), ", ".join(part.name for part in run.train)
+        seed, training = (
+            "" if run.seed is None else str(run.seed),
+            ", ".join(subset.name for subset in run.train),
+        )
         rows.append([run.method.label, training, run.test.name, seed, "done" if done else _duration(seconds)])
     summary = f"Runs to do: {len(times)} of {len(runs)}"
     if known:

@@ -9,7 +9,7 @@ from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_jso
 from openveinnet.errors import InputError
 
 if TYPE_CHECKING:
-    from openveinnet.training import Recipe, Tally, Weights
+    from openveinnet.training import Progress, Recipe, Weights
 
 _FIGURES = ("steps", "images", "seconds", "first_loss", "loss", "validation", "best_validation", "finished")
 
@@ -49,7 +49,7 @@ def train(
     loaded = [load_dataset(path, prefer_crops=kind == "crop") for path in datasets or ()]
 
     from openveinnet import training
-    from openveinnet.training.team import Team
+    from openveinnet.training.processes import Processes
 
     weights = training.Weights.load(init) if init else None
     recipe = _recipe(preset, changes, weights, bool(loaded))
@@ -59,7 +59,7 @@ def train(
         tally = training.train(loaded, recipe, out, device=device, init=weights, kind=kind, pose=pose)
     else:
         tally = training.train_synthetic(recipe, out, device=device, init=weights)
-    if not Team.current().leads:
+    if not Processes.current().leads:
         return
     if as_json:
         print_json({"model": str(out)} | {name: getattr(tally, name) for name in _FIGURES})
@@ -75,7 +75,7 @@ def _recipe(preset: str | None, changes: dict[str, Any], init: "Weights | None",
     return make_recipe(preset or "compact", changes)
 
 
-def _summary(tally: "Tally", out: Path) -> str:
+def _summary(tally: "Progress", out: Path) -> str:
     lines = [f"Trained on {tally.images:,} images in {tally.seconds / 60:.1f} minutes."]
     lines.append(f"Loss: {tally.first_loss:.3f} at first, {tally.loss:.3f} at last.")
     if tally.validation is not None:

@@ -2,16 +2,16 @@
 
 from torch import nn
 
-from openveinnet.networks.baselines.arcvein import ArcVein
-from openveinnet.networks.baselines.base import Baseline
-from openveinnet.networks.baselines.config import BaselineConfig
-from openveinnet.networks.baselines.export import export_baseline
-from openveinnet.networks.baselines.fv_vit import FvVit
-from openveinnet.networks.baselines.lgfin import Lgfin
-from openveinnet.networks.baselines.veinattnet import VeinAttNet
 from openveinnet.networks.config import NetworkConfig
-from openveinnet.networks.export import export_onnx
-from openveinnet.networks.openveinnet import OpenVeinNet
+from openveinnet.networks.export.onnx_graph import export_onnx
+from openveinnet.networks.models.arcvein import ArcVein
+from openveinnet.networks.models.base import Baseline
+from openveinnet.networks.models.config import BaselineConfig
+from openveinnet.networks.models.export import export_baseline
+from openveinnet.networks.models.fv_vit import FvVit
+from openveinnet.networks.models.lgfin import Lgfin
+from openveinnet.networks.models.openveinnet import OpenVeinNet
+from openveinnet.networks.models.veinattnet import VeinAttNet
 
 Network = OpenVeinNet | Baseline
 

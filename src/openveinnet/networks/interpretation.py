@@ -11,9 +11,9 @@ from openveinnet.arrays import Floats
 from openveinnet.config import override
 from openveinnet.errors import InputError
 from openveinnet.networks.config import NetworkConfig
-from openveinnet.networks.kernels.launch import without_kernels
-from openveinnet.networks.openveinnet import OpenVeinNet
-from openveinnet.networks.snake import SnakeBlock, SnakeConv
+from openveinnet.networks.cpu.launch import without_kernels
+from openveinnet.networks.layers.snake import SnakeBlock, SnakeConv
+from openveinnet.networks.models.openveinnet import OpenVeinNet
 
 
 def restore(settings: Mapping[str, Any], weights: Mapping[str, Tensor]) -> OpenVeinNet:

@@ -2,8 +2,10 @@
 
 from openveinnet.training.dataset_task import train
 from openveinnet.training.recipe import Recipe, make_recipe
-from openveinnet.training.state import Tally
+from openveinnet.training.state import Progress
 from openveinnet.training.storage import Weights
 from openveinnet.training.synthetic_task import train_synthetic
 
-__all__ = ["Recipe", "Tally", "Weights", "make_recipe", "train", "train_synthetic"]
+Tally = Progress  # its name in the first release
+
+__all__ = ["Progress", "Recipe", "Tally", "Weights", "make_recipe", "train", "train_synthetic"]

@@ -11,7 +11,7 @@ from openveinnet.training.recipe import AugmentConfig
 _SPECKS = 8
 
 
-class Dice:
+class BatchRandom:
     """Seeded random tensors with one row for each image of a batch."""
 
     def __init__(self, seed: int, images: Tensor) -> None:
@@ -36,29 +36,31 @@ class Dice:
         return field
 
 
-def augment(images: Tensor, config: AugmentConfig, dice: Dice) -> Tensor:
+def augment(images: Tensor, config: AugmentConfig, random: BatchRandom) -> Tensor:
     """The images as other captures of the same fingers might show them."""
     if config.flip:
         for axis in (-1, -2):
-            images = torch.where(dice.chance(config.flip), images.flip(axis), images)
+            images = torch.where(random.chance(config.flip), images.flip(axis), images)
     if config.flip_along:
-        images = torch.where(dice.chance(config.flip_along), images.flip(-1), images)
+        images = torch.where(random.chance(config.flip_along), images.flip(-1), images)
     if config.autocontrast:
         low, high = images.amin((2, 3), keepdim=True), images.amax((2, 3), keepdim=True)
         stretched = (images - low) / (high - low).clamp_min(1e-6)
-        images = torch.where(dice.chance(config.autocontrast) & (high > low), stretched, images)
+        images = torch.where(random.chance(config.autocontrast) & (high > low), stretched, images)
     if config.rotation or config.shift or config.slide or config.roll or config.zoom or config.warp:
-        images = _move(images, config, dice)
+        images = _move(images, config, random)
     if config.blur:
-        images = _blur(images, config.blur, dice)
+        images = _blur(images, config.blur, random)
     if config.dirt:
-        images = images * _specks(images, config.dirt, dice)
+        images = images * _specks(images, config.dirt, random)
     if config.lighting:
-        gain = dice.within(config.lighting) + dice.smooth(config.lighting, (3, 6))
+        gain = random.within(config.lighting) + random.smooth(config.lighting, (3, 6))
         level = images.mean((2, 3), keepdim=True).clamp_min(1e-3)
-        images = level * gain.exp() * (images / level) ** dice.within(config.lighting).exp()
+        images = level * gain.exp() * (images / level) ** random.within(config.lighting).exp()
     if config.noise:
-        images = images * (1 + dice.uniform(0, config.noise) * dice.within(math.sqrt(3), images.shape[1:]))
+        images = images * (
+            1 + random.uniform(0, config.noise) * random.within(math.sqrt(3), images.shape[1:])
+        )
     return images.clamp(0, 1)
 
 
@@ -71,47 +73,47 @@ def splice(left: Tensor, right: Tensor) -> Tensor:
     return torch.lerp(left, right * (levels[0] / levels[1]), fade)
 
 
-def _move(images: Tensor, config: AugmentConfig, dice: Dice) -> Tensor:
+def _move(images: Tensor, config: AugmentConfig, random: BatchRandom) -> Tensor:
     """All changes of geometry in one resampling. Coordinates run from −1 to 1, so a share counts twice."""
     height, width = images.shape[-2:]
     aspect = width / height
     along = ((torch.arange(width, device=images.device) + 0.5) * 2 / width - 1).view(1, 1, 1, -1)
     across = ((torch.arange(height, device=images.device) + 0.5) * 2 / height - 1).view(1, 1, -1, 1)
-    angle = dice.within(math.radians(config.rotation))
-    x = (along * angle.cos() - across * angle.sin() / aspect) * (1 + dice.within(config.zoom))
-    y = (along * angle.sin() * aspect + across * angle.cos()) * (1 + dice.within(config.zoom))
+    angle = random.within(math.radians(config.rotation))
+    x = (along * angle.cos() - across * angle.sin() / aspect) * (1 + random.within(config.zoom))
+    y = (along * angle.sin() * aspect + across * angle.cos()) * (1 + random.within(config.zoom))
     if config.shift:
-        x, y = x + dice.within(2 * config.shift), y + dice.within(2 * config.shift)
-    x = x + dice.within(2 * config.slide)
+        x, y = x + random.within(2 * config.shift), y + random.within(2 * config.shift)
+    x = x + random.within(2 * config.slide)
     # A roll shifts the veins, but the finger's edges stay where they are.
-    y = y + dice.within(2 * config.roll) * (1 - across**4)
+    y = y + random.within(2 * config.roll) * (1 - across**4)
     if config.warp:
-        x = x + dice.smooth(2 * config.warp / aspect, (3, 5))
-        y = y + dice.smooth(2 * config.warp, (3, 5))
+        x = x + random.smooth(2 * config.warp / aspect, (3, 5))
+        y = y + random.smooth(2 * config.warp, (3, 5))
     grid = torch.stack((x[:, 0], y[:, 0]), dim=-1)
     return functional.grid_sample(images, grid, padding_mode="reflection", align_corners=False)
 
 
-def _blur(images: Tensor, limit: float, dice: Dice) -> Tensor:
+def _blur(images: Tensor, limit: float, random: BatchRandom) -> Tensor:
     """A Gaussian of its own width for each image, which is a channel of one grouped convolution."""
     radius = math.ceil(2 * limit)
     taps = torch.arange(-radius, radius + 1, device=images.device)
-    kernels = (-0.5 * (taps / dice.uniform(1e-3, 1) / limit) ** 2).softmax(-1)
+    kernels = (-0.5 * (taps / random.uniform(1e-3, 1) / limit) ** 2).softmax(-1)
     channels = functional.pad(images.transpose(0, 1), (radius,) * 4, mode="replicate")
     for kernel in (kernels, kernels.transpose(2, 3)):
         channels = functional.conv2d(channels, kernel, groups=len(images))
     return channels.transpose(0, 1).contiguous()
 
 
-def _specks(images: Tensor, depth: float, dice: Dice) -> Tensor:
+def _specks(images: Tensor, depth: float, random: BatchRandom) -> Tensor:
     """The share of light (B, 1, H, W) that passes a few dark spots and streaks."""
     height, width = images.shape[-2:]
 
     def profiles(length: int) -> Tensor:
         places = torch.arange(length, device=images.device)
-        centres = dice.uniform(0, length, (1, _SPECKS, 1))
-        radii = height * dice.uniform(-4.5, -2.5, (1, _SPECKS, 1)).exp()
+        centres = random.uniform(0, length, (1, _SPECKS, 1))
+        radii = height * random.uniform(-4.5, -2.5, (1, _SPECKS, 1)).exp()
         return (-0.5 * ((places - centres) / radii).square().clamp_max(50)).exp()
 
-    depths = dice.uniform(-depth, depth, (1, _SPECKS, 1)).relu()
+    depths = random.uniform(-depth, depth, (1, _SPECKS, 1)).relu()
     return (1 - (depths * profiles(height)).transpose(2, 3) @ profiles(width)).clamp_min(0)

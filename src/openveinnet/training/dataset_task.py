@@ -17,11 +17,11 @@ from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
 from openveinnet.networks.architectures import Network, build_neck
 from openveinnet.networks.losses import build_loss
-from openveinnet.training.augment import Dice, augment, splice
+from openveinnet.training.augment import BatchRandom, augment, splice
 from openveinnet.training.captures import Captures, load_captures
 from openveinnet.training.loop import fit
 from openveinnet.training.recipe import Recipe
-from openveinnet.training.state import Tally
+from openveinnet.training.state import Progress
 from openveinnet.training.storage import Weights, check_folder
 from openveinnet.training.task import Batch, Forward, Task, derive_seed
 
@@ -40,7 +40,7 @@ def train(
     init: Weights | None = None,
     kind: Kind | None = None,
     pose: Pose | None = None,
-) -> Tally:
+) -> Progress:
     """Train on the fingers of some datasets, or resume doing so. `out` then serves as a matcher."""
     check_folder(out)
     marks: frozenset[str] = frozenset()
@@ -93,8 +93,8 @@ class DatasetTask(Task):
         images = self._images(left, left_mirror)
         if self.recipe.data.splices:
             images = splice(images, self._images(right, right_mirror))
-        dice = Dice(derive_seed(self.recipe.seed, _AUGMENT, step), images)
-        return augment(images, self.recipe.augment, dice), labels.contiguous()
+        random = BatchRandom(derive_seed(self.recipe.seed, _AUGMENT, step), images)
+        return augment(images, self.recipe.augment, random), labels.contiguous()
 
     def loss(self, network: Forward, batch: Batch) -> Tensor:
         images, labels = batch

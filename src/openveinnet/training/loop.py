@@ -17,10 +17,11 @@ from openveinnet.errors import InputError
 from openveinnet.matchers.model import MODEL_FILE, ModelInfo
 from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.architectures import Network, build_network, export_network
-from openveinnet.networks.openveinnet import Features
+from openveinnet.networks.models.openveinnet import Features
 from openveinnet.training.monitor import Monitor
+from openveinnet.training.processes import Processes
 from openveinnet.training.recipe import Recipe
-from openveinnet.training.state import State, Tally
+from openveinnet.training.state import Progress, State
 from openveinnet.training.storage import (
     CHECKPOINT_FILE,
     CURVES_FOLDER,
@@ -30,7 +31,6 @@ from openveinnet.training.storage import (
     write_model,
 )
 from openveinnet.training.task import Task, derive_seed
-from openveinnet.training.team import Team
 
 _REPORT_SECONDS = 2.0  # reading the loss waits for the device, so it is not done at every step
 
@@ -51,18 +51,18 @@ def fit(
     *,
     device: str = "auto",
     init: Weights | None = None,
-) -> Tally:
+) -> Progress:
     """Train the recipe's network on a task, or resume doing so, and leave the model in the folder `out`.
 
     SIGINT and SIGTERM end the run after the present step: unfinished, but with a checkpoint and a model.
     Under `torchrun` its processes train together, each on a batch of its own in every step.
     """
-    team = Team.current()
-    with team.gathered(choose_device(device)) as place:
+    processes = Processes.current()
+    with processes.gathered(choose_device(device)) as place:
         torch.manual_seed(derive_seed(recipe.seed))
         network = build_network(recipe.network)
-        run = _Run(recipe, network, make_task(network).to(place), place, init, out, team)
-        with claim_folder(out) if team.leads else nullcontext(), _stop_requests() as stop:
+        run = _Trainer(recipe, network, make_task(network).to(place), place, init, out, processes)
+        with claim_folder(out) if processes.leads else nullcontext(), _stop_requests() as stop:
             run.complete(stop)
     return run.state.tally
 
@@ -90,7 +90,7 @@ def _stop_requests() -> Iterator[threading.Event]:
         restore()
 
 
-class _Run:
+class _Trainer:
     def __init__(
         self,
         recipe: Recipe,
@@ -99,9 +99,9 @@ class _Run:
         device: torch.device,
         init: Weights | None,
         out: Path,
-        team: Team,
+        processes: Processes,
     ) -> None:
-        self.recipe, self.network, self.task, self.out, self.team = recipe, network, task, out, team
+        self.recipe, self.network, self.task, self.out, self.processes = recipe, network, task, out, processes
         self.acceleration = accelerate(network, device)
         self.state = State(recipe, network, task, init, self.acceleration.dtype)
         self.trained_on = task.trained_on | (init.info.trained_on if init else frozenset())
@@ -116,17 +116,17 @@ class _Run:
         if checkpoint.exists():
             self.state.resume(checkpoint)
         tally = self.state.tally
-        if self.team.mean(torch.tensor(tally.steps)) != tally.steps:
+        if self.processes.mean(torch.tensor(tally.steps)) != tally.steps:
             raise InputError(f"to resume, every machine must see the same {self.out}")
         if tally.finished and (self.out / MODEL_FILE).exists():
             return
-        if tally.steps and tally.processes != self.team.size:
+        if tally.steps and tally.processes != self.processes.size:
             raise InputError(
-                f"{self.out} holds a run of {tally.processes} processes, not {self.team.size}; "
+                f"{self.out} holds a run of {tally.processes} processes, not {self.processes.size}; "
                 f"resume it with as many, or build on it with --init {self.out} and another --out"
             )
-        tally.processes = self.team.size
-        if not self.team.leads:
+        tally.processes = self.processes.size
+        if not self.processes.leads:
             self._train(None, stop)
             return
         with Monitor(self.out / CURVES_FOLDER, tally) as monitor:
@@ -150,7 +150,7 @@ class _Run:
         )
 
     def _train(self, monitor: Monitor | None, stop: threading.Event) -> None:
-        """Only a team's leader has a monitor, validates and saves."""
+        """Only the first process has a monitor, validates and saves."""
         recipe, tally = self.recipe, self.state.tally
         start = time.monotonic() - tally.seconds
         reported = saved = tally.seconds
@@ -159,7 +159,7 @@ class _Run:
         while progress < 1:
             rate = recipe.optimizer.rate_at(tally.steps, progress)
             losses.append(self._step(rate))
-            tally.seconds, stopping = self.team.agree(time.monotonic() - start, stop.is_set())
+            tally.seconds, stopping = self.processes.agree(time.monotonic() - start, stop.is_set())
             progress = self._progress()
             validate = progress == 1 or all(map(operator.gt, self._period(progress), tally.last_validated))
             save = tally.seconds - saved >= recipe.checkpoint_seconds or tally.steps == 1
@@ -188,24 +188,26 @@ class _Run:
     def _step(self, rate: float) -> Tensor:
         tally, optimizer = self.state.tally, self.state.optimizer
         # A run that builds on a model goes on from the batches that the model has seen.
-        step = self.earlier_images // self.recipe.batch + tally.steps * self.team.size + self.team.rank
+        step = (
+            self.earlier_images // self.recipe.batch + tally.steps * self.processes.size + self.processes.rank
+        )
         torch.manual_seed(derive_seed(self.recipe.seed, step + 1))  # for layers that draw random numbers
         with torch.no_grad():
             batch = self.task.batch(step)
         loss = self.task.loss(self._forward, batch)
         torch.autograd.backward(loss)
-        self.team.average_gradients(self.state.modules)
+        self.processes.average_gradients(self.state.modules)
         for group in optimizer.param_groups:
             group["lr"] = rate
         optimizer.step()
         optimizer.zero_grad()
         tally.steps += 1
-        tally.images += len(batch[0]) * self.team.size
+        tally.images += len(batch[0]) * self.processes.size
         return loss.detach()
 
     def _record_loss(self, losses: list[Tensor]) -> None:
         tally = self.state.tally
-        tally.loss = self.team.mean(torch.stack(losses).mean())
+        tally.loss = self.processes.mean(torch.stack(losses).mean())
         if not math.isfinite(tally.loss):
             raise InputError(
                 f"training diverged by step {tally.steps}; try a lower optimizer.rate in a new --out"

@@ -4,14 +4,15 @@ from pathlib import Path
 from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Bar
 from torch.utils.tensorboard import SummaryWriter
 
-from openveinnet.training.state import Tally
+from openveinnet.training.state import Progress
 
 
 class Monitor:
-    def __init__(self, folder: Path, tally: Tally) -> None:
+    def __init__(self, folder: Path, tally: Progress) -> None:
         self._tally = tally
         self._console = Console(stderr=True, highlight=False)
         columns = (
@@ -20,7 +21,7 @@ class Monitor:
             TimeRemainingColumn(),
             TextColumn("{task.description}"),
         )
-        self._bar = Progress(*columns, console=self._console, disable=not self._console.is_terminal)
+        self._bar = Bar(*columns, console=self._console, disable=not self._console.is_terminal)
         self._row = self._bar.add_task("", total=1)
         # Points that a killed run drew after its last checkpoint are drawn again.
         self._curves = SummaryWriter(str(folder), purge_step=tally.images + 1, flush_secs=10)

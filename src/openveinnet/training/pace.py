@@ -8,8 +8,8 @@ import torch
 from openveinnet.evaluation.cost import median_seconds
 from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.architectures import build_network
-from openveinnet.networks.baselines.config import BaselineConfig
 from openveinnet.networks.config import NetworkConfig
+from openveinnet.networks.models.config import BaselineConfig
 from openveinnet.training.loop import choose_device
 from openveinnet.training.recipe import Recipe
 

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from openveinnet.config import override
 from openveinnet.errors import InputError
 from openveinnet.matchers.model import InputKind
-from openveinnet.networks.baselines.config import BASELINES, BaselineConfig
 from openveinnet.networks.config import NETWORKS, LossConfig, NetworkConfig
+from openveinnet.networks.models.config import BASELINES, BaselineConfig
 
 
 def _require(config: object, prefix: str, low: float, high: float, *names: str) -> None:

@@ -21,7 +21,7 @@ from openveinnet.training.task import Task
 
 
 @dataclass
-class Tally:
+class Progress:
     """How far a run has come, over all the times that it was started."""
 
     steps: int = 0
@@ -45,7 +45,7 @@ class State:
     ) -> None:
         self.modules = nn.ModuleDict({"network": network, "task": task})
         self.optimizer = _optimizer(recipe.optimizer, self.modules, network, dtype)
-        self.tally = Tally()
+        self.tally = Progress()
         self._best: Tensors = {}
         self._identity = {
             "recipe": dataclasses.asdict(recipe),
@@ -87,7 +87,7 @@ class State:
             raise InputError(f"{path} was written for another network (see {name}); choose another --out")
         self.modules.load_state_dict(section("now", tensors))
         self._best = section("best", tensors)
-        self.tally = Tally(**header["tally"])
+        self.tally = Progress(**header["tally"])
         # The fused optimiser needs each moment in the memory layout of its parameter.
         for index, parameter in enumerate(self.modules.parameters()):
             for name, saved in section(f"optimizer.{index}", tensors).items():

@@ -22,7 +22,7 @@ from openveinnet.synthetic.decoys import render_decoy
 from openveinnet.synthetic.pairs import render_pair
 from openveinnet.training.loop import fit
 from openveinnet.training.recipe import Recipe
-from openveinnet.training.state import Tally
+from openveinnet.training.state import Progress
 from openveinnet.training.storage import Weights
 from openveinnet.training.synthetic_losses import embedding_loss, judging_loss, map_loss
 from openveinnet.training.task import Batch, Forward, Task
@@ -38,7 +38,9 @@ _MIRRORS = 4
 _VALIDATION_BATCHES = 4
 
 
-def train_synthetic(recipe: Recipe, out: Path, *, device: str = "auto", init: Weights | None = None) -> Tally:
+def train_synthetic(
+    recipe: Recipe, out: Path, *, device: str = "auto", init: Weights | None = None
+) -> Progress:
     """Train on synthetic fingers alone, or resume doing so. `out` then serves as a matcher."""
     return fit(recipe, lambda network: SyntheticTask(recipe), out, device=device, init=init)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from torch import Tensor, nn
 
-from openveinnet.networks.openveinnet import Features
+from openveinnet.networks.models.openveinnet import Features
 
 Batch = tuple[Tensor, ...]
 """Images (B, 1, H, W) in [0, 1], then whatever else the task's loss needs."""

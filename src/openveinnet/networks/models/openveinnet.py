@@ -1,0 +1,98 @@
+"""OpenVeinNet (Patwardhan and Ramachandra, arXiv 2608.25515): a snake stem, then stages of graph units."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from openveinnet.errors import InputError
+from openveinnet.networks.config import NetworkConfig
+from openveinnet.networks.layers.contrast import build_scaling
+from openveinnet.networks.layers.conv import ConvNorm
+from openveinnet.networks.layers.graph import FeedForward, Grapher
+from openveinnet.networks.layers.heads import MapHead, build_head
+from openveinnet.networks.layers.snake import SnakeBlock
+
+
+class Features(NamedTuple):
+    """What the network says of a batch, in fp32. Neither part is normalised."""
+
+    embedding: Tensor
+    feature_map: Tensor | None
+
+
+def _stem(config: NetworkConfig) -> nn.ModuleList:
+    blocks = nn.ModuleList()
+    inputs = config.input_channels
+    for outputs, kernel in zip(config.stem_channels, config.stem_kernels, strict=True):
+        gelu = len(blocks) < len(config.stem_channels) - 1
+        blocks.append(
+            SnakeBlock(inputs, outputs, kernel, scope=config.extend_scope, light=config.light_stem, gelu=gelu)
+            if config.snake
+            else ConvNorm(inputs, outputs, kernel, stride=2, gelu=gelu)
+        )
+        inputs = outputs
+    return blocks
+
+
+def _unit(config: NetworkConfig, channels: int, grid: tuple[int, int], neighbours: int) -> nn.Sequential:
+    grapher: nn.Module = nn.Identity()
+    if config.graph:
+        max_last = config.graph_form == "max_last"
+        grapher = Grapher(
+            channels, grid, neighbours, dilation=config.dilation, epsilon=config.epsilon, max_last=max_last
+        )
+    return nn.Sequential(grapher, FeedForward(channels, config.expansion, skip=config.feed_forward_skip))
+
+
+class OpenVeinNet(nn.Module):
+    """Turns grey crops (B, 1, height, width) with values in [0, 1] into `Features`.
+
+    Where the paper copies the image to three channels, the first layers sum their three sets of weights
+    instead, which gives the same outputs and gradients.
+    """
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.embedding_size = config.embedding_size
+        widths = (config.stem_channels[-1], *config.stage_channels)
+        grids = config.stage_grids()
+
+        self.scaling = build_scaling(config.scaling, config.height, config.width)
+        self.stem = _stem(config)
+        self.position = nn.Parameter(torch.zeros(1, widths[0], *grids[0]))
+        self.stages = nn.ModuleList(
+            nn.Sequential(*(_unit(config, channels, grid, neighbours) for _ in range(units)))
+            for channels, grid, neighbours, units in zip(
+                widths, grids, config.neighbours, config.units, strict=False
+            )
+        )
+        self.reductions = nn.ModuleList(
+            ConvNorm(inputs, outputs, 3, stride=2, padding=config.stage_padding)
+            for inputs, outputs in zip(widths, config.stage_channels, strict=False)
+        )
+        self.head = build_head(config.head, widths[-1], grids[-1][1], config.embedding_size)
+        self.map_head = (
+            MapHead(config.stem_channels[1], widths[0], config.map_channels) if config.map_channels else None
+        )
+        for module in self.modules():
+            if isinstance(module, nn.Conv1d | nn.Conv2d):
+                nn.init.kaiming_normal_(module.weight)
+                if module.bias is not None:
+                    nn.init.zeros_(module.bias)
+
+    def forward(self, images: Tensor) -> Features:
+        expected = (1, self.config.height, self.config.width)
+        if images.shape[1:] != expected:
+            raise InputError(f"the network takes images of shape {expected}, not {tuple(images.shape[1:])}")
+        x = self.scaling(images)
+        details, contexts = [], []
+        for block in self.stem:
+            x = block(x)
+            details.append(x)
+        x = x + self.position.to(x.dtype)
+        for stage, reduction in zip(self.stages, self.reductions, strict=True):
+            contexts.append(stage(x))
+            x = reduction(contexts[-1])
+        return Features(self.head(x), self.map_head(details[1], contexts[0]) if self.map_head else None)

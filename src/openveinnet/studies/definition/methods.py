@@ -1,0 +1,136 @@
+"""The rows of a study's tables: each of its methods, once for every setting that is varied."""
+
+import itertools
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from openveinnet.config import merge
+from openveinnet.errors import InputError
+from openveinnet.matchers import HANDCRAFTED
+from openveinnet.networks.config import NETWORKS
+from openveinnet.networks.models.config import BASELINES
+from openveinnet.studies.definition.study import Entry, Study, loosely, refuse_repeats
+
+MAX_METHODS = 1000
+
+_TOO_MANY = f"the study has more than {MAX_METHODS:,} methods, counting each variant"
+
+Kind = Literal["preset", "matcher", "python", "embeddings"]
+
+_NAMED: dict[str, Kind] = {
+    **dict.fromkeys((*NETWORKS, *BASELINES), "preset"),
+    **dict.fromkeys(("default", "embedding", *HANDCRAFTED), "matcher"),
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    """`source` is a name, or else holds an absolute path or a module. Only a preset gets a `recipe`."""
+
+    label: str
+    kind: Kind
+    source: str
+    recipe: dict[str, Any] | None = None
+    aliases: tuple[str, ...] = ()
+    """The parts of a variant's label: the method's name, and each `key=value`."""
+    settings: tuple[Mapping[str, Any], ...] = ()
+    """Changes to the preset, the last of which wins."""
+
+    def with_recipe(self) -> "Method":
+        """This needs the `train` extra, so it waits until the method is known to take part."""
+        if self.kind != "preset":
+            return self
+        from openveinnet.training.recipe import make_recipe, with_own_budget
+
+        settings = merge(*map(with_own_budget, self.settings))
+        if "seed" in settings:
+            raise InputError("a study sets each run's seed; give seeds or --seeds")
+        try:
+            return replace(self, recipe=asdict(make_recipe(self.source, settings)))
+        except InputError as error:
+            raise InputError(f"{self.label}: {error}") from error
+
+
+def list_methods(study: Study, folder: Path, changes: Mapping[str, Any]) -> list[Method]:
+    """The study's methods. `changes` go into every recipe, after the study's own. Raises `InputError`."""
+    methods = []
+    for name, entry in study.entries().items():
+        kind, source = locate(entry.source, folder)
+        if kind == "preset":
+            methods += _variants(name, source, study, entry, changes)
+        elif entry.settings or entry.vary:
+            raise InputError(f"{name} is not trained from a preset, so it takes no settings")
+        else:
+            methods.append(Method(name, kind, source))
+        if len(methods) > MAX_METHODS:
+            raise InputError(_TOO_MANY)
+    if not methods:
+        raise InputError('the study has no methods; list some, as in methods = ["compact", "mcp"]')
+    refuse_repeats("method", (method.label for method in methods))
+    return methods
+
+
+def locate(source: str, folder: Path) -> tuple[Kind, str]:
+    """What kind of method `source` names, and its name or its place, a file's being taken from `folder`."""
+    for name, kind in _NAMED.items():
+        if loosely(name) == loosely(source):
+            return kind, name
+    module, _, attribute = source.rpartition(":")
+    if module and attribute.isidentifier():
+        return "python", f"{folder / module}:{attribute}" if module.endswith(".py") else source
+    if source.casefold().endswith(".npz"):
+        return "embeddings", str(folder / source)
+    if source.strip() and (folder / source).exists():
+        return "matcher", str(folder / source)
+    raise InputError(
+        f"unknown method {source!r}; give one of {', '.join(_NAMED)}, a trained model, "
+        "an import path such as mine.py:Mine, or embeddings in a .npz file"
+    )
+
+
+def _variants(name: str, preset: str, study: Study, entry: Entry, changes: Mapping[str, Any]) -> list[Method]:
+    varied = _flat(study.vary) | _flat(entry.vary)
+    for key, values in varied.items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"vary.{key} must be a list of the values to try")
+        if key in _flat(changes):
+            raise InputError(f"the study varies {key}, so it cannot be set; pick values with --only")
+    if math.prod(map(len, varied.values())) > MAX_METHODS:
+        raise InputError(_TOO_MANY)
+    variants = []
+    for values in itertools.product(*varied.values()):
+        choice = dict(zip(varied, values, strict=True))
+        words = name, *(f"{_short(key)}={_spelt(value)}" for key, value in choice.items())
+        layers = tuple(_nested(_flat(layer)) for layer in (study.settings, entry.settings, choice, changes))
+        variants.append(Method(" ".join(words), "preset", preset, aliases=words, settings=layers))
+    return variants
+
+
+def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Values by dotted key, so that `a.b` and `"a.b"` mean the same."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return flat
+
+
+def _nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    tables = []
+    for key, value in flat.items():
+        for name in reversed(key.split(".")):
+            value = {name: value}
+        tables.append(value)
+    return merge(*tables)
+
+
+def _short(key: str) -> str:
+    """`network.snake` as `snake`, and `loss.name` as `loss`."""
+    return key.removesuffix(".name").rpartition(".")[2]
+
+
+def _spelt(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)

@@ -1,0 +1,1 @@
+"""From a study and its data to a list of runs."""

@@ -1,0 +1,107 @@
+"""The runs of a study. A run's folder is named after all that decides its result."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from openveinnet.capture import Kind, Pose
+from openveinnet.errors import InputError
+from openveinnet.matchers import ModelMatcher, load_matcher
+from openveinnet.studies.definition.embeddings import StoredEmbeddings
+from openveinnet.studies.definition.imported import import_method
+from openveinnet.studies.definition.methods import Method
+from openveinnet.studies.plan.splits import Split, Subset, file_digest
+
+MAX_RUNS = 10_000
+
+
+@dataclass(frozen=True)
+class Run:
+    """One method on one test set. A method that no seed changes has one run there, with `seed` None."""
+
+    method: Method
+    train: tuple[Subset, ...]
+    test: Subset
+    seed: int | None
+    source_sha256: str | None
+    """Of the model, the code or the embeddings that the method names."""
+    kind: Kind | None
+    pose: Pose | None
+    out: Path
+
+    def __str__(self) -> str:
+        return f"{self.method.label} on {self.test.name}" + (
+            "" if self.seed is None else f", seed {self.seed}"
+        )
+
+    def identity(self) -> dict[str, Any]:
+        """Holds no path, so a study can move, with its data, to another machine."""
+        method = self.method
+        return {
+            "source": None if method.kind == "embeddings" else Path(method.source).name,
+            "source_sha256": self.source_sha256,
+            "recipe": method.recipe and method.recipe | {"seed": self.seed},
+            "seed": self.seed,
+            "train": [_described(subset) for subset in self.train],
+            "test": _described(self.test),
+            "geometry": {"kind": self.kind, "pose": self.pose},
+            "crop_version": 1,
+        }
+
+    @property
+    def folder(self) -> Path:
+        key = hashlib.sha256(json.dumps([self.method.label, self.identity()], sort_keys=True).encode())
+        words = [
+            re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:60]
+            for text in (self.method.label, self.test.name)
+        ]
+        seed = [] if self.seed is None else [f"seed{self.seed}"]
+        return self.out / "runs" / "_".join([*words, *seed, key.hexdigest()[:10]])
+
+
+def plan_runs(
+    methods: Sequence[Method],
+    splits: Sequence[Split],
+    seeds: Sequence[int],
+    out: Path,
+    kind: Kind | None = None,
+    pose: Pose | None = None,
+) -> list[Run]:
+    """Every run, by method, test set and seed. Raises `InputError` for a method that cannot be loaded."""
+    if len(methods) * len(splits) * len(seeds) > MAX_RUNS:
+        raise InputError(f"methods × test sets × seeds is above the limit of {MAX_RUNS:,} runs")
+    runs = []
+    for method in methods:
+        learns, digest = _inspect(method)
+        if learns and not splits[0].train:
+            raise InputError(f"{method.label} needs a dataset to train on; give another with --data")
+        seeded = learns or (method.kind == "embeddings" and "{seed}" in method.source)
+        for split in splits:
+            for seed in seeds if seeded else [None]:
+                run = Run(method, split.train if learns else (), split.test, seed, digest, kind, pose, out)
+                runs.append(_with_its_file(run) if method.kind == "embeddings" else run)
+    return runs
+
+
+def _inspect(method: Method) -> tuple[bool, str | None]:
+    """Whether the study trains the method, and the hash of what its source names."""
+    if method.kind == "python":
+        imported = import_method(method.source)
+        return imported.learns, file_digest(imported.file) if imported.file else None
+    if method.kind == "matcher" and isinstance(matcher := load_matcher(method.source), ModelMatcher):
+        return False, hashlib.sha256(matcher.model.data).hexdigest()
+    return method.kind == "preset", None
+
+
+def _with_its_file(run: Run) -> Run:
+    file = Path(run.method.source.replace("{seed}", str(run.seed)).replace("{test}", run.test.name))
+    StoredEmbeddings(file).extraction(run.test.load(check=False))  # a bad file is refused before any run
+    return replace(run, method=replace(run.method, source=str(file)), source_sha256=file_digest(file))
+
+
+def _described(subset: Subset) -> dict[str, Any]:
+    return {"name": subset.name, "captures": len(subset), "sha256": subset.sha256}

@@ -1,0 +1,1 @@
+"""Carry out a study's runs, here or on a cluster."""
