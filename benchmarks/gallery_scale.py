@@ -29,10 +29,10 @@ from openveinnet.capture import Geometry, detect_geometry, read_capture
 from openveinnet.cores import usable_cores
 from openveinnet.datasets import Capture
 from openveinnet.evaluation.extraction import extract_all, sample_images
-from openveinnet.evaluation.progress import progress_bar
 from openveinnet.gallery.search import SHORTLIST, Index
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Reference
+from openveinnet.progress import progress_bar
 from openveinnet.synthetic import Sensor, capture
 
 _SEED = 77
@@ -170,7 +170,7 @@ def main() -> None:
     parser.add_argument("--postgres", metavar="URL", help="an empty database, in place of SQLite")
     options = parser.parse_args()
     logging.basicConfig(format="%(message)s")
-    logging.getLogger("openveinnet.evaluation").setLevel(logging.INFO)  # how long rendering will take
+    logging.getLogger("openveinnet.progress").setLevel(logging.INFO)  # how long rendering will take
     sets = [real_set(path, options.matcher, options.every) for path in options.datasets]
     sizes, index = sorted(options.sizes), Index()
     templates = distractors(options.matcher, min(options.distinct, sizes[-1]))

@@ -14,7 +14,7 @@ from openveinnet.capture import Geometry
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.evaluation import Evaluation, evaluate_templates
 from openveinnet.evaluation.extraction import Extraction
-from openveinnet.evaluation.pairs import score_blocks
+from openveinnet.evaluation.protocols.pairs import score_blocks
 from openveinnet.matchers import Matcher
 from openveinnet.matchers.learned import quantise
 from openveinnet.matchers.scoring.cosine import cosines

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.protocols import Embeddings, make_dataset, make_embeddings, measure
-from openveinnet.evaluation.labels import Labels, score_genuine
+from openveinnet.evaluation.protocols.labels import Labels, score_genuine
 from openveinnet.evaluation.tsne import lay_out
 from openveinnet.reports import write_reports
 from openveinnet.synthetic import Sensor, capture

@@ -17,7 +17,7 @@ from onnx import helper, numpy_helper
 
 from openveinnet.datasets import load_dataset
 from openveinnet.evaluation.extraction import extract_all, sample_images
-from openveinnet.evaluation.pairs import score_blocks
+from openveinnet.evaluation.protocols.pairs import score_blocks
 from openveinnet.matchers import DEFAULT_FMR, model_matcher
 from openveinnet.matchers.model import MODEL_FILE, Model
 from openveinnet.matchers.scoring.cosine import CosineMatcher

@@ -12,7 +12,7 @@ from PIL import Image
 
 import openveinnet
 from openveinnet import cli
-from openveinnet.datasets import person_marks
+from openveinnet.datasets import person_digests
 from openveinnet.evaluation import Export
 from openveinnet.reports import write_results
 from openveinnet.synthetic import write_dataset
@@ -145,7 +145,7 @@ def test_names_stay_text_on_screen(run):
 
 
 def test_training_people_are_refused_unless_the_user_insists(run, matcher):
-    matcher.trained_on = person_marks(openveinnet.load_dataset(write_fingers(Path("seen"))))
+    matcher.trained_on = person_digests(openveinnet.load_dataset(write_fingers(Path("seen"))))
     status, _, err = run("evaluate set")
     assert status == 2 and "trained on 2 of the 4 people" in err
     assert json.loads(run("evaluate set --allow-training-people --json")[1])["training_people"] == 2

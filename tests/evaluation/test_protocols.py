@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from openveinnet import InputError, evaluate
-from openveinnet.evaluation import pairs, rates
+from openveinnet.evaluation import rates
+from openveinnet.evaluation.protocols import pairs
 from tests.evaluation.made_up import make_dataset, make_templates, measure
 from tests.pictures import PixelMatcher
 

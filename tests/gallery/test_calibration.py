@@ -6,7 +6,7 @@ from scipy.stats import norm
 
 from benchmarks.gallery_common import GEOMETRY, picture
 from openveinnet import Gallery, InputError, cli, evaluate, load_dataset
-from openveinnet.datasets import person_marks
+from openveinnet.datasets import person_digests
 from openveinnet.gallery.calibration import fit_thresholds
 from tests.gallery.fixtures import MODEL, cosine_matcher, png
 
@@ -59,7 +59,7 @@ def test_too_few_captures_or_training_people_are_refused(gallery, site):
     with pytest.raises(InputError, match="57 captures could not be used"):
         gallery.calibrate(dataset.subset(dataset.captures[:8] + broken.captures), 0.01)
     with gallery.store.records() as records:
-        gallery.store.matcher(records).trained_on = frozenset(person_marks(dataset))
+        gallery.store.matcher(records).trained_on = frozenset(person_digests(dataset))
     with pytest.raises(InputError, match="trained on"):
         gallery.calibrate(site, 0.01)
 

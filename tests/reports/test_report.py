@@ -12,7 +12,7 @@ import pytest
 
 from openveinnet import InputError, evaluate
 from openveinnet.evaluation import tsne
-from openveinnet.evaluation.labels import Labels, score_genuine
+from openveinnet.evaluation.protocols.labels import Labels, score_genuine
 from openveinnet.evaluation.record import load_evaluation
 from openveinnet.reports import Table, write_comparison, write_reports, write_results
 from tests.evaluation.made_up import make_dataset, make_templates, measure

@@ -10,7 +10,7 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from openveinnet.datasets import load_dataset, person_marks
+from openveinnet.datasets import load_dataset, person_digests
 from openveinnet.errors import InputError
 from openveinnet.matchers import Model, load_matcher
 from openveinnet.training import Weights, loop, train
@@ -118,7 +118,7 @@ def test_a_run_builds_on_another_and_remembers_its_people(run, fingers, tmp_path
     extended = Weights.load(tmp_path / "out")
     assert torch.equal(extended.tensors["network.position"], init.tensors["network.position"])
     assert extended.info.images_seen == 168
-    marks = person_marks(load_dataset(fingers)) | person_marks(load_dataset(others))
+    marks = person_digests(load_dataset(fingers)) | person_digests(load_dataset(others))
     assert load_matcher(tmp_path / "out").trained_on == marks
     with pytest.raises(InputError, match="another network"):
         go(others, tmp_path / "wider", init, network={"embedding_size": 32})

@@ -23,7 +23,7 @@ def synth(
     as_json: JsonOption = False,
 ) -> None:
     """Make a dataset of synthetic fingers."""
-    from openveinnet.evaluation.progress import progress_bar
+    from openveinnet.progress import progress_bar
     from openveinnet.synthetic.dataset import MANIFEST, write_dataset
 
     with progress_bar("Rendering", people * fingers * sessions * captures, True) as advance:

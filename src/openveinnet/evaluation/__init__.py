@@ -1,8 +1,8 @@
-"""Protocols and error rates."""
+"""A matcher over a dataset."""
 
-from openveinnet.evaluation.exports import Export
-from openveinnet.evaluation.metrics import Rates, Tally, rates
 from openveinnet.evaluation.result import Evaluation
 from openveinnet.evaluation.run import evaluate, evaluate_templates
+from openveinnet.evaluation.scorefiles.exports import Export
+from openveinnet.metrics import Rates, Tally, rates
 
 __all__ = ["Evaluation", "Export", "Rates", "Tally", "evaluate", "evaluate_templates", "rates"]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openveinnet.evaluation.metrics import Interval
-from openveinnet.evaluation.resampling import margin
 from openveinnet.evaluation.result import Evaluation
+from openveinnet.metrics import Interval
+from openveinnet.metrics.resampling import margin
 
 TRANSFERRED_FMR = 0.001
 

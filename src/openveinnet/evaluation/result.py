@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from openveinnet.capture import Geometry
-from openveinnet.evaluation.curve import Histogram
 from openveinnet.evaluation.extraction import Failure
-from openveinnet.evaluation.identification import Identification
-from openveinnet.evaluation.metrics import Rates
+from openveinnet.evaluation.protocols.identification import SearchRates
+from openveinnet.evaluation.protocols.worst import ScoredPair
 from openveinnet.evaluation.tsne import Scatter
-from openveinnet.evaluation.worst import ScoredPair
+from openveinnet.metrics import Rates
+from openveinnet.metrics.curve import Histogram
 
 RESULTS_VERSION = 1
 
@@ -32,7 +32,7 @@ class Evaluation:
     protocols: dict[str, Rates]
     sessions: dict[str, Rates]
     """`same` and `cross`, if any finger was captured in two sessions."""
-    identification: Identification | None
+    identification: SearchRates | None
     dataset_digest: str = field(repr=False)
     """Equal for evaluations of the same captures, as `matcher_digest` is for those of the same matcher."""
     matcher_digest: str = field(repr=False)

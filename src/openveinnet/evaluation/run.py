@@ -11,20 +11,20 @@ import numpy as np
 
 from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry, Kind, Pose, detect_geometry
-from openveinnet.datasets import Dataset, load_dataset, marked_people
+from openveinnet.datasets import Dataset, known_people, load_dataset
 from openveinnet.errors import InputError
-from openveinnet.evaluation.exports import Export, write_embeddings
 from openveinnet.evaluation.extraction import Extraction, extract_all, sample_images
-from openveinnet.evaluation.identification import FPIRS, Searches
-from openveinnet.evaluation.labels import Labels, count_genuine, score_genuine
-from openveinnet.evaluation.pairs import impostor_blocks
-from openveinnet.evaluation.progress import progress_bar
-from openveinnet.evaluation.protocols import Protocols
+from openveinnet.evaluation.protocols.identification import FPIRS, Searches
+from openveinnet.evaluation.protocols.labels import Labels, count_genuine, score_genuine
+from openveinnet.evaluation.protocols.pairs import impostor_blocks
+from openveinnet.evaluation.protocols.verification import Protocols
+from openveinnet.evaluation.protocols.worst import WorstImpostors, worst_genuine
 from openveinnet.evaluation.result import Evaluation
-from openveinnet.evaluation.score_writing import writing_scores
+from openveinnet.evaluation.scorefiles.exports import Export, write_embeddings
+from openveinnet.evaluation.scorefiles.writing import writing_scores
 from openveinnet.evaluation.tsne import lay_out
-from openveinnet.evaluation.worst import WorstImpostors, worst_genuine
 from openveinnet.matchers import Matcher, ModelMatcher, load_matcher
+from openveinnet.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -160,7 +160,7 @@ def _digest(matcher: Matcher) -> str:
 
 
 def _training_people(dataset: Dataset, matcher: Matcher, allowed: bool) -> int:
-    people = marked_people(dataset, matcher.trained_on)
+    people = known_people(dataset, matcher.trained_on)
     if people:
         overlap = (
             f"{matcher.name} was trained on {len(people)} of the {len(dataset.people)} people in "

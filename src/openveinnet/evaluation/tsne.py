@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from openveinnet.arrays import Floats, Ints
-from openveinnet.evaluation.labels import GenuinePairs, Labels
+from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels
 
 FINGERS = 50
 MAX_POINTS = 3000  # about twenty seconds

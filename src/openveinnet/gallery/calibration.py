@@ -7,16 +7,16 @@ import numpy as np
 
 from openveinnet.arrays import Bytes, Floats, Ints
 from openveinnet.capture import Geometry
-from openveinnet.datasets import Dataset, marked_people
+from openveinnet.datasets import Dataset, known_people
 from openveinnet.errors import InputError
 from openveinnet.evaluation.extraction import extract_all
-from openveinnet.evaluation.metrics import rates
-from openveinnet.evaluation.pairs import score_blocks
-from openveinnet.evaluation.progress import progress_bar
-from openveinnet.evaluation.resampling import MIN_PEOPLE, Resampler
+from openveinnet.evaluation.protocols.pairs import score_blocks
 from openveinnet.gallery.results import Calibration
 from openveinnet.gallery.thresholds import Thresholds
 from openveinnet.matchers import Matcher
+from openveinnet.metrics import rates
+from openveinnet.metrics.resampling import MIN_PEOPLE, Resampler
+from openveinnet.progress import progress_bar
 
 MAX_CAPTURES = 5000
 MAX_FMR = 0.01
@@ -35,7 +35,7 @@ def check_dataset(dataset: Dataset, matcher: Matcher, fmr: float) -> None:
             f"{dataset.name} has {len(dataset.captures):,} captures and calibration takes {MAX_CAPTURES:,}; "
             "use fewer of each finger"
         )
-    if people := marked_people(dataset, matcher.trained_on):
+    if people := known_people(dataset, matcher.trained_on):
         raise InputError(
             f"the model was trained on people in {dataset.name}, such as {people[0]}, so the threshold "
             "would be too lenient; calibrate on other people"

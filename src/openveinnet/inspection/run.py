@@ -6,13 +6,13 @@ from openveinnet.arrays import Floats
 from openveinnet.capture import Kind, Pose
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.evaluation.extraction import extract_all, sample_images
-from openveinnet.evaluation.labels import Labels, count_genuine
-from openveinnet.evaluation.progress import progress_bar
+from openveinnet.evaluation.protocols.labels import Labels, count_genuine
 from openveinnet.inspection.quality import measure_quality
 from openveinnet.inspection.result import Inspection, Picture
 from openveinnet.inspection.sheet import CROP_SIZE
 from openveinnet.inspection.suspects import find_suspects
 from openveinnet.matchers import Matcher
+from openveinnet.progress import progress_bar
 from openveinnet.reports.pictures import evened
 
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from openveinnet.arrays import Bytes, Doubles, Floats, Ints
 from openveinnet.datasets import Capture
-from openveinnet.evaluation.labels import GenuinePairs, Labels, runs, score_genuine
-from openveinnet.evaluation.progress import progress_bar
+from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels, runs, score_genuine
 from openveinnet.matchers import Matcher
 from openveinnet.matchers.scoring.cosine import cosines
+from openveinnet.progress import progress_bar
 
 MAX_DOUBTFUL = 320
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from openveinnet.datasets.files import CONTACT_SHEET, INSPECTION_FILE
-from openveinnet.evaluation.exports import text_id
+from openveinnet.evaluation.scorefiles.exports import text_id
 from openveinnet.files import atomic_write
 from openveinnet.inspection.quality import Quality
 from openveinnet.inspection.result import Inspection

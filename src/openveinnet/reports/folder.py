@@ -10,7 +10,7 @@ from openveinnet.errors import InputError
 from openveinnet.evaluation import Evaluation
 from openveinnet.evaluation.record import load_evaluation, save_evaluation
 from openveinnet.files import atomic_write
-from openveinnet.reports.side_by_side import Run, labelled, results
+from openveinnet.reports.side_by_side import LabelledEvaluation, labelled, results
 from openveinnet.reports.tables import Table
 
 RESULTS_FILE = "results.json"
@@ -69,12 +69,21 @@ def write_comparison(
     `captures=False` leaves out all captures and their names, and `pdf` adds a PDF to each SVG.
     Raises `InputError` for a folder that holds no evaluation.
     """
-    runs = [Run(label, load_evaluation(folder)) for label, folders in methods.items() for folder in folders]
+    runs = [
+        LabelledEvaluation(label, load_evaluation(folder))
+        for label, folders in methods.items()
+        for folder in folders
+    ]
     _write_page(out, title, runs, tables, captures, pdf)
 
 
 def _write_page(
-    out: Path, title: str, runs: Sequence[Run], tables: Sequence[Table], captures: bool, pdf: bool
+    out: Path,
+    title: str,
+    runs: Sequence[LabelledEvaluation],
+    tables: Sequence[Table],
+    captures: bool,
+    pdf: bool,
 ) -> None:
     from openveinnet.reports.page import PLOTS, PLOTS_FOLDER, Page  # Matplotlib takes a second to import
 

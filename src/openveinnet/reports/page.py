@@ -14,7 +14,13 @@ from openveinnet.evaluation import Evaluation
 from openveinnet.reports import plots, summary
 from openveinnet.reports.figures import encode, house_style
 from openveinnet.reports.pictures import thumbnail
-from openveinnet.reports.side_by_side import Run, by_dataset, methods_table, paired_table, transfer_table
+from openveinnet.reports.side_by_side import (
+    LabelledEvaluation,
+    by_dataset,
+    methods_table,
+    paired_table,
+    transfer_table,
+)
 from openveinnet.reports.tables import Table
 
 PLOTS_FOLDER = "plots"
@@ -51,7 +57,7 @@ class Page:
     pdf: bool = False
     files: dict[str, bytes] = field(default_factory=dict)
 
-    def render(self, title: str, runs: Sequence[Run], tables: Sequence[Table] = ()) -> str:
+    def render(self, title: str, runs: Sequence[LabelledEvaluation], tables: Sequence[Table] = ()) -> str:
         groups = by_dataset(runs)
         with house_style():
             sections = [
@@ -74,7 +80,7 @@ class Page:
             picture=cache(lambda path, pose: (jpeg := thumbnail(path, pose)) and _uri(jpeg, "jpeg")),
         )
 
-    def _section(self, runs: Sequence[Run], suffix: str) -> dict[str, object]:
+    def _section(self, runs: Sequence[LabelledEvaluation], suffix: str) -> dict[str, object]:
         """One dataset. One method's curves are its protocols, and those of several their full protocol."""
         first, several = runs[0].evaluation, len(runs) > 1
         found = {run.label: run.evaluation for run in runs}
@@ -103,7 +109,7 @@ class Page:
             ],
         }
 
-    def _method(self, run: Run, suffix: str) -> dict[str, object]:
+    def _method(self, run: LabelledEvaluation, suffix: str) -> dict[str, object]:
         evaluation = run.evaluation
         verification = summary.rates_table(summary.protocols(evaluation), evaluation.threshold)
         return {

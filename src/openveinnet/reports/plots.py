@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from openveinnet.arrays import Doubles
 from openveinnet.evaluation import Rates
-from openveinnet.evaluation.curve import Histogram
-from openveinnet.evaluation.quantiles import normal_quantile as probit
 from openveinnet.evaluation.tsne import Scatter
+from openveinnet.metrics.curve import Histogram
+from openveinnet.metrics.quantiles import normal_quantile as probit
 from openveinnet.reports.figures import COLOURS
 from openveinnet.text import printable
 

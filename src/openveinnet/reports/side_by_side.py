@@ -6,37 +6,40 @@ from typing import Any
 
 from openveinnet.evaluation import Evaluation
 from openveinnet.evaluation.contrasts import TRANSFERRED_FMR, Difference, paired_difference, transfer
-from openveinnet.evaluation.metrics import FARS
+from openveinnet.metrics import FARS
 from openveinnet.reports.summary import eer, interval_note, percent, protocols, tar
 from openveinnet.reports.tables import Table
 
 
 @dataclass(frozen=True)
-class Run:
+class LabelledEvaluation:
     """An evaluation, under the label of its method."""
 
     label: str
     evaluation: Evaluation
 
 
-def labelled(evaluation: Evaluation, others: Sequence[Evaluation]) -> list[Run]:
+def labelled(evaluation: Evaluation, others: Sequence[Evaluation]) -> list[LabelledEvaluation]:
     """One name for each dataset and one label for each matcher, whatever they were called at the time."""
     everything = [evaluation, *others]
     datasets = _distinct([(each.dataset_digest, each.dataset) for each in everything])
     labels = _distinct([(each.matcher_digest, each.matcher) for each in everything])
-    return [Run(labels[e.matcher_digest], replace(e, dataset=datasets[e.dataset_digest])) for e in everything]
+    return [
+        LabelledEvaluation(labels[e.matcher_digest], replace(e, dataset=datasets[e.dataset_digest]))
+        for e in everything
+    ]
 
 
-def by_dataset(runs: Sequence[Run]) -> list[list[Run]]:
+def by_dataset(runs: Sequence[LabelledEvaluation]) -> list[list[LabelledEvaluation]]:
     """The first run of each method on each dataset."""
-    groups: dict[tuple[str, str], dict[str, Run]] = {}
+    groups: dict[tuple[str, str], dict[str, LabelledEvaluation]] = {}
     for run in runs:
         methods = groups.setdefault((run.evaluation.dataset, run.evaluation.dataset_digest), {})
         methods.setdefault(run.label, run)
     return [list(methods.values()) for methods in groups.values()]
 
 
-def methods_table(runs: Sequence[Run]) -> Table:
+def methods_table(runs: Sequence[LabelledEvaluation]) -> Table:
     """The headline figures of several methods on one dataset."""
     names, full = list(protocols(runs[0].evaluation)), [run.evaluation.protocols["full"] for run in runs]
     rows = [
@@ -53,7 +56,7 @@ def methods_table(runs: Sequence[Run]) -> Table:
     return Table("Methods", [*header, "Failed to acquire"], rows, note + interval_note(full))
 
 
-def paired_table(runs: Sequence[Run]) -> list[Table]:
+def paired_table(runs: Sequence[LabelledEvaluation]) -> list[Table]:
     """The first method against each other one on one dataset: one table, or none."""
     first, *others = runs
     rows = [
@@ -69,7 +72,7 @@ def paired_table(runs: Sequence[Run]) -> list[Table]:
     return [Table("Paired comparison", header, rows, note)] if rows else []
 
 
-def transfer_table(runs: Sequence[Run]) -> list[Table]:
+def transfer_table(runs: Sequence[LabelledEvaluation]) -> list[Table]:
     """What each dataset's thresholds give on each, for every matcher that met several: one table, or none."""
     matchers: dict[tuple[str, str], dict[str, Evaluation]] = {}
     for run in runs:

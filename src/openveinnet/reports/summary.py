@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from openveinnet.evaluation import Evaluation, Rates
-from openveinnet.evaluation.metrics import FARS, Interval
-from openveinnet.evaluation.resampling import MIN_PEOPLE
+from openveinnet.metrics import FARS, Interval
+from openveinnet.metrics.resampling import MIN_PEOPLE
 from openveinnet.reports.tables import Table
 
 _RANKS = (1, 5, 10)

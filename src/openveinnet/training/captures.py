@@ -16,8 +16,8 @@ from openveinnet.cores import small_matrices, usable_cores
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.errors import InputError
 from openveinnet.evaluation.extraction import sample_images
-from openveinnet.evaluation.progress import progress_bar
 from openveinnet.matchers.model import network_input
+from openveinnet.progress import progress_bar
 from openveinnet.training.recipe import Recipe
 
 _log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from openveinnet.arrays import Ints
 from openveinnet.capture import Kind, Pose
-from openveinnet.datasets import Dataset, marked_people, person_marks
+from openveinnet.datasets import Dataset, known_people, person_digests
 from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
 from openveinnet.networks.architectures import Network, build_neck
@@ -45,9 +45,9 @@ def train(
     check_folder(out)
     marks: frozenset[str] = frozenset()
     for dataset in datasets:
-        if marked_people(dataset, marks):
+        if known_people(dataset, marks):
             raise InputError(f"{dataset.name} repeats people of an earlier dataset; give each dataset once")
-        marks |= person_marks(dataset)
+        marks |= person_digests(dataset)
 
     def make_task(network: Network) -> Task:
         captures = load_captures(datasets, recipe, kind, pose)

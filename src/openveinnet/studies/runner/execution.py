@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from openveinnet.capture import detect_geometry
-from openveinnet.datasets import Dataset, marked_people, person_marks
+from openveinnet.datasets import Dataset, known_people, person_digests
 from openveinnet.errors import InputError
 from openveinnet.evaluation import Evaluation, evaluate, evaluate_templates
 from openveinnet.evaluation.extraction import sample_images
@@ -74,7 +74,7 @@ def execute_run(run: Run, device: str) -> None:
 
 def _refuse_shared_people(training: list[Dataset], test: Dataset) -> None:
     """Before the hours of training, and also for a user's method, which keeps no record of its people."""
-    if people := marked_people(test, frozenset().union(*map(person_marks, training))):
+    if people := known_people(test, frozenset().union(*map(person_digests, training))):
         raise InputError(
             f"{len(people)} of the people in {test.name}, such as {people[0]}, are also trained on"
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from openveinnet.arrays import Doubles
-from openveinnet.evaluation.quantiles import student_quantile
+from openveinnet.metrics.quantiles import student_quantile
 
 _MOST_EXACT = 40  # differences; each half then has a million sums
 _RESAMPLES = 2**18

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from openveinnet.evaluation.metrics import FARS
 from openveinnet.files import atomic_write
+from openveinnet.metrics import FARS
 from openveinnet.reports import Table
-from openveinnet.studies.tables.formats import latex, markdown, spreadsheet
+from openveinnet.reports.formats import latex, markdown, spreadsheet
 from openveinnet.studies.tables.results import FULL_EER, Difference, Figure, Result, differences, summarise
 from openveinnet.studies.tables.statistics import Estimate
 

@@ -14,8 +14,8 @@ import numpy as np
 from openveinnet.arrays import Floats
 from openveinnet.datasets import Dataset
 from openveinnet.errors import InputError
-from openveinnet.evaluation.labels import Labels
-from openveinnet.evaluation.scorefiles import MAX_LINES
+from openveinnet.evaluation.protocols.labels import Labels
+from openveinnet.evaluation.scorefiles.reading import MAX_LINES
 from openveinnet.files import atomic_write
 from openveinnet.matchers import Matcher, ModelMatcher
 

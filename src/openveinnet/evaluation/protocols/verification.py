@@ -8,11 +8,11 @@
 import numpy as np
 
 from openveinnet.arrays import Bools, Ints
-from openveinnet.evaluation.curve import Histogram
-from openveinnet.evaluation.labels import GenuinePairs, Labels
-from openveinnet.evaluation.metrics import Rates, Tally
-from openveinnet.evaluation.pairs import Block
-from openveinnet.evaluation.resampling import Resampler
+from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels
+from openveinnet.evaluation.protocols.pairs import Block
+from openveinnet.metrics import Rates, Tally
+from openveinnet.metrics.curve import Histogram
+from openveinnet.metrics.resampling import Resampler
 
 
 class Protocols:

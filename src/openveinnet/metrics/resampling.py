@@ -11,8 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from openveinnet.arrays import Doubles, Floats, Ints
-from openveinnet.evaluation.metrics import Interval, Intervals, Rates, Scores
-from openveinnet.evaluation.quantiles import beta_quantile, normal_quantile, student_quantile
+from openveinnet.metrics.figures import Interval, Intervals, Rates
+from openveinnet.metrics.quantiles import beta_quantile, normal_quantile, student_quantile
+from openveinnet.metrics.tally import Scores
 
 MIN_PEOPLE = 8
 MAX_GROUPS = 128  # more people are drawn in groups, which is as valid and bounds the memory
@@ -48,7 +49,7 @@ class Resampler:
             first, second = np.broadcast_arrays(rows[:, None], columns)
             self.add_pairs(first, second, scores)
             return
-        from openveinnet.evaluation.binning import count_block
+        from openveinnet.metrics.binning import count_block
 
         count_block(self._counts, self._levels, self._group_of[rows], self._group_of[columns], scores)
 

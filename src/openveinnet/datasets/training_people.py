@@ -1,6 +1,6 @@
-"""Marks by which a model knows the people it was trained on, wherever their captures turn up.
+"""Digests by which a model knows the people it was trained on, wherever their captures turn up.
 
-A capture has up to three kinds, all short one-way digests. Models store them, so the recipes are fixed:
+A capture has up to three kinds, all short and one-way. Models store them, so the recipes are fixed:
 - its published dataset and person id, which survives re-encoding and choosing other captures;
 - its file's content, which survives moving and renaming;
 - its person id with the content of its folder's first image, which ties together the captures of one
@@ -20,24 +20,28 @@ from openveinnet.datasets.published import recognise
 from openveinnet.errors import InputError
 
 
-def person_marks(dataset: Dataset) -> frozenset[str]:
+def person_digests(dataset: Dataset) -> frozenset[str]:
     """What a model trained on `dataset` stores as `Matcher.trained_on`. Reads every file."""
-    return frozenset(mark for _, mark, _ in _marks(dataset))
+    return frozenset(digest for _, digest, _ in _digests(dataset))
 
 
-def marked_people(dataset: Dataset, marks: frozenset[str]) -> tuple[str, ...]:
-    """The people of `dataset` who bear any of `marks`."""
-    if not marks:
+def known_people(dataset: Dataset, digests: frozenset[str]) -> tuple[str, ...]:
+    """The people of `dataset` who bear any of `digests`."""
+    if not digests:
         return ()
     people: dict[str, None] = {}
-    for capture, mark, witness in _marks(dataset):
-        if mark in marks and capture.person not in people and (witness is None or _shows_something(witness)):
+    for capture, digest, witness in _digests(dataset):
+        if (
+            digest in digests
+            and capture.person not in people
+            and (witness is None or _shows_something(witness))
+        ):
             people[capture.person] = None
     return tuple(people)
 
 
-def _marks(dataset: Dataset) -> Iterator[tuple[Capture, str, Path | None]]:
-    """Each capture's marks, with the file whose content a mark rests on."""
+def _digests(dataset: Dataset) -> Iterator[tuple[Capture, str, Path | None]]:
+    """Each capture's digests, with the file whose content a digest rests on."""
     content, first_images = cache(_content), cache(_first_images)
     for capture in dataset.captures:
         if entry := recognise(capture.path):

@@ -16,10 +16,10 @@ from openveinnet.arrays import Bools, Doubles, Ints
 from openveinnet.datasets.dataset import natural
 from openveinnet.datasets.delimited import check_unique, count_lines, find_header, loosely
 from openveinnet.errors import InputError
-from openveinnet.evaluation.columns import score_rows
-from openveinnet.evaluation.metrics import Rates, rates
-from openveinnet.evaluation.numerals import Numerals
-from openveinnet.evaluation.resampling import Resampler
+from openveinnet.evaluation.scorefiles.columns import score_rows
+from openveinnet.evaluation.scorefiles.numerals import Numerals
+from openveinnet.metrics import Rates, rates
+from openveinnet.metrics.resampling import Resampler
 
 ScoreFormat = Literal["bob-csv", "bob-4col", "pyeer"]
 

@@ -6,7 +6,6 @@ impostor one is left out of every rate.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -14,73 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from openveinnet.arrays import Doubles, Ints
-from openveinnet.evaluation.curve import Curve, Histogram, spaced_ranks
+from openveinnet.metrics.curve import Curve, Histogram, spaced_ranks
+from openveinnet.metrics.figures import Rates
 
 FARS = (0.001, 0.01, 0.1)
 _HISTOGRAM_BINS = 80
 _RADIX_FROM = 2**23  # scores; fewer are sorted sooner than the radix sort is compiled
 
 Scores = NDArray[np.floating[Any]]
-Interval = tuple[float, float]
-
-
-@dataclass(frozen=True)
-class Intervals:
-    """95% intervals from resampling people. One is None where its figure is."""
-
-    eer: Interval | None
-    auc: Interval | None
-    tar_at_far: dict[float, Interval | None]
-    fmr: Interval | None
-    fnmr: Interval | None
-    groups: int
-    """How many people, or groups of people, were drawn from."""
-    resampled_eers: tuple[float | None, ...] = field(repr=False)
-    """The draws depend on `groups` alone, so two matchers' EERs on one dataset pair up."""
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "eer": self.eer,
-            "auc": self.auc,
-            "tar_at_far": {str(far): interval for far, interval in self.tar_at_far.items()},
-            "at_threshold": {"fmr": self.fmr, "fnmr": self.fnmr},
-        }
-
-
-@dataclass(frozen=True)
-class Rates:
-    """The figures of one protocol, as fractions. One that cannot be measured is None."""
-
-    genuine: int
-    impostor: int
-    failed_genuine: int
-    """How many of the `genuine` pairs had no score."""
-    failed_impostor: int
-    """How many of the `impostor` pairs had no score."""
-    eer: float | None
-    auc: float | None
-    tar_at_far: dict[float, float | None]
-    fmr: float | None
-    """At the matcher's threshold, as is `fnmr`."""
-    fnmr: float | None
-    curve: Curve | None = field(repr=False)
-    intervals: Intervals | None = field(default=None, repr=False)
-    """None where the people are unknown or too few."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """One protocol's object in `results.json`."""
-        measured = self.fmr is not None or self.fnmr is not None
-        return {
-            "genuine": self.genuine,
-            "impostor": self.impostor,
-            "failed_genuine": self.failed_genuine,
-            "failed_impostor": self.failed_impostor,
-            "eer": self.eer,
-            "auc": self.auc,
-            "tar_at_far": {str(far): tar for far, tar in self.tar_at_far.items()},
-            "at_threshold": {"fmr": self.fmr, "fnmr": self.fnmr} if measured else None,
-            "intervals": self.intervals and self.intervals.to_dict(),
-        }
 
 
 def rates(genuine: ArrayLike, impostor: ArrayLike, threshold: float | None = None) -> Rates:
@@ -250,7 +190,7 @@ def _sorted_numbers(scores: Scores) -> Scores:
     if (missing := np.isnan(scores)).any():
         scores = scores[~missing]
     if scores.dtype == np.float32 and scores.size >= _RADIX_FROM:
-        from openveinnet.evaluation.radix import radix_sorted
+        from openveinnet.metrics.radix import radix_sorted
 
         return radix_sorted(scores)
     scores.sort()

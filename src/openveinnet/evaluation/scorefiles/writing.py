@@ -16,9 +16,9 @@ import numpy as np
 
 from openveinnet.arrays import Floats, Ints
 from openveinnet.datasets import Dataset
-from openveinnet.evaluation.exports import SCORE_FILES, UNSAFE_IN_CSV, Export, text_id
-from openveinnet.evaluation.labels import GenuinePairs, Labels, runs
-from openveinnet.evaluation.pairs import Block
+from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels, runs
+from openveinnet.evaluation.protocols.pairs import Block
+from openveinnet.evaluation.scorefiles.exports import SCORE_FILES, UNSAFE_IN_CSV, Export, text_id
 
 _HEADER = (
     "probe_template_id,probe_subject_id,probe_person,"

@@ -1,9 +1,9 @@
-from openveinnet.datasets import load_dataset, marked_people, person_marks
+from openveinnet.datasets import known_people, load_dataset, person_digests
 from tests.pictures import write_fingers, write_picture
 
 
-def marks_of(path):
-    return person_marks(load_dataset(path))
+def digests_of(path):
+    return person_digests(load_dataset(path))
 
 
 def test_a_published_person_is_known_in_other_captures_formats_and_subfolders(tmp_path):
@@ -12,19 +12,19 @@ def test_a_published_person_is_known_in_other_captures_formats_and_subfolders(tm
     write_picture(tmp_path / "b/002/right/ring_2.jpg", 3)
     (tmp_path / "list.csv").write_text("path,person,finger\nb/001/right/ring_2.jpg,ann,ring\n")
     for place, people in ("b", ("001",)), ("b/001/right", ("001",)), ("list.csv", ("ann",)):
-        assert marked_people(load_dataset(tmp_path / place), marks_of(tmp_path / "a")) == people
+        assert known_people(load_dataset(tmp_path / place), digests_of(tmp_path / "a")) == people
 
 
 def test_moved_renamed_and_partly_present_folders_are_known(tmp_path):
-    marks = marks_of(write_fingers(tmp_path / "old"))
+    digests = digests_of(write_fingers(tmp_path / "old"))
     write_fingers(tmp_path / "new", names=("ann", "bob"), first=9)
     (tmp_path / "old/002/1.png").rename(tmp_path / "new/bob/x.png")
-    assert marked_people(load_dataset(tmp_path / "new"), marks) == ("bob",)
+    assert known_people(load_dataset(tmp_path / "new"), digests) == ("bob",)
 
 
 def test_prepared_parts_hold_the_same_people(tmp_path):
-    marks = marks_of(write_fingers(tmp_path / "train"))
-    assert marked_people(load_dataset(write_fingers(tmp_path / "test", first=5)), marks) == ("001", "002")
+    digests = digests_of(write_fingers(tmp_path / "train"))
+    assert known_people(load_dataset(write_fingers(tmp_path / "test", first=5)), digests) == ("001", "002")
 
 
 def test_unrelated_folders_with_equal_names_and_equal_broken_files_are_not_confused(tmp_path):
@@ -32,4 +32,4 @@ def test_unrelated_folders_with_equal_names_and_equal_broken_files_are_not_confu
         root = write_fingers(tmp_path / name, first=first)
         (root / "001/0.png").write_bytes(b"")
         (root / "002/0.png").write_bytes(b"broken")
-    assert marked_people(load_dataset(tmp_path / "b"), marks_of(tmp_path / "a")) == ()
+    assert known_people(load_dataset(tmp_path / "b"), digests_of(tmp_path / "a")) == ()

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openveinnet.evaluation import Tally, rates
-from openveinnet.evaluation.radix import radix_sorted
+from openveinnet.metrics import Tally, rates
+from openveinnet.metrics.radix import radix_sorted
 
 NAN = float("nan")
 SCORE = st.integers(0, 8).map(float) | st.floats(-9, 9) | st.just(NAN)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from openveinnet.datasets.delimited import HEADER_WITHIN, Rows, read_lines, read_rows
 from openveinnet.errors import InputError
-from openveinnet.evaluation.numerals import is_number
+from openveinnet.evaluation.scorefiles.numerals import is_number
 
 _SAMPLE = 3 * HEADER_WITHIN
 _BAD_SCORE = re.compile(r"\d[.,]\d|^(?:[+-]?inf|[\d.,]+%?|n/?a|null|none|#n/a|#[a-z/0]+[!?])$", re.IGNORECASE)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from openveinnet.evaluation.quantiles import beta_quantile, normal_quantile, student_quantile
+from openveinnet.metrics.quantiles import beta_quantile, normal_quantile, student_quantile
 
 
 @given(st.floats(-3, 9), st.floats(-3, 9), st.sampled_from([0.025, 0.975]))

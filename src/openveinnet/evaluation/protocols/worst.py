@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 
 from openveinnet.datasets import Capture
-from openveinnet.evaluation.labels import GenuinePairs, Labels, runs
-from openveinnet.evaluation.pairs import Block
+from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels, runs
+from openveinnet.evaluation.protocols.pairs import Block
 
 SHOWN = 6
 

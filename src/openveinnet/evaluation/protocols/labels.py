@@ -12,7 +12,7 @@ import numpy as np
 from openveinnet.arrays import Bools, Bytes, Floats, Ints
 from openveinnet.datasets import Dataset
 from openveinnet.errors import InputError
-from openveinnet.evaluation.pairs import score_blocks
+from openveinnet.evaluation.protocols.pairs import score_blocks
 from openveinnet.matchers.base import Matcher
 
 MAX_GENUINE_PAIRS = 20_000_000  # unlike impostor pairs, they are held in memory

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from openveinnet.reports import Table
+from openveinnet.reports.tables import Table
 
 _LATEX = str.maketrans(
     {

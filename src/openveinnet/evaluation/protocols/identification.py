@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from openveinnet.evaluation.labels import GenuinePairs, Labels, runs
-from openveinnet.evaluation.metrics import Interval, Tally
-from openveinnet.evaluation.pairs import Block
-from openveinnet.evaluation.resampling import Resampler
+from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels, runs
+from openveinnet.evaluation.protocols.pairs import Block
+from openveinnet.metrics import Interval, Tally
+from openveinnet.metrics.resampling import Resampler
 
 FPIRS = (0.001, 0.005, 0.01, 0.1)
 MAX_RANK = 50
 
 
 @dataclass(frozen=True)
-class Identification:
+class SearchRates:
     """A mated search fails unless its own finger comes first, alone, and reaches the threshold."""
 
     enrolled: int
@@ -66,7 +66,7 @@ class Searches:
                 self._rivals[probes] += (found >= self._mate_scores[probes]).sum(axis=0)
                 self._best[probes] = np.fmax(self._best[probes], np.fmax.reduce(found))
 
-    def figures(self, fpirs: Sequence[float] = FPIRS) -> Identification | None:
+    def figures(self, fpirs: Sequence[float] = FPIRS) -> SearchRates | None:
         """None if nobody could be enrolled and searched for."""
         people, enrolled = self._labels.people, int(self._is_reference.sum())
         mated, strangers = self._known & ~self._is_reference, ~self._known & self._labels.acquired
@@ -80,7 +80,7 @@ class Searches:
         resampler.add_pairs(people[strangers], people[strangers], self._best[strangers])
         rates = resampler.with_intervals(tally.rates(fars=fpirs), hits, people[mated])
         spans = rates.intervals.tar_at_far if rates.intervals else dict.fromkeys(fpirs)
-        return Identification(
+        return SearchRates(
             enrolled=enrolled,
             mated=len(ranks),
             non_mated=int(strangers.sum()),

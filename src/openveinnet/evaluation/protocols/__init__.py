@@ -1,0 +1,1 @@
+"""Which pairs of a dataset are scored, and what is counted of their scores."""
