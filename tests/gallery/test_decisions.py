@@ -1,4 +1,5 @@
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from benchmarks.gallery_common import GEOMETRY, picture
 from openveinnet import CaptureRefusedError, Gallery, InputError, compare, load_matcher
 from openveinnet.gallery import ConflictError, GalleryError, NotEnrolledError
 from openveinnet.gallery.names import clean_name
-from openveinnet.gallery.thresholds import Thresholds
+from openveinnet.matchers import Model, shipped
+from openveinnet.matchers.thresholds import Thresholds
 from tests.capture.test_refusals import THINGS, as_bytes
 from tests.gallery.fixtures import MODEL, cosine_matcher, names, on_both, png
 from tests.pictures import PixelMatcher
@@ -166,6 +168,20 @@ def test_a_gallery_keeps_its_own_matcher(gallery, location, monkeypatch):
         probe = picture(1, 2)
         assert upgraded.verify("person-1", probe) == gallery.verify("person-1", probe)
     with pytest.raises(InputError, match="gallery migrate"):
-        Gallery(location, matcher="default")
+        Gallery(location, matcher="another")
     with pytest.raises(InputError, match="not pixels"):
         Gallery(location, matcher=PixelMatcher())
+
+
+@pytest.mark.parametrize("name", ["default", "embedding"])
+def test_a_name_opens_a_gallery_of_any_model_that_it_has_meant(location, monkeypatch, name):
+    first, second = MODEL, Path(shipped.__file__).with_name("v1") / "model.onnx"
+    monkeypatch.setattr("openveinnet.matchers.shipped_models", lambda name: [first])
+    Gallery(location, create=True, matcher=name).close()
+    monkeypatch.setattr("openveinnet.matchers.shipped_models", lambda name: [second, first])
+    for matcher in name, load_matcher(name):
+        with Gallery(location, matcher=matcher) as gallery:
+            assert gallery.info().model_sha256 == Model.open(first).digest
+    for other in second, {"default": "embedding", "embedding": "default"}[name]:
+        with pytest.raises(InputError, match="gallery migrate"):
+            Gallery(location, matcher=other)

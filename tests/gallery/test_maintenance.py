@@ -1,14 +1,16 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from benchmarks.gallery_common import GEOMETRY, picture
 from openveinnet import Gallery, InputError
-from openveinnet.capture import read_capture
+from openveinnet.capture import CROPPERS, Geometry, read_capture
 from openveinnet.gallery import ConflictError, GalleryError
 from openveinnet.gallery.samples import Sample, kept_sample
 from openveinnet.gallery.storage.records import Records
+from openveinnet.matchers import Model, model_matcher
 from tests.gallery.fixtures import FORMAT1, MODEL, cosine_matcher, names, on_both, sql
 
 
@@ -136,3 +138,20 @@ def test_format_1_always_opens_and_verifies(location, tmp_path):
                     )
                 assert gallery.authenticate(expected["reader_key"]).role == "reader"
             assert restored.migrate(MODEL, drop_missing=True) == 1
+
+
+def test_another_crop_version_decides_the_geometry_anew(location, monkeypatch):
+    def detect(images, kind, pose):
+        return Geometry(kind or "crop", pose or "lying", scale=len(images))
+
+    monkeypatch.setitem(CROPPERS, 99, replace(CROPPERS[1], detect_geometry=detect))
+    model = Model.open(MODEL)
+    model.info = replace(model.info, crop_version=99)
+    with Gallery(location, create=True, matcher=MODEL) as gallery:
+        gallery.enroll("person-1", [picture(1), picture(1, 1)], keep_images=True, **GEOMETRY)
+        gallery.migrate(model_matcher(model, "second"))
+        with gallery.store.records() as records:
+            assert records.settings.geometry == Geometry(**GEOMETRY, scale=2)
+        assert gallery.enroll("person-2", picture(2), **GEOMETRY) and gallery.verify(
+            "person-1", picture(1, 2)
+        )

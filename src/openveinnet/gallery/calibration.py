@@ -12,8 +12,8 @@ from openveinnet.errors import InputError
 from openveinnet.evaluation.extraction import extract_all
 from openveinnet.evaluation.protocols.pairs import score_blocks
 from openveinnet.gallery.results import Calibration
-from openveinnet.gallery.thresholds import Thresholds
 from openveinnet.matchers import Matcher
+from openveinnet.matchers.thresholds import Thresholds
 from openveinnet.metrics import rates
 from openveinnet.metrics.resampling import MIN_PEOPLE, Resampler
 from openveinnet.progress import progress_bar

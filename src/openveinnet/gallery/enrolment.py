@@ -14,8 +14,8 @@ from openveinnet.gallery.samples import MAX_CAPTURES, Sample
 from openveinnet.gallery.search import SHORTLIST, Index, ranked
 from openveinnet.gallery.storage.records import Records, Reference, stacked
 from openveinnet.gallery.storage.store import Store
-from openveinnet.gallery.thresholds import Thresholds
 from openveinnet.matchers import ModelMatcher
+from openveinnet.matchers.thresholds import Thresholds
 
 MAX_FINGERS = 10
 FIRST_LABEL = "default"

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -23,13 +24,19 @@ from openveinnet.gallery.names import clean_label, clean_name
 from openveinnet.gallery.preview import Preview, preview_of
 from openveinnet.gallery.results import Attempt, Calibration, Enrolment, Identification, Person, Verification
 from openveinnet.gallery.samples import described, read_sample, read_samples, sensor_geometry
-from openveinnet.gallery.search import SHORTLIST, Index, ranked
+from openveinnet.gallery.search import DEFAULT_FPIR, SHORTLIST, Index, ranked
 from openveinnet.gallery.storage.database import Location, connect
 from openveinnet.gallery.storage.records import stacked
-from openveinnet.gallery.storage.settings import identity_of
 from openveinnet.gallery.storage.store import Store
-from openveinnet.gallery.thresholds import DEFAULT_FPIR, check_rate
-from openveinnet.matchers import DEFAULT_FMR, Matcher, ModelMatcher, load_matcher
+from openveinnet.matchers import (
+    DEFAULT_FMR,
+    Matcher,
+    ModelMatcher,
+    load_matcher,
+    model_matcher,
+    shipped_matchers,
+)
+from openveinnet.matchers.thresholds import check_rate
 
 PathName = str | os.PathLike[str]
 
@@ -56,7 +63,8 @@ class Gallery:
     ) -> None:
         """Open a gallery or, with `create`, make it and its key if there is none.
 
-        A new gallery stores `matcher`, or the default one, and uses it for ever after.
+        A new gallery stores `matcher`, or the default one, and uses it for ever after. So a name such
+        as `default` opens a gallery of any model that it has ever stood for.
         """
         wanted = None if matcher is None else _storable(matcher)
         self.store = Store(connect(location), _path(key_file))  # not API; front ends have the methods
@@ -64,7 +72,7 @@ class Gallery:
         try:
             self.store.open((lambda: wanted or _storable("default")) if create else None)
             if wanted:
-                self._check_matcher(wanted)
+                self._check_matcher(wanted, matcher)
         except BaseException:
             self.close()
             raise
@@ -106,7 +114,7 @@ class Gallery:
                 settings, matcher = records.settings, self.store.matcher(records)
                 if not force:
                     self._index.load(records, matcher)
-            geometry = sensor_geometry(settings, [sample.image for sample in samples], kind, pose)
+            geometry = sensor_geometry(matcher, settings, [sample.image for sample in samples], kind, pose)
             try:
                 captures = [enrolment.NewCapture.of(s, matcher, geometry, keep_images) for s in samples]
             except CaptureRefusedError:
@@ -136,7 +144,7 @@ class Gallery:
         with self.store.records() as records:
             matcher, thresholds = self.store.matcher(records), self.store.thresholds(records)
             # Before the name is looked up, so that a refusal does not tell who is enrolled.
-            probe = sample.template(matcher, sensor_geometry(records.settings, [sample.image]))
+            probe = sample.template(matcher, sensor_geometry(matcher, records.settings, [sample.image]))
             references = [r for r in records.of_person(name) if finger in (None, r.finger)]
             if not references:
                 raise records.not_enrolled(name, finger)
@@ -163,7 +171,7 @@ class Gallery:
         sample = read_sample(image)
         with self.store.records() as records:
             matcher, thresholds = self.store.matcher(records), self.store.thresholds(records)
-            probe = sample.template(matcher, sensor_geometry(records.settings, [sample.image]))
+            probe = sample.template(matcher, sensor_geometry(matcher, records.settings, [sample.image]))
             ids, references = self._index.shortlist(records, matcher, probe, shortlist)
             candidates = tuple(ranked(records, matcher, probe, ids)[:CANDIDATES])
         if not candidates:
@@ -215,7 +223,7 @@ class Gallery:
             if policy.fpir:
                 thresholds.for_attempt(policy.fpir, 1, "FPIR")
             if records.settings.geometry:
-                sensor_geometry(records.settings, [], kind, pose)
+                sensor_geometry(self.store.matcher(records), records.settings, [], kind, pose)
 
     def preview(self, image: ImageSource, *, kind: Kind | None = None, pose: Pose | None = None) -> Preview:
         """The crop, and why the capture would be refused. Nothing is compared or stored."""
@@ -290,7 +298,7 @@ class Gallery:
             crops = (settings.geometry.kind if settings.geometry else kind) == "crop"
             dataset = load_dataset(dataset, prefer_crops=crops)
         calibration.check_dataset(dataset, matcher, fmr)
-        geometry = sensor_geometry(settings, sample_images(dataset.captures), kind, pose)
+        geometry = sensor_geometry(matcher, settings, sample_images(dataset.captures), kind, pose)
         result, thresholds = calibration.measure(dataset, matcher, geometry, fmr, progress)
         if save:
             with self.store.records(write=True) as records:
@@ -325,21 +333,25 @@ class Gallery:
         """Rewrite the database, so that no deleted byte is left in it. Other users wait meanwhile."""
         self.store.database.erase(rewrite=True)
 
-    def _check_matcher(self, matcher: ModelMatcher) -> None:
+    def _check_matcher(self, wanted: ModelMatcher, given: Matcher | PathName | None) -> None:
         with self.store.records() as records:
-            if identity_of(matcher) != records.settings.matcher:
-                raise InputError(
-                    f"{records.name} keeps the matcher that it was made with, which is not this "
-                    f"{matcher.name}; leave out --matcher, or change it with `gallery migrate`"
-                )
+            kept = records.settings.matcher
+        # A released program may have loaded the matcher by that name itself.
+        former = () if isinstance(given, os.PathLike) else shipped_matchers(wanted.name)
+        if not any(matcher.model_identity() == kept for matcher in chain([wanted], former)):
+            raise InputError(
+                f"{records.name} keeps the matcher that it was made with, which is not this "
+                f"{wanted.name}; leave out --matcher, or change it with `gallery migrate`"
+            )
 
 
 def _storable(matcher: Matcher | PathName) -> ModelMatcher:
     if not isinstance(matcher, Matcher):
         matcher = load_matcher(os.fspath(matcher))
-    if not isinstance(matcher, ModelMatcher):
+    model, identity = matcher.underlying_model(), matcher.model_identity()
+    if model is None or identity is None:
         raise InputError(f"a gallery needs default, embedding or a trained model, not {matcher.name}")
-    return matcher
+    return model_matcher(model, matcher.name, identity.scoring_key)
 
 
 def _path(name: PathName | None) -> Path | None:

@@ -29,7 +29,7 @@ def info_of(records: Records) -> Info:
         people=records.count(schema.people),
         captures=records.count(schema.captures),
         matcher=settings.matcher_name,
-        model_sha256=settings.matcher[0],
+        model_sha256=settings.matcher.weights,
         kind=settings.geometry.kind if settings.geometry else None,
         pose=settings.geometry.pose if settings.geometry else None,
         calibrated_fmr=settings.calibration.fmr if settings.calibration else None,

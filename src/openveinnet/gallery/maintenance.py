@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, delete, insert, select
 
+from openveinnet.capture import Geometry
 from openveinnet.errors import InputError
 from openveinnet.gallery.audit import access, events
 from openveinnet.gallery.errors import ConflictError, GalleryError
@@ -15,11 +16,12 @@ from openveinnet.gallery.storage.database import Database, Sqlite
 from openveinnet.gallery.storage.keys import provide_key
 from openveinnet.gallery.storage.publishing import draft_of, sync_folder
 from openveinnet.gallery.storage.records import Records
-from openveinnet.gallery.storage.settings import identity_of, new_token
+from openveinnet.gallery.storage.settings import new_token
 from openveinnet.gallery.storage.store import Store, holds_gallery
 from openveinnet.matchers import ModelMatcher
 
 _ROWS_AT_ONCE = 256
+_GEOMETRY_IMAGES = 32
 
 
 def back_up(store: Store, path: Path) -> None:
@@ -92,12 +94,14 @@ def migrate(store: Store, matcher: ModelMatcher, *, drop_missing: bool) -> int:
     """Make every template anew from its kept image. Returns how many captures were moved."""
     with store.records(write=True) as old:
         _drop_imageless(old, drop_missing)
-        identity, new = identity_of(matcher), replace(old)
+        identity, new = matcher.model_identity(), replace(old)
+        geometry = _geometry_for(matcher, store, old)
         new.save_settings(
             replace(
                 old.settings,
                 matcher_name=matcher.name,
                 matcher=identity,
+                geometry=geometry,
                 calibration=old.settings.calibration if identity == old.settings.matcher else None,
                 edition=new_token(),
             )
@@ -105,15 +109,30 @@ def migrate(store: Store, matcher: ModelMatcher, *, drop_missing: bool) -> int:
         for page in old.pages():
             for reference in page:
                 image = old.image(reference)
-                assert image is not None and old.settings.geometry is not None
+                assert image is not None and geometry is not None
                 sample = kept_sample(image, f"an image of {reference.name}, finger {reference.finger},")
-                template = sample.template(matcher, old.settings.geometry).tobytes()
+                template = sample.template(matcher, geometry).tobytes()
                 new.rewrite(replace(reference, template=template), image)
         store.save_model(new, matcher)
         events.note(new, None, "change model")
         moved = new.count(schema.captures)
     store.erase()
     return moved
+
+
+def _geometry_for(matcher: ModelMatcher, store: Store, old: Records) -> Geometry | None:
+    """Another crop version decides anew, except for a kind or pose that the user had to give."""
+    stored = old.settings.geometry
+    if stored is None or matcher.model_identity().crop_version == old.settings.matcher.crop_version:
+        return stored
+    ids = old.connection.scalars(select(schema.captures.c.id).order_by(schema.captures.c.id)).all()
+    some = old.with_ids(ids[:: len(ids) // _GEOMETRY_IMAGES + 1])
+    images = [kept_sample(png, "").image for reference in some if (png := old.image(reference))]
+    if not images:
+        return None
+    detected = store.matcher(old).detect_geometry(images)
+    kind = None if detected.kind == stored.kind else stored.kind
+    return matcher.detect_geometry(images, kind, None if detected.pose == stored.pose else stored.pose)
 
 
 def _drop_imageless(records: Records, allowed: bool) -> None:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from openveinnet.arrays import Floats
-from openveinnet.capture import ImageSource, Kind, Pose, crop_finger
+from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.gallery.samples import read_sample, sensor_geometry
 from openveinnet.gallery.storage.store import Store
@@ -27,14 +27,17 @@ def preview_of(store: Store, image: ImageSource, kind: Kind | None, pose: Pose |
     with store.records() as records:
         settings, matcher = records.settings, store.matcher(records)
     capture = read_sample(image).image
-    geometry = sensor_geometry(settings, [capture], kind, pose)
+    try:
+        geometry = sensor_geometry(matcher, settings, [capture], kind, pose)
+    except CaptureRefusedError as error:
+        return Preview(None, str(error))
     crop = refusal = None
     try:
         matcher.extract(capture, geometry)
     except CaptureRefusedError as error:
         refusal = str(error)
     with suppress(CaptureRefusedError):
-        crop = _data_url(crop_finger(capture, geometry, _SIZE).pixels)
+        crop = _data_url(matcher.finger_cropper().crop(capture, geometry, _SIZE).pixels)
     return Preview(crop, refusal)
 
 

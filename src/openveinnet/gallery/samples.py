@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from openveinnet.arrays import Bytes, Floats
-from openveinnet.capture import Geometry, ImageSource, Kind, Pose, detect_geometry, read_capture
+from openveinnet.capture import Geometry, ImageSource, Kind, Pose, read_capture
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery.storage.settings import Settings
 from openveinnet.matchers import Matcher
@@ -74,13 +74,17 @@ def kept_sample(png: bytes, title: str) -> Sample:
 
 
 def sensor_geometry(
-    settings: Settings, images: list[Floats], kind: Kind | None = None, pose: Pose | None = None
+    matcher: Matcher,
+    settings: Settings,
+    images: list[Floats],
+    kind: Kind | None = None,
+    pose: Pose | None = None,
 ) -> Geometry:
     """The gallery's geometry or, until it has one, that of these images."""
     stored = settings.geometry
     if stored is None:
-        return detect_geometry(images, kind=kind, pose=pose)
-    if Geometry(kind or stored.kind, pose or stored.pose) != stored:
+        return matcher.detect_geometry(images, kind, pose)
+    if kind not in (None, stored.kind) or pose not in (None, stored.pose):
         raise InputError(f"this gallery holds {described(stored)}; another sensor needs its own")
     return stored
 

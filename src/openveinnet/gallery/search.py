@@ -12,6 +12,7 @@ from openveinnet.gallery.storage.records import Records, Reference, stacked
 from openveinnet.gallery.storage.schema import captures, changes
 from openveinnet.matchers import ModelMatcher
 
+DEFAULT_FPIR = 0.005
 SHORTLIST = 300
 """As many as the default matcher scores in most of 100 ms. A smaller gallery is searched in full."""
 

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from openveinnet.errors import InputError
 from openveinnet.matchers.alignment import Alignment, Segment
-from openveinnet.matchers.base import DEFAULT_FMR, Matcher
+from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.identity import Identity
 from openveinnet.matchers.learned import ModelMatcher
 from openveinnet.matchers.model import Model
 from openveinnet.matchers.scoring import model_matcher
 from openveinnet.matchers.scoring.cosine import CosineMatcher
 from openveinnet.matchers.shipped import SHIPPED, shipped_models
+from openveinnet.matchers.thresholds import DEFAULT_FMR
 
 __all__ = [
     "DEFAULT_FMR",

@@ -9,8 +9,6 @@ from openveinnet.matchers.alignment import Alignment
 from openveinnet.matchers.identity import Identity
 from openveinnet.matchers.model import Model
 
-DEFAULT_FMR = 1e-4
-
 
 class Matcher(ABC):
     """Turns captures into templates and pairs of templates into scores. Safe to share between threads."""

@@ -1,5 +1,7 @@
 """What all matchers that run a trained model share."""
 
+import logging
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -8,11 +10,14 @@ from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Crop, Cropper, Geometry, cropper
 from openveinnet.capture.refusals import NO_FINGER
 from openveinnet.errors import CaptureRefusedError
-from openveinnet.matchers.base import DEFAULT_FMR, Matcher
+from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.identity import Identity, Scoring
 from openveinnet.matchers.model import Model
+from openveinnet.matchers.thresholds import DEFAULT_FMR, Thresholds
 
 LEVELS = 127
+
+log = logging.getLogger(__name__)
 
 
 def quantise(values: Floats) -> Bytes:
@@ -56,5 +61,20 @@ class ModelMatcher(Matcher):
     def embeddings_in(self, templates: Bytes) -> Bytes:
         return templates[:, : self.model.embedding_size]
 
+    def thresholds(self) -> Thresholds | None:
+        """None if the model has not been calibrated for this scoring."""
+        table = self.model.info.thresholds.get(self.scoring[0])
+        return Thresholds(table, self.model.info.measured_fmr) if table else None
+
     def threshold(self, fmr: float | None = None) -> float | None:
-        return self.model.threshold(self.scoring[0], DEFAULT_FMR if fmr is None else fmr)
+        if (thresholds := self.thresholds()) is None:
+            return None
+        threshold, extrapolated = thresholds.for_pair(DEFAULT_FMR if fmr is None else fmr)
+        if extrapolated:
+            _warn_once(f"thresholds for an FMR below {thresholds.measured_fmr:g} are extrapolated")
+        return threshold
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)

@@ -3,10 +3,9 @@
 import dataclasses
 import hashlib
 import json
-import logging
 import math
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -18,6 +17,7 @@ from openveinnet.arrays import Floats
 from openveinnet.capture import CROPPERS, Geometry, cropper
 from openveinnet.cores import usable_cores
 from openveinnet.errors import InputError
+from openveinnet.matchers.thresholds import Table
 
 MODEL_FILE = "model.onnx"
 MODEL_VERSION = 1
@@ -29,11 +29,7 @@ MAX_INPUT_SIDE = 1024
 _MAX_THREADS = 4  # one image has too little work for more
 _SMALL_INPUT = 128 * 128  # pixels; waking a second thread for each layer costs what it saves
 
-log = logging.getLogger(__name__)
-
 InputKind = Literal["crop", "stored"]
-Thresholds = tuple[tuple[float, float], ...]
-"""(FMR, threshold) pairs by rising FMR."""
 
 
 def network_input(
@@ -76,7 +72,7 @@ class ModelInfo:
     scoring_version: int = 1
     trained_on: frozenset[str] = frozenset()
     images_seen: int = 0
-    thresholds: dict[str, Thresholds] = field(default_factory=dict)
+    thresholds: dict[str, Table] = field(default_factory=dict)
     """For each scoring that has been calibrated."""
     measured_fmr: float = 1.0
     """Thresholds for lower rates than this are extrapolated."""
@@ -173,21 +169,3 @@ class Model:
         image = np.ascontiguousarray(pixels[None, None], dtype=np.float32)
         outputs = dict(zip(self._outputs, self._session.run(None, {"image": image}), strict=True))
         return outputs["embedding"][0], outputs["feature_map"][0] if "feature_map" in outputs else None
-
-    def threshold(self, scoring: str, fmr: float) -> float | None:
-        """The threshold for `fmr`, interpolated in log FMR, or None if the model has no such table."""
-        if not self.info.thresholds.get(scoring):
-            return None
-        rates, scores = zip(*self.info.thresholds[scoring], strict=True)
-        if not rates[0] <= fmr <= rates[-1]:
-            raise InputError(
-                f"this model has thresholds for an FMR of {rates[0]:g} to {rates[-1]:g}, not {fmr:g}"
-            )
-        if fmr < self.info.measured_fmr:
-            _warn_once(f"thresholds for an FMR below {self.info.measured_fmr:g} are extrapolated")
-        return float(np.interp(np.log(fmr), np.log(rates), scores))
-
-
-@cache
-def _warn_once(message: str) -> None:
-    log.warning(message)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from openveinnet.gallery.thresholds import check_rate
+from openveinnet.matchers.thresholds import check_rate
 
 
 @dataclass(frozen=True)

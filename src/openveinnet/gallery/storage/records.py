@@ -145,7 +145,7 @@ class Records:
         self.connection.execute(insert(changes), {"id": self.last_id(changes) + 1, "person_id": person_id})
 
     def _context(self, part: str, person_id: int, name: str, finger: str) -> Context:
-        return part, self.settings.gallery_id, *self.settings.matcher, person_id, name, finger
+        return part, self.settings.gallery_id, *self.settings.matcher.to_list(), person_id, name, finger
 
     def _opened(self, row: Sequence[Any]) -> Reference:
         number, person_id, name, finger, sealed = row

@@ -13,10 +13,10 @@ from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.database import Database
 from openveinnet.gallery.storage.keys import Key, find_key, provide_key
 from openveinnet.gallery.storage.records import SETTINGS_CONTEXT, Records
-from openveinnet.gallery.storage.settings import MatcherIdentity, Settings, identity_of
-from openveinnet.gallery.thresholds import Thresholds, model_thresholds
-from openveinnet.matchers import ModelMatcher, model_matcher
+from openveinnet.gallery.storage.settings import Settings
+from openveinnet.matchers import Identity, ModelMatcher, model_matcher
 from openveinnet.matchers.model import Model
+from openveinnet.matchers.thresholds import Thresholds
 
 REWRITE_LIMIT = 256 * 2**20
 """A larger database is not rewritten after each removal, as doors would wait for seconds."""
@@ -42,7 +42,7 @@ class Store:
         self.name = database.name
         self.key_file = key_file
         self._key: Key | None = None
-        self._matcher: tuple[MatcherIdentity, ModelMatcher] | None = None
+        self._matcher: tuple[Identity, ModelMatcher] | None = None
 
     def open(self, first_matcher: Callable[[], ModelMatcher] | None = None) -> None:
         """Check the gallery and bring its schema up to date. With `first_matcher`, create a missing one."""
@@ -81,24 +81,27 @@ class Store:
         identity, loaded = records.settings.matcher, self._matcher
         if loaded is None or loaded[0] != identity:
             model = Model(self.model_data(records), f"the model in {self.name}")
-            matcher = model_matcher(model, records.settings.matcher_name, identity[1:])
+            matcher = model_matcher(model, records.settings.matcher_name, identity.scoring_key)
             loaded = self._matcher = identity, matcher
         return loaded[1]
 
     def model_data(self, records: Records) -> bytes:
         """Authenticated before any parser sees it."""
         data = records.connection.scalar(select(schema.model))
-        if not isinstance(data, bytes) or hashlib.sha256(data).hexdigest() != records.settings.matcher[0]:
+        if (
+            not isinstance(data, bytes)
+            or hashlib.sha256(data).hexdigest() != records.settings.matcher.weights
+        ):
             raise self._tampered("model")
         return data
 
     def save_model(self, records: Records, matcher: ModelMatcher) -> None:
         records.connection.execute(delete(schema.model))
         records.connection.execute(insert(schema.model).values(onnx=matcher.model.data))
-        self._matcher = identity_of(matcher), matcher
+        self._matcher = matcher.model_identity(), matcher
 
     def thresholds(self, records: Records) -> Thresholds:
-        thresholds = records.settings.calibration or model_thresholds(self.matcher(records))
+        thresholds = records.settings.calibration or self.matcher(records).thresholds()
         if thresholds is None:
             raise GalleryError(f"the model in {self.name} has no threshold; set one with `calibrate`")
         return thresholds
@@ -122,7 +125,7 @@ class Store:
             if holds_gallery(connection, self.name):
                 return  # another process was quicker
             schema.upgrade(connection)
-            settings = Settings(matcher.name, identity_of(matcher))
+            settings = Settings(matcher.name, matcher.model_identity())
             records = Records(self.name, connection, provide_key(self.key_file), settings)
             records.save_settings(settings)
             self.save_model(records, matcher)

@@ -1,28 +1,38 @@
-"""From the error rate allowed for a whole attempt to the threshold for each of its comparisons."""
+"""From the error rate that is allowed to the score that keeps it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from openveinnet.errors import InputError
-from openveinnet.matchers import DEFAULT_FMR, ModelMatcher
 
-DEFAULT_FPIR = 0.005
+DEFAULT_FMR = 1e-4
+
+Table = tuple[tuple[float, float], ...]
+"""(FMR, threshold) by rising FMR."""
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    table: tuple[tuple[float, float], ...]
-    """(FMR, threshold) by rising FMR."""
+    """A model's own, or those that a gallery measured on its sensor."""
+
+    table: Table
     measured_fmr: float
     """Thresholds for smaller rates are extrapolated."""
     fmr: float = DEFAULT_FMR
     """For a verification that names no rate."""
 
     def nearest(self, rate: float) -> float:
-        """The threshold for one comparison at `rate`, or at the end of the table that is nearest to it."""
+        """The threshold for one comparison, interpolated in log FMR, or the table's nearest end."""
         rates, scores = zip(*self.table, strict=True)
         return float(np.interp(np.log(rate), np.log(rates), scores))
+
+    def for_pair(self, fmr: float) -> tuple[float, bool]:
+        """The threshold for a rate within the table, and whether it is extrapolated."""
+        least, most = self.table[0][0], self.table[-1][0]
+        if not least <= fmr <= most:
+            raise InputError(f"this model has thresholds for an FMR of {least:g} to {most:g}, not {fmr:g}")
+        return self.nearest(fmr), fmr < self.measured_fmr
 
     def for_attempt(self, rate: float, references: int, what: str) -> tuple[float, bool]:
         """The threshold that admits strangers at `rate` at most, and whether it is extrapolated.
@@ -39,12 +49,6 @@ class Thresholds:
                 f"{least:g} a comparison, so the least is {least * references:g}"
             )
         return self.nearest(share), generous < self.measured_fmr
-
-
-def model_thresholds(matcher: ModelMatcher) -> Thresholds | None:
-    info = matcher.model.info
-    table = info.thresholds.get(matcher.scoring[0])
-    return Thresholds(table, info.measured_fmr) if table else None
 
 
 def check_rate(rate: float | None, what: str) -> None:
