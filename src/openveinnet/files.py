@@ -1,24 +1,53 @@
-"""Write files so that a crash leaves the old contents or the new, never a part."""
+"""Write files so that a crash or a power cut leaves the old contents or the new, never a part."""
 
+import errno
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from openveinnet.errors import InputError
 
 
+@contextmanager
+def draft_of(path: Path, *, private: bool = False, replace: bool = True) -> Iterator[Path]:
+    """An empty file beside `path`, which takes its place if the block ends well. Raises `OSError`.
+
+    Only its owner can read a `private` file. Without `replace`, a file that is at `path` by then stays, and
+    the error is `FileExistsError`.
+    """
+    draft = path.parent / f".{path.name}.{secrets.token_hex(4)}.partial"
+    draft.touch(0o600 if private else 0o666, exist_ok=False)
+    try:
+        yield draft
+        _sync(draft, os.O_WRONLY)
+        if replace:
+            draft.replace(path)
+        else:
+            path.hardlink_to(draft)
+    finally:
+        draft.unlink(missing_ok=True)
+    try:
+        _sync(path.parent, os.O_RDONLY)
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EINVAL):  # Windows and some shares cannot sync a folder
+            raise
+
+
 def atomic_write(path: Path, data: bytes) -> None:
     """Replace the file at `path` with `data`, making its folder if need be. Raises `InputError`."""
-    partial = path.parent / f".{path.name}.{secrets.token_hex(4)}.partial"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("xb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with draft_of(path) as draft:
+            draft.write_bytes(data)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

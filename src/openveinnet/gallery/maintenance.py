@@ -8,13 +8,13 @@ from sqlalchemy import Connection, delete, insert, select
 
 from openveinnet.capture import Geometry
 from openveinnet.errors import InputError
+from openveinnet.files import draft_of
 from openveinnet.gallery.audit import access, events
 from openveinnet.gallery.errors import ConflictError, GalleryError
 from openveinnet.gallery.samples import kept_sample
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.database import Database, Sqlite
 from openveinnet.gallery.storage.keys import provide_key
-from openveinnet.gallery.storage.publishing import draft_of, sync_folder
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.settings import new_token
 from openveinnet.gallery.storage.store import Store, holds_gallery
@@ -30,11 +30,12 @@ def back_up(store: Store, path: Path) -> None:
         raise ConflictError(f"{path} exists; a backup goes to a new file")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with draft_of(path) as draft:
-            with closing(Sqlite(draft, str(path))) as database, database.transaction(write=True) as target:
-                _copy(store, target)
-            draft.replace(path)
-        sync_folder(path.parent)
+        with (
+            draft_of(path, private=True) as draft,
+            closing(Sqlite(draft, str(path))) as database,
+            database.transaction(write=True) as target,
+        ):
+            _copy(store, target)
     except OSError as error:
         raise GalleryError(f"cannot write {path}: {error.strerror}") from error
 

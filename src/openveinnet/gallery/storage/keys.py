@@ -11,8 +11,8 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from openveinnet.files import draft_of
 from openveinnet.gallery.errors import GalleryError
-from openveinnet.gallery.storage.publishing import draft_of, sync_folder
 
 Context = tuple[str | int, ...]
 """What sealed bytes belong to. They open under no other context."""
@@ -66,12 +66,9 @@ def provide_key(path: Path | None) -> Key:
     if not path.exists():
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with draft_of(path) as draft, suppress(FileExistsError):
-                with draft.open("w", encoding="ascii") as file:
-                    print(_PREFIX + secret.hex(), file=file, flush=True)
-                    os.fsync(file.fileno())
-                path.hardlink_to(draft)  # unlike a rename, this cannot replace another gallery's key
-            sync_folder(path.parent)
+            # A key that appears meanwhile is another gallery's, and must stay.
+            with suppress(FileExistsError), draft_of(path, private=True, replace=False) as draft:
+                draft.write_text(f"{_PREFIX}{secret.hex()}\n", "ascii")
         except OSError as error:
             raise GalleryError(f"cannot write the key {path}: {error.strerror}") from error
     return _read(path)
