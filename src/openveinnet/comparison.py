@@ -60,6 +60,6 @@ def compare(
             templates.append(matcher.extract(image, geometry)[None])
         except CaptureRefusedError as error:
             name = source if isinstance(source, str | os.PathLike) else f"the {role}"
-            raise CaptureRefusedError(f"{name} is refused: {error}") from error
+            raise error.naming(name) from error
     score = float(matcher.compare(*templates)[0, 0])
     return Comparison(None if threshold is None else score >= threshold, score, threshold)

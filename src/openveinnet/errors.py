@@ -1,5 +1,8 @@
 """The two errors that users are meant to see. Each message is one line that names the cause."""
 
+FAULT_STATUS = 70
+"""A command's exit status after any other error, in place of Python's 1, which means "no match"."""
+
 _EXTRAS = {
     "train": ("torch", "onnx", "safetensors", "tensorboard", "filelock", "sklearn"),
     "serve": ("fastapi", "fastapi_offline", "prometheus_client", "starlette", "uvicorn"),
@@ -14,6 +17,18 @@ class InputError(Exception):
 
 class CaptureRefusedError(Exception):
     """An image was read but shows too little usable finger. Commands exit with status 3."""
+
+    code: str = "refused"
+    """The reason, for programs. It stays the same when the message is reworded."""
+
+    def __init__(self, *args: object, code: str | None = None) -> None:
+        super().__init__(*args)
+        if code:
+            self.code = code
+
+    def naming(self, capture: object) -> "CaptureRefusedError":
+        """The same refusal, saying which capture it is about."""
+        return CaptureRefusedError(f"{capture} is refused: {self}", code=self.code)
 
 
 def missing_extra(error: ModuleNotFoundError) -> str | None:

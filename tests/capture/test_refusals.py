@@ -1,3 +1,5 @@
+import pickle
+
 import cv2
 import numpy as np
 import pytest
@@ -63,6 +65,27 @@ def test_other_things_do_not_even_match_themselves(matcher, thing, kind):
 def test_a_spoilt_capture_gets_advice(matcher, spoilt, advice):
     with pytest.raises(CaptureRefusedError, match=advice):
         compare(as_bytes(spoilt), FINGER, matcher)
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "code"),
+    [
+        (FINGER // 25, "too_dark"),
+        (as_bytes(FINGER * 6.0), "saturated"),
+        (0.5 + 0.2 * np.sin(ROWS / 20) * np.sin(COLUMNS / 20), "blurred"),
+        (RANDOM.random(FINGER.shape), "no_finger"),
+    ],
+    ids=range(4),
+)
+def test_a_refusal_has_a_code_that_reaches_another_process(spoilt, code):
+    with pytest.raises(CaptureRefusedError) as caught:
+        compare(spoilt, FINGER, "v1", kind="crop", pose="lying")
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (copy.code, str(copy)) == (code, str(caught.value))
+
+
+def test_a_message_alone_makes_a_refusal():
+    assert (CaptureRefusedError("wet").code, str(CaptureRefusedError("wet"))) == ("refused", "wet")
 
 
 def test_a_dim_capture_passes(matcher):

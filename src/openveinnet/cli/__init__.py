@@ -6,16 +6,18 @@ A module with `SUBCOMMANDS`, a table of further functions by name, is a group.
 import io
 import logging
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from openveinnet.errors import CaptureRefusedError, InputError, missing_extra
+from openveinnet.cli.common import print_json
+from openveinnet.errors import FAULT_STATUS, CaptureRefusedError, InputError, missing_extra
 from openveinnet.text import printable
 
 COMMANDS = (
@@ -80,7 +82,7 @@ def _root(
 ) -> None:
     """Finger-vein recognition for people and sensors it has never seen.
 
-    Exit status: 0 done or match, 1 no match, 2 bad usage or input, 3 capture refused.
+    Exit status: 0 done or match, 1 no match, 2 bad usage or input, 3 capture refused, 70 a fault.
     """
     if version:
         from importlib import metadata
@@ -93,16 +95,12 @@ def _root(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command and return its exit status. An expected failure is one line on standard error."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
+    """Run the command and return its exit status. An expected failure is one line on standard error.
+
+    Scripts read 0 and 1 as decisions, so no failure ends in either.
+    """
     try:
-        with _logging_to_stderr(), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="PIL")  # the reader gives its own message
-            command = typer.main.get_command(app)
-            return int(command.main(arguments, prog_name="openveinnet", standalone_mode=False) or 0)
-    except CaptureRefusedError as error:
-        return _fail(str(error), status=3)
+        return _run(arguments)
     except InputError as error:
         return _fail(str(error))
     except typer.TyperException as error:
@@ -111,14 +109,40 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:
         return _fail("out of memory")
-    except ModuleNotFoundError as error:
-        if not (advice := missing_extra(error)):
+    except ImportError as error:
+        advice = isinstance(error, ModuleNotFoundError) and missing_extra(error)
+        return _fail(advice or f"cannot load a library; is it damaged, or is memory short? ({error})")
+    except SystemExit as stop:
+        if stop.code != 1 and not isinstance(stop.code, str):
             raise
-        return _fail(advice)
+        # Typer and Rich exit with 1 at a broken pipe.
+        return _fail(f"stopped early: {stop.__context__ or stop}")
+    except KeyboardInterrupt:
+        return 130
+    except Exception:
+        with suppress(Exception):
+            traceback.print_exc()
+        return FAULT_STATUS
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
+    asked: dict[str, bool] = {}
+    try:
+        with _logging_to_stderr(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="PIL")  # the reader gives its own message
+            command = typer.main.get_command(app)
+            return int(command.main(arguments, "openveinnet", standalone_mode=False, obj=asked) or 0)
+    except CaptureRefusedError as refusal:
+        if asked.get("json"):
+            print_json({"match": False, "code": refusal.code, "detail": str(refusal)})
+        return _fail(str(refusal), status=3)
 
 
 def _fail(message: str, status: int = 2) -> int:
-    typer.echo(f"error: {printable(message)}", err=True)
+    with suppress(OSError, MemoryError):
+        typer.echo(f"error: {printable(message)}", err=True)
     return status
 
 

@@ -12,6 +12,12 @@ def _check_rate(rate: float | None) -> float | None:
     return rate
 
 
+def _note_json(context: typer.Context, wanted: bool) -> bool:
+    """Tells `main`, which prints refusals."""
+    context.ensure_object(dict)["json"] = wanted
+    return wanted
+
+
 MatcherOption = Annotated[
     str,
     typer.Option(
@@ -36,7 +42,7 @@ PoseOption = Annotated[
     Literal["lying", "standing"] | None,
     typer.Option("--pose", help="The finger runs along the width, or the height.", show_default="detected"),
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+JsonOption = Annotated[bool, typer.Option("--json", callback=_note_json, help="Print one JSON object.")]
 
 
 def print_json(content: dict[str, Any]) -> None:

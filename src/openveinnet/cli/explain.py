@@ -59,7 +59,7 @@ def explain(
             log.info("Grad-CAM++ and the snakes are left out: %s", error)
     atomic_write(out, explanation.draw(found, form))
     if refusal:
-        raise CaptureRefusedError(f"{refusal} (see {out})")
+        raise CaptureRefusedError(f"{refusal} (see {out})", code=refusal.code)
     if as_json:
         print_json(found.to_dict() | {"picture": str(out)})
     else:

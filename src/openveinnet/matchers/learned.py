@@ -8,8 +8,7 @@ import numpy as np
 
 from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Crop, Cropper, Geometry, cropper
-from openveinnet.capture.refusals import NO_FINGER
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.capture.refusals import refusal
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.identity import Identity, Scoring
 from openveinnet.matchers.model import Model
@@ -24,7 +23,7 @@ def quantise(values: Floats) -> Bytes:
     """Values as signed bytes, scaled to fill their range. Scores ignore the scale."""
     peak = np.abs(values).max()
     if not 0 < peak < np.inf:
-        raise CaptureRefusedError("the model finds nothing to describe in this capture; take it again")
+        raise refusal("no_features")
     levels: Floats = np.rint(values / peak * LEVELS)
     return levels.astype(np.int8).view(np.uint8)
 
@@ -55,7 +54,7 @@ class ModelMatcher(Matcher):
         embedding, features = self.model.run(crop.pixels)
         doubt = self.finger_cropper().frame_doubt if geometry.kind == "frame" else 1
         if np.linalg.norm(embedding) < self.model.info.least_odds * doubt:
-            raise CaptureRefusedError(NO_FINGER)
+            raise refusal("no_finger")
         return embedding, features
 
     def embeddings_in(self, templates: Bytes) -> Bytes:

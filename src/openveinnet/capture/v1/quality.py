@@ -8,8 +8,7 @@ import numpy as np
 
 from openveinnet.arrays import Bools, Floats
 from openveinnet.capture.crop import Crop
-from openveinnet.capture.refusals import BLURRED, DARK, NO_FINGER, SATURATED
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.capture.refusals import refusal
 
 _SIZE = (64, 160)
 _DARKEST = 11 / 255
@@ -29,14 +28,14 @@ def check_quality(crop: Crop) -> None:
     )
     brightness = np.median(pixels[::2, ::2])
     if brightness < _DARKEST:
-        raise CaptureRefusedError(DARK)
+        raise refusal("too_dark")
     if usable.mean() < _LEAST_USABLE:
-        raise CaptureRefusedError(SATURATED if brightness > _GLARING else NO_FINGER)
+        raise refusal("saturated" if brightness > _GLARING else "no_finger")
     detail, coarse = _details(pixels, usable > 0.5)
     if min(detail, coarse / 2) < _LEAST_DETAIL or detail > _SHARPNESS[1] * coarse:
-        raise CaptureRefusedError(NO_FINGER)
+        raise refusal("no_finger")
     if detail < _SHARPNESS[0] * coarse:
-        raise CaptureRefusedError(BLURRED)
+        raise refusal("blurred")
 
 
 def _details(pixels: Floats, usable: Bools) -> tuple[float, float]:

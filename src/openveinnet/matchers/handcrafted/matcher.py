@@ -11,8 +11,8 @@ import numpy as np
 
 from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Geometry
+from openveinnet.capture.refusals import refusal
 from openveinnet.capture.v1 import check_quality, crop_finger
-from openveinnet.errors import CaptureRefusedError
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.handcrafted.curvature import maximum_curvature
 from openveinnet.matchers.handcrafted.scoring import ROWS, correlations, miura_scores, pack
@@ -25,7 +25,7 @@ Detector = Callable[[Floats, Bools], Bools]
 
 def _packed(veins: Bools) -> Bytes:
     if not veins.any():
-        raise CaptureRefusedError("no veins show in this capture; take it again")
+        raise refusal("no_veins")
     return pack(veins)
 
 
