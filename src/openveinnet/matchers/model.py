@@ -130,7 +130,7 @@ class Model:
 
     def __init__(self, data: bytes, source: Path | str) -> None:
         """`source` says in messages where the bytes came from."""
-        self.data = data
+        self.data, self._source = data, source
         try:
             self._session = open_session(data)
         except Exception as error:  # ONNX Runtime's errors share no narrower base class
@@ -148,14 +148,19 @@ class Model:
         self.map_shape: tuple[int, ...] = () if features is None else features.shape
         """Channels, rows and columns of the feature map, or nothing if the model has none."""
 
+    def __reduce__(self) -> tuple[type[Self], tuple[bytes, Path | str]]:
+        """The runtime's session cannot be pickled, so another process opens its own."""
+        return type(self), (self.data, self._source)
+
     @cached_property
     def digest(self) -> str:
         """The SHA-256 of the file, in hex."""
         return hashlib.sha256(self.data).hexdigest()
 
     @classmethod
-    def open(cls, path: Path) -> Self:
+    def open(cls, path: str | Path) -> Self:
         """From a run's folder or its `model.onnx`."""
+        path = Path(path)
         path = path / MODEL_FILE if path.is_dir() else path
         try:
             if path.stat().st_size > MAX_MODEL_BYTES:
