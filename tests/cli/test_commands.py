@@ -71,6 +71,7 @@ def test_compare_without_a_threshold_only_scores(run, matcher):
         ("metrics blank.png", 2, "not UTF-8"),
         ("metrics blank.png blank.png", 2, "given twice"),
         ("inspect gone", 2, "no such folder"),
+        ("inspect blank.png", 2, "is one image, not a dataset; give the folder"),
         ("evalute set", 2, "No such command"),
     ],
 )

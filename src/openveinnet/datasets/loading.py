@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from openveinnet.capture import IMAGE_SUFFIXES
 from openveinnet.datasets.dataset import Dataset
 from openveinnet.datasets.folders import read_folder
 from openveinnet.datasets.manifest import read_manifest
@@ -18,5 +19,10 @@ def load_dataset(path: str | os.PathLike[str], *, prefer_crops: bool = False) ->
     if location.is_dir():
         return read_folder(location.resolve(), prefer_crops)
     if location.is_file():
+        if location.suffix.lower() in IMAGE_SUFFIXES:
+            raise InputError(
+                f"{location} is one image, not a dataset; give the folder that holds the captures, or a CSV "
+                "manifest. To look at a capture, use `openveinnet explain A B`"
+            )
         return read_manifest(location.absolute())
     raise InputError(f"no such folder or manifest: {location}")
