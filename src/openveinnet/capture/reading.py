@@ -1,65 +1,92 @@
-"""The one image reader: a path, bytes or an array in, grey values in [0, 1] out."""
+"""The one image reader: a capture in any form in, grey values in [0, 1] out."""
 
-import io
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile
 
 from openveinnet.arrays import Floats
+from openveinnet.capture.decoding import check_size, decode, named_errors, pixels_of
+from openveinnet.capture.depth import white_of
 from openveinnet.errors import InputError
 
-ImageSource = str | os.PathLike[str] | bytes | NDArray[Any]
+ImageSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image | NDArray[Any]
 
 IMAGE_SUFFIXES = frozenset(
     {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
-MAX_PIXELS = 50_000_000
 MAX_BYTES = 256 * 2**20
-MIN_SIDE = 16
 
-_FORMATS = ("PNG", "BMP", "JPEG", "PPM", "GIF", "TIFF", "WEBP")
-_SENSOR_DEPTHS = (8, 10, 12, 14, 16)
-_HOT_PIXELS = 0.001
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def read_capture(source: ImageSource) -> Floats:
     """Grey values (height, width) in [0, 1], turned as the file's EXIF data says.
 
-    An array is grey, RGB or RGBA; floats run from 0 to 1. Raises `InputError` for what cannot be read.
+    It takes a path, a file's bytes, a binary file, a Pillow image or an array. An array is grey, RGB or
+    RGBA; floats run from 0 to 1. Raises `InputError` for what cannot be read.
     """
     if isinstance(source, np.ndarray):
         return _grey(source, "the image array")
-    if isinstance(source, bytes):
-        _check_bytes(len(source), "the image")
-        return _decode(io.BytesIO(source), "the image")
-    path = Path(source)
-    if not path.is_file():
-        raise InputError(f"{path} {'is not an image file' if path.exists() else 'does not exist'}")
-    _check_bytes(path.stat().st_size, str(path))
-    return _decode(path, str(path))
-
-
-def _decode(file: Path | io.BytesIO, name: str) -> Floats:
-    try:
-        with Image.open(file, formats=_FORMATS) as image:
-            _check_size(image.width, image.height, name)
-            ImageOps.exif_transpose(image, in_place=True)
-            is_deep = image.mode.startswith(("I", "F"))
-            pixels = np.asarray(image if is_deep else image.convert("L"))
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise InputError(f"{name} is above the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except UnidentifiedImageError as error:
-        raise InputError(f"{name} is cut off, or not an image in any of {', '.join(_FORMATS)}") from error
-    except PermissionError as error:
-        raise InputError(f"{name} cannot be opened: permission denied") from error
-    except (OSError, SyntaxError, ValueError, EOFError, TypeError) as error:
-        raise InputError(f"{name} is cut off or damaged ({error})") from error
+    if isinstance(source, str | os.PathLike):
+        path = Path(os.fsdecode(source))
+        if not path.is_file():
+            raise InputError(f"{path} {'is not an image file' if path.exists() else 'does not exist'}")
+        _check_bytes(path.stat().st_size, str(path))
+        with named_errors(str(path)):
+            return _grey(decode(path.read_bytes(), str(path)), str(path))
+    name = "the image"
+    with named_errors(name):
+        if not isinstance(source, Image.Image):
+            pixels = decode(_bytes_of(source, name), name)
+        elif file := _unread_file(source):
+            pixels = decode(_bytes_of(file, name), name)
+        else:
+            pixels = pixels_of(source, name)
     return _grey(pixels, name)
+
+
+def listed(captures: ImageSource | Iterable[ImageSource]) -> list[ImageSource]:
+    """One capture or several, as a list. Bytes, files and arrays can be iterated too, but are one."""
+    found: Any = captures
+    single = isinstance(found, str | np.ndarray) or hasattr(found, "read") or _view(found) is not None
+    return [found] if single or not isinstance(found, Iterable) else list(found)
+
+
+def _unread_file(image: Image.Image) -> IO[bytes] | None:
+    """The file behind an image that Pillow has only opened, in the formats of which it would lose some."""
+    if not isinstance(image, ImageFile.ImageFile) or not image.tile:
+        return None
+    if not image.fp:
+        raise InputError("the image's file was closed before its pixels were loaded")
+    return image.fp if image.format in ("PNG", "PPM", "TIFF") and not image.tell() else None
+
+
+def _view(source: Any) -> memoryview | None:
+    try:
+        return memoryview(source)
+    except TypeError:
+        return None
+
+
+def _bytes_of(source: Any, name: str) -> bytes:
+    view = _view(source)
+    if view is None and hasattr(source, "read"):
+        # From its start, as Pillow reads it: a file that was just written stands at its end.
+        if getattr(source, "seekable", bool)():
+            source.seek(0)
+        view = _view(source.read(MAX_BYTES + 1))
+    if view is None:
+        raise InputError(
+            "a capture is a path, a file's bytes, a binary file, a Pillow image or an array, "
+            f"not {'None' if source is None else type(source).__name__}"
+        )
+    _check_bytes(view.nbytes, name)
+    return view.tobytes()
 
 
 def _check_bytes(size: int, name: str) -> None:
@@ -69,13 +96,6 @@ def _check_bytes(size: int, name: str) -> None:
         raise InputError(f"{name} is above the limit of {MAX_BYTES >> 20} MiB")
 
 
-def _check_size(width: int, height: int, name: str) -> None:
-    if width * height > MAX_PIXELS:
-        raise InputError(f"{name} is {width}×{height}, above the limit of {MAX_PIXELS // 10**6} megapixels")
-    if min(width, height) < MIN_SIDE:
-        raise InputError(f"{name} is {width}×{height}; each side needs at least {MIN_SIDE} pixels")
-
-
 def _grey(pixels: NDArray[Any], name: str) -> Floats:
     if pixels.ndim == 2:
         pixels = pixels[..., None]
@@ -83,25 +103,9 @@ def _grey(pixels: NDArray[Any], name: str) -> Floats:
         raise InputError(
             f"{name} has shape {pixels.shape}; expected (height, width) or 1, 3 or 4 channels last"
         )
-    _check_size(pixels.shape[1], pixels.shape[0], name)
+    check_size(pixels.shape[1], pixels.shape[0], name)
     colours = pixels[..., :3]
-    full_scale = _full_scale(colours, name)
+    white = white_of(colours, name)
     values = colours.astype(np.float32)
-    grey: Floats = (values[..., 0] if values.shape[2] == 1 else values @ _LUMA) / np.float32(full_scale)
+    grey: Floats = (values[..., 0] if values.shape[2] == 1 else values @ _LUMA) / np.float32(white)
     return np.ascontiguousarray(np.minimum(grey, 1, out=grey))
-
-
-def _full_scale(pixels: NDArray[Any], name: str) -> int:
-    """The value of white. Sensors put 10 or 12 bits in 16-bit files, so the brightest pixels decide."""
-    if pixels.dtype.kind not in "uif":
-        raise InputError(f"{name} holds {pixels.dtype} values; expected integers or floats")
-    low, high = pixels.min(), pixels.max()
-    if pixels.dtype.kind == "f":
-        if not 0 <= low <= high <= 1:
-            raise InputError(f"{name} holds floats from {low:g} to {high:g}; floats must run from 0 to 1")
-        return 1
-    if low < 0 or high > 2 ** _SENSOR_DEPTHS[-1] - 1:
-        raise InputError(f"{name} holds values from {low} to {high}; integers must run from 0 to 65535")
-    if high > 255:
-        high = np.quantile(pixels, 1 - _HOT_PIXELS, method="higher")
-    return next((1 << depth) - 1 for depth in _SENSOR_DEPTHS if high < 1 << depth)

@@ -9,6 +9,7 @@ import numpy as np
 
 from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry, ImageSource, Kind, Pose, read_capture
+from openveinnet.capture.reading import listed
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery.storage.settings import Settings
 from openveinnet.matchers import Matcher
@@ -55,7 +56,7 @@ def read_sample(source: ImageSource, title: str = "the capture") -> Sample:
 
 def read_samples(images: ImageSource | Sequence[ImageSource]) -> list[Sample]:
     """The captures of one enrolment."""
-    sources = [images] if isinstance(images, str | bytes | os.PathLike | np.ndarray) else list(images)
+    sources = listed(images)
     if not 0 < len(sources) <= MAX_CAPTURES:
         raise InputError(f"an enrolment takes 1 to {MAX_CAPTURES} captures, not {len(sources):,}")
     samples = []
