@@ -9,6 +9,7 @@ from PIL import Image
 
 from openveinnet import cli, compare, load_matcher
 from openveinnet.explanation import panels, retrace
+from openveinnet.matchers.handcrafted.scoring import pack
 from openveinnet.synthetic import Sensor, capture
 
 
@@ -63,11 +64,27 @@ def test_the_overlay_undoes_a_known_shift(tmp_path):
     crop = np.asarray(crop.resize((200, 120)))
     Image.fromarray(crop[30:94, :160]).save(tmp_path / "a.png")
     Image.fromarray(crop[26:90, 16:176]).save(tmp_path / "b.png")
-    found = retrace(
-        tmp_path / "a.png", tmp_path / "b.png", load_matcher("default"), kind="crop", pose="lying"
-    )
+    found = retrace(tmp_path / "a.png", tmp_path / "b.png", load_matcher("v1"), kind="crop", pose="lying")
     assert {(part["slide"], part["roll"]) for part in found.alignment.to_list()} == {(16 / 160, -4 / 64)}
     axes = Figure().add_subplot()
     panels.overlay(axes, *found.sides, found.alignment)
     colours = axes.images[0].get_array()[15:-15, 40:-20]
     assert np.corrcoef(colours[..., 0].ravel(), colours[..., 1].ravel())[0, 1] > 0.95
+
+
+def test_a_handcrafted_matcher_shows_its_veins_and_their_alignment(run):
+    halves = []
+    for pair in "a.png b$1$.png", "b$1$.png a.png":
+        result = json.loads(run(f"explain {pair} --matcher mcp --out why.svg --json")[1])
+        halves += [part["agreement"] for part in result["alignment"]]
+    assert np.mean(halves) == pytest.approx(result["score"], abs=1e-6)
+    picture = Path("why.svg").read_text("utf-8")
+    assert (picture.count("veins found"), picture.count("Aligned")) == (2, 1)
+    assert run("explain a.png other.png --matcher mcp-plain --out why.svg")[0] == 0
+    assert "As they lie" in Path("why.svg").read_text("utf-8")
+
+
+def test_vein_maps_are_aligned_by_their_shift():
+    matcher, veins = load_matcher("mcp"), np.random.default_rng(0).random((64, 192)) < 0.2
+    [part] = matcher.align_templates(pack(np.roll(veins, (3, -12), (0, 1))), pack(veins)).segments
+    assert (part.slide, part.roll, part.agreement) == pytest.approx((-12 / 192, 3 / 64, 0.5))

@@ -75,6 +75,7 @@ def _look_inside(model: "Model", name: str, found: "Explanation") -> "Insight":
     from openveinnet.networks.interpretation import grad_cams, restore, snake_paths
     from openveinnet.training.storage import Weights, section
 
+    assert found.geometry
     info = model.info
     weights = Weights.load(Path(name))
     network = restore(info.recipe["network"], section("network", weights.tensors))

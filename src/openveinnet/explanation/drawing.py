@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from openveinnet.explanation import panels
 from openveinnet.explanation.steps import Explanation, Insight
 from openveinnet.reports.figures import encode, house_style
+from openveinnet.reports.lettering import USUAL_FONT, font_for, spelled_out
 from openveinnet.text import printable
 
 FORMATS = ("png", "jpg", "jpeg", "svg", "pdf")
@@ -33,42 +35,60 @@ class _Panel:
 def draw(explanation: Explanation, form: str) -> bytes:
     """A file in one of `FORMATS`."""
     shown = _steps(explanation) + (_insights(explanation.insight) if explanation.insight else [])
-    rows = list(zip(shown[::2], shown[1::2], strict=True))
+    rows = [shown[start : start + 2] for start in range(0, len(shown), 2)]
     heights = [_PANEL * min(max(panel.shape for panel in row), _TALLEST) for row in rows]
-    heading = textwrap.wrap(printable(f"{explanation.outcome} · matcher {explanation.matcher}"), 100)
+    outcome, font = _lettered(printable(f"{explanation.outcome} · matcher {explanation.matcher}"), form)
+    heading = textwrap.wrap(outcome, 100)
     top = _MARGIN + _LINE * len(heading) - _TITLE / 4
     width, height = 2 * _PANEL + 3 * _MARGIN, top + sum(heights) + _TITLE * len(rows) + 1.5 * _MARGIN
     with house_style():
         figure = Figure((width, height))
         figure.text(
-            _MARGIN / width, 1 - _MARGIN / height, "\n".join(heading), va="top", size=12, weight="bold"
+            _MARGIN / width,
+            1 - _MARGIN / height,
+            "\n".join(heading),
+            va="top",
+            size=12,
+            weight="bold",
+            **font,
         )
         for row, tall in zip(rows, heights, strict=True):
             top += _TITLE + tall
-            for left, panel in zip((_MARGIN, 2 * _MARGIN + _PANEL), row, strict=True):
+            for left, panel in zip((_MARGIN, 2 * _MARGIN + _PANEL), row, strict=False):
                 axes = figure.add_axes((left / width, 1 - top / height, _PANEL / width, tall / height))
                 axes.set_anchor("NW")
-                axes.set_title(panel.title, loc="left", size=9)
+                title, font = _lettered(panel.title, form)
+                axes.set_title(title, loc="left", size=9, **font)
                 panel.paint(axes)
         return encode(figure, form, dpi=130)
+
+
+def _lettered(text: str, form: str) -> tuple[str, dict[str, Any]]:
+    """Text that this format can show, and the arguments that choose its font. An SVG's viewer has its own."""
+    font = USUAL_FONT if form == "svg" else font_for(text)
+    if font is None:
+        return spelled_out(text), {}
+    return text, {} if font == USUAL_FONT else {"font": font}
 
 
 def _steps(explanation: Explanation) -> list[_Panel]:
     frames, crops = [], []
     for letter, side in zip("AB", explanation.sides, strict=True):
         name = printable("/".join(side.path.parts[-3:]))[-_NAME_LENGTH:]
-        what = "a ready-made crop" if side.outline is None else "with the outline found"
+        what = "a ready-made crop" if side.crop else "as it was taken"
+        what = what if side.outline is None else "with the outline found"
         shape = side.lying.shape[0] / side.lying.shape[1]
         frames.append(_Panel(f"{letter}: {name}, {what}", partial(panels.frame, side=side), shape))
-        title = f"Crop of {letter}, with the light evened out. Amber parts are unusable"
-        crops.append(_Panel(title, partial(panels.crop, side=side)))
-    if not (alignment := explanation.alignment):
-        return frames + crops
-    probe, reference = explanation.sides
-    overlay = _Panel(
-        "Aligned: shared veins are dark, A's magenta, B's green. Below: slide, roll in %",
-        partial(panels.overlay, probe=probe, reference=reference, alignment=alignment),
-    )
+        detail = "the light evened out" if side.veins is None else "the veins found in red"
+        title = f"Crop of {letter}, with {detail}. Amber parts are unusable"
+        crops.append(_Panel(title if side.crop else f"{letter} has no crop", partial(panels.crop, side=side)))
+    (probe, reference), alignment = explanation.sides, explanation.alignment
+    paint = partial(panels.overlay, probe=probe, reference=reference, alignment=alignment)
+    colours = "shared veins are dark, A's magenta, B's green"
+    if not alignment:
+        unmoved = [] if probe.veins is None else [_Panel(f"As they lie: {colours}", paint)]
+        return frames + crops + unmoved
+    overlay = _Panel(f"Aligned: {colours}. Below: slide, roll in %", paint)
     agreement = _Panel(
         "Where the features agree (blue) and disagree (red). Below: each part's sum",
         partial(panels.agreement, probe=probe, alignment=alignment),

@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from openveinnet.arrays import Floats
+from openveinnet.arrays import Doubles, Floats
 from openveinnet.explanation.steps import CROP_SIZE, Side
 from openveinnet.matchers import Alignment, Segment
 from openveinnet.reports.pictures import evened, stretched
@@ -20,6 +20,7 @@ CROP_SHAPE = CROP_SIZE[0] / CROP_SIZE[1]
 _FRAME_PIXELS = 1000
 _SNAKES = 36
 _YELLOW, _CYAN = "#ffd21f", "#1fe0ff"
+_VEINS = (0.9, 0.1, 0.2)
 
 
 def frame(axes: Axes, side: Side) -> None:
@@ -31,31 +32,35 @@ def frame(axes: Axes, side: Side) -> None:
 
 
 def crop(axes: Axes, side: Side) -> None:
-    grey = np.repeat(evened(side.crop.pixels, side.crop.usable)[..., None] / 255, 3, axis=2)
+    """With the matcher's veins, if it finds any."""
+    if side.crop is None:
+        axes.set_axis_off()
+        return
+    grey = np.repeat(_evened(side)[..., None], 3, axis=2)
     _show(axes, np.where(side.crop.usable[..., None], grey, 0.45 * grey + [0.4, 0.25, 0]))
+    if side.veins is not None:
+        _show(axes, np.dstack([np.broadcast_to(_VEINS, (*side.veins.shape, 3)), 0.65 * side.veins]))
 
 
-def overlay(axes: Axes, probe: Side, reference: Side, alignment: Alignment) -> None:
+def overlay(axes: Axes, probe: Side, reference: Side, alignment: Alignment | None) -> None:
     """The reference moved onto the probe, part by part, in colours that add up to grey where they agree."""
-    one, other = (
-        np.where(side.crop.usable, evened(side.crop.pixels, side.crop.usable) / 255, np.nan)
-        for side in (probe, reference)
-    )
+    one, other = _compared(probe), _compared(reference)
     height, width = one.shape
     moved, padded = np.full(one.shape, np.nan), np.pad(other, ((height,), (width,)), constant_values=np.nan)
-    for part in alignment.segments:
+    for part in alignment.segments if alignment else [Segment(0, 1, 0, 0, 0)]:
         columns = np.arange(round(part.start * width), round(part.stop * width))
         rows = np.arange(height)[:, None] + height - round(part.roll * height)
         moved[:, columns] = padded[rows, columns + width - round(part.slide * width)]
     colours = np.stack([moved, one, moved], axis=-1)
     _show(axes, np.where(np.isnan(moved + one)[..., None], 0.93, colours))
-    _mark_parts(axes, alignment, lambda part: f"{100 * part.slide:+.0f}, {100 * part.roll:+.0f}")
+    if alignment:
+        _mark_parts(axes, alignment, lambda part: f"{100 * part.slide:+.0f}, {100 * part.roll:+.0f}")
 
 
 def agreement(axes: Axes, probe: Side, alignment: Alignment) -> None:
-    """On one scale for all pairs: 1 is the average cell of a map against itself."""
-    _show(axes, evened(probe.crop.pixels, probe.crop.usable))
-    cells = _enlarged(alignment.agreement * alignment.agreement.size, probe.crop.pixels.shape)
+    """On one scale for all pairs: 1 is the average cell of a pair that scores 1."""
+    _show(axes, 255 * (grey := _evened(probe)))
+    cells = _enlarged(alignment.agreement * alignment.agreement.size, grey.shape)
     colours = np.where(cells[..., None] > 0, [0.0, 0.45, 1.0], [1.0, 0.25, 0.0])
     _show(axes, np.dstack([colours, 0.8 * np.tanh(np.abs(cells) / 1.5)]))
     _mark_parts(axes, alignment, lambda part: f"{part.agreement:.3f}")
@@ -85,6 +90,17 @@ def snakes(axes: Axes, image: Floats, paths: Floats, shape: float) -> None:
         lines = (direction.reshape(-1, taps, 2)[chosen] + 0.5) / size
         axes.add_collection(LineCollection(list(lines), colors=colour, linewidths=0.9))
         axes.plot(*lines.reshape(-1, 2).T, ".", color=colour, markersize=2.5)
+
+
+def _evened(side: Side) -> Doubles:
+    assert side.crop
+    return evened(side.crop.pixels, side.crop.usable) / np.float64(255)
+
+
+def _compared(side: Side) -> Doubles:
+    """The matcher's veins in black, or else the crop, with NaN where it is unusable."""
+    assert side.crop
+    return np.where(side.crop.usable, _evened(side), np.nan) if side.veins is None else 1.0 - side.veins
 
 
 def _show(axes: Axes, pixels: Any, shape: float = CROP_SHAPE) -> None:

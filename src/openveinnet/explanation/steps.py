@@ -1,11 +1,12 @@
 """Retrace a comparison, keeping what each step saw."""
 
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from openveinnet.arrays import Doubles, Floats
-from openveinnet.capture import Crop, Cropper, Geometry, Kind, Pose, read_capture
+from openveinnet.arrays import Bools, Doubles, Floats
+from openveinnet.capture import Crop, Geometry, Kind, Pose, read_capture
 from openveinnet.capture.geometry import lay_down
 from openveinnet.comparison import Comparison, compare
 from openveinnet.errors import CaptureRefusedError
@@ -16,13 +17,14 @@ CROP_SIZE = (96, 240)
 
 @dataclass(frozen=True)
 class Side:
-    """One of the two captures. Only a frame has an outline, which is that of `lying`."""
+    """One of the two captures. A step that it did not reach, or does not need, is None."""
 
     path: Path
     image: Floats
     lying: Floats
-    outline: Doubles | None
-    crop: Crop
+    outline: Doubles | None = None
+    crop: Crop | None = None
+    veins: Bools | None = None
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Insight:
 @dataclass(frozen=True)
 class Explanation:
     matcher: str
-    geometry: Geometry
+    geometry: Geometry | None
     sides: tuple[Side, Side]
     outcome: Comparison | CaptureRefusedError
     alignment: Alignment | None = None
@@ -59,17 +61,26 @@ def retrace(
 ) -> Explanation:
     """As `compare`, except that a refusal is an outcome: it too wants explaining. Raises `InputError`."""
     images = read_capture(probe), read_capture(reference)
-    geometry = matcher.detect_geometry(images, kind=kind, pose=pose)
-    cropper = matcher.finger_cropper()
-    sides = _side(probe, images[0], geometry, cropper), _side(reference, images[1], geometry, cropper)
+    paths, geometry = (probe, reference), None
     try:
+        geometry = matcher.detect_geometry(images, kind, pose)
         outcome = compare(probe, reference, matcher, fmr=fmr, kind=kind, pose=pose)
     except CaptureRefusedError as refusal:
-        return Explanation(matcher.name, geometry, sides, refusal)
-    alignment = matcher.align_templates(*(matcher.extract(image, geometry) for image in images))
-    return Explanation(matcher.name, geometry, sides, outcome, alignment)
+        one, other = (_side(*each, matcher, geometry) for each in zip(paths, images, strict=True))
+        return Explanation(matcher.name, geometry, (one, other), refusal)
+    templates = [matcher.extract(image, geometry) for image in images]
+    one, other = (
+        replace(_side(path, image, matcher, geometry), veins=matcher.veins_in(template))
+        for path, image, template in zip(paths, images, templates, strict=True)
+    )
+    return Explanation(matcher.name, geometry, (one, other), outcome, matcher.align_templates(*templates))
 
 
-def _side(path: Path, image: Floats, geometry: Geometry, cropper: Cropper) -> Side:
-    outline, crop = cropper.outline(image, geometry), cropper.crop(image, geometry, CROP_SIZE)
-    return Side(path, image, lay_down(image, geometry.pose), outline, crop)
+def _side(path: Path, image: Floats, matcher: Matcher, geometry: Geometry | None) -> Side:
+    if geometry is None:
+        return Side(path, image, image)
+    cropper, side = matcher.finger_cropper(), Side(path, image, lay_down(image, geometry.pose))
+    with suppress(CaptureRefusedError):
+        side = replace(side, outline=cropper.outline(image, geometry))
+        side = replace(side, crop=cropper.crop(image, geometry, CROP_SIZE))
+    return side

@@ -25,7 +25,7 @@ class Alignment:
     segments: list[Segment]
     """From left to right."""
     agreement: Floats
-    """What each cell (rows, columns) of the probe's crop adds. A capture against itself sums to about 1."""
+    """What each cell (rows, columns) of the probe's crop adds. The sum is about the score."""
 
     def to_list(self) -> list[dict[str, float]]:
         return [asdict(segment) for segment in self.segments]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
-from openveinnet.arrays import Bytes, Floats
+from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Cropper, Geometry, Kind, Pose, cropper
 from openveinnet.matchers.alignment import Alignment
 from openveinnet.matchers.identity import Identity
@@ -69,4 +69,8 @@ class Matcher(ABC):
 
     def align_templates(self, probe: Bytes, reference: Bytes) -> Alignment | None:
         """The alignment behind the score of two templates, or None if it searches for none."""
+        return None
+
+    def veins_in(self, template: Bytes) -> Bools | None:
+        """The map of veins (rows, columns) over the crop, if that is what a template holds."""
         return None

@@ -13,9 +13,17 @@ from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Geometry
 from openveinnet.capture.refusals import refusal
 from openveinnet.capture.v1 import check_quality, crop_finger
+from openveinnet.matchers.alignment import Alignment
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.handcrafted.curvature import maximum_curvature
-from openveinnet.matchers.handcrafted.scoring import ROWS, correlations, miura_scores, pack
+from openveinnet.matchers.handcrafted.scoring import (
+    ROWS,
+    correlations,
+    miura_alignment,
+    miura_scores,
+    pack,
+    unpack,
+)
 from openveinnet.matchers.handcrafted.tracking import repeated_line_tracking
 from openveinnet.matchers.handcrafted.wide_lines import wide_lines
 
@@ -29,15 +37,24 @@ def _packed(veins: Bools) -> Bytes:
     return pack(veins)
 
 
-class MiuraMatcher(Matcher):
+class _VeinMatcher(Matcher):
+    """A template is a map of veins, a bit a pixel."""
+
+    SIZE: tuple[int, int]
+
+    def __init__(self, name: str, detect: Detector) -> None:
+        self.name, self._detect = name, detect
+
+    def veins_in(self, template: Bytes) -> Bools:
+        return unpack(template, self.SIZE)
+
+
+class MiuraMatcher(_VeinMatcher):
     """Veins of the straightened, masked finger, compared over shifts. Scores run from 0 to 0.5."""
 
     SIZE = (ROWS, 192)
     REACH = (18, 28)
     TRIM = (6, 16)
-
-    def __init__(self, name: str, detect: Detector) -> None:
-        self.name, self._detect = name, detect
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
         crop = crop_finger(image, geometry, self.SIZE)
@@ -49,14 +66,14 @@ class MiuraMatcher(Matcher):
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
         return miura_scores(probes, references, self.REACH, self.TRIM)
 
+    def align_templates(self, probe: Bytes, reference: Bytes) -> Alignment:
+        return miura_alignment(self.veins_in(probe), self.veins_in(reference), self.REACH, self.TRIM)
 
-class PlainMatcher(Matcher):
+
+class PlainMatcher(_VeinMatcher):
     """As the OpenVeinNet paper runs these methods: no mask, no shifts. Scores run from −1 to 1."""
 
     SIZE = (100, 300)
-
-    def __init__(self, name: str, detect: Detector) -> None:
-        self.name, self._detect = name, detect
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
         crop = crop_finger(image, geometry, self.SIZE)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numba
 import numpy as np
 from numba.extending import intrinsic
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.compiling import compiled
 from openveinnet.cores import on_all_cores
+from openveinnet.matchers.alignment import Alignment, Segment
 
 Words = NDArray[np.uint64]
 
@@ -22,6 +24,11 @@ def pack(veins: Bools) -> Bytes:
     """A map column by column, the top pixel in the lowest bit, filled up to whole words."""
     packed = np.packbits(veins.T, bitorder="little")
     return np.pad(packed, (0, -len(packed) % 8))
+
+
+def unpack(template: Bytes, size: tuple[int, int]) -> Bools:
+    rows, columns = size
+    return np.unpackbits(template, count=rows * columns, bitorder="little").reshape(columns, rows).T > 0
 
 
 def miura_scores(probes: Bytes, references: Bytes, reach: tuple[int, int], trim: tuple[int, int]) -> Floats:
@@ -37,6 +44,22 @@ def miura_scores(probes: Bytes, references: Bytes, reach: tuple[int, int], trim:
         return (_slide(rows, right, *reach, *trim) + _slide(right, rows, *reach, *trim).T) / np.float32(2)
 
     return np.concatenate(on_all_cores(score, np.array_split(left, max(len(left) // _PROBES_A_THREAD, 1))))
+
+
+def miura_alignment(
+    probe: Bools, reference: Bools, reach: tuple[int, int], trim: tuple[int, int]
+) -> Alignment:
+    """Where `miura_scores` lays the trimmed probe on the reference, which gives one of its two halves."""
+    inner = np.s_[trim[0] : -trim[0], trim[1] : -trim[1]]
+    window, area = probe[inner], np.pad(reference, [(side, side) for side in reach])[inner]
+    overlaps = np.rint(cv2.matchTemplate(area.astype(np.float32), window.astype(np.float32), cv2.TM_CCORR))
+    left, top = map(int, np.unravel_index(overlaps.T.argmax(), overlaps.T.shape))  # ties fall as in `_slide`
+    beneath = area[top : top + window.shape[0], left : left + window.shape[1]]
+    cells = np.zeros(probe.shape, np.float32)
+    cells[inner] = (window & beneath) / max(window.sum() + beneath.sum(), 1)
+    rows, columns = probe.shape
+    margin, slide, roll = trim[1] / columns, (reach[1] - left) / columns, (reach[0] - top) / rows
+    return Alignment([Segment(margin, 1 - margin, slide, roll, float(cells.sum()))], cells)
 
 
 def correlations(probes: Bytes, references: Bytes, pixels: int) -> Floats:
