@@ -68,7 +68,7 @@ def run(monkeypatch, tmp_path, capsys):
 
 def test_every_finding_is_named(run, tmp_path):
     root = write_fingers(tmp_path / "set", names=("=1+1", "José", "c", "d", "e", "f"), shots=4)
-    assert run("inspect set")[1].count(": none") == 5
+    assert run("inspect set")[1].count(": none") == 7
     shutil.move(root / "c" / "0.png", root / "d" / "moved.png")
     Image.open(root / "e" / "0.png").convert("RGB").save(root / "e" / "copy.bmp")
     write_picture(root / "f" / "stranger.png", finger=99)
@@ -118,3 +118,46 @@ def test_a_dataset_too_small_to_evaluate_is_still_inspected(run, tmp_path, names
         len(names) * shots,
         [],
     )
+
+
+@pytest.mark.parametrize("shots", [2, 4])
+@pytest.mark.parametrize("moved", [0, 1])
+def test_a_swap_accuses_two_captures_only(run, tmp_path, shots, moved):
+    for finger, name in enumerate("abcdefgh"):
+        for shot in range(shots):
+            folder = {"a": "b", "b": "a"}.get(name, name) if shot == moved else name
+            write_picture(tmp_path / "set" / folder / f"{name}_{shot}.png", finger, shot)
+    found = json.loads(run("inspect set --json")[1])
+    swapped = [str(tmp_path / f"set/{name}_{moved}.png") for name in ("a/b", "b/a")]
+    assert [[each["path"] for each in swap] for swap in found["swapped"]] == [swapped]
+    assert sorted(each["path"] for each in found["mislabelled"]) == swapped and not found["same_finger"]
+    assert f"a/b_{moved}.png and b/a_{moved}.png" in run("inspect set")[1]
+
+
+def test_one_finger_under_two_labels(run, tmp_path):
+    write_fingers(tmp_path / "set", names="abcdef")
+    for shot in 2, 3:
+        write_picture(tmp_path / f"set/again/{shot}.png", 3, shot)
+    found = json.loads(run("inspect set --json --out out")[1])
+    assert [each["fingers"] for each in found["same_finger"]] == [["again", "d"]] and not found["mislabelled"]
+    assert "again and d score" in run("inspect set")[1]
+
+
+def test_embeddings_shortlist_the_second_label(tmp_path, monkeypatch):
+    monkeypatch.setattr("openveinnet.inspection.twins._SHORTLIST", 3)
+    write_dataset(tmp_path, people=4, fingers=2, sessions=1, captures=2, kind="crop", seed=0)
+    dataset = load_dataset(tmp_path)
+    first, *others = dataset.captures
+    relabelled = dataset.subset([*others, replace(first, person="z", finger="z")])
+    found = inspect_dataset(relabelled, load_matcher("v1"))
+    assert [twins.fingers for twins in found.twins] == [(first.finger, "z")]
+
+
+def test_a_name_that_no_font_has_points_to_its_row(run, tmp_path, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("openveinnet.reports.lettering._installed", list)
+    monkeypatch.setattr("PIL.ImageDraw.ImageDraw.text", lambda self, place, text, *rest: drawn.append(text))
+    write_fingers(tmp_path / "set", names=("José", "张三"))
+    run("inspect set --out out")
+    assert drawn == ["José", "1.png", "quality.csv row 4", "1.png"]
+    assert "张三" in (tmp_path / "out/quality.csv").read_text("utf-8").splitlines()[3]

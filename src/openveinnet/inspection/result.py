@@ -12,6 +12,8 @@ from openveinnet.datasets import Capture, Dataset
 from openveinnet.evaluation.extraction import Failure
 from openveinnet.inspection.quality import Quality
 from openveinnet.inspection.suspects import Suspect
+from openveinnet.inspection.swaps import Swap
+from openveinnet.inspection.twins import Twins
 
 INSPECTION_VERSION = 1
 
@@ -38,6 +40,8 @@ class Inspection:
     pictures: dict[Capture, Picture] = field(repr=False)
     failures: tuple[Failure, ...]
     suspects: tuple[Suspect, ...]
+    swaps: tuple[Swap, ...]
+    twins: tuple[Twins, ...]
 
     def qualities(self) -> dict[str, list[float]]:
         """Each measure's values over the readable captures."""
@@ -75,6 +79,8 @@ class Inspection:
             "duplicates": [[str(capture.path) for capture in group] for group in self.duplicates()],
             "mislabelled": [_suspect(suspect) for suspect in self.suspects if suspect.resembles],
             "unmatched": [_suspect(suspect) for suspect in self.suspects if not suspect.resembles],
+            "swapped": [list(map(_capture, swap)) for swap in self.swaps],
+            "same_finger": [{"fingers": list(twins.fingers), "score": twins.score} for twins in self.twins],
             "images": [
                 _capture(capture) | picture.quality._asdict() for capture, picture in self.pictures.items()
             ],

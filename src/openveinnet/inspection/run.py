@@ -1,16 +1,21 @@
 """Read each capture of a dataset once, and take from it all that an inspection needs."""
 
 import hashlib
+from contextlib import suppress
 
 from openveinnet.arrays import Floats
 from openveinnet.capture import Kind, Pose
 from openveinnet.datasets import Capture, Dataset
+from openveinnet.errors import CaptureRefusedError
 from openveinnet.evaluation.extraction import extract_all, sample_images
-from openveinnet.evaluation.protocols.labels import Labels, count_genuine
+from openveinnet.evaluation.protocols.labels import count_genuine
 from openveinnet.inspection.quality import measure_quality
 from openveinnet.inspection.result import Inspection, Picture
+from openveinnet.inspection.scores import Scores
 from openveinnet.inspection.sheet import CROP_SIZE
 from openveinnet.inspection.suspects import find_suspects
+from openveinnet.inspection.swaps import find_swaps
+from openveinnet.inspection.twins import find_twins
 from openveinnet.matchers import Matcher
 from openveinnet.progress import progress_bar
 from openveinnet.reports.pictures import evened
@@ -33,7 +38,9 @@ def inspect_dataset(
     pictures: dict[Capture, Picture] = {}
 
     def look(capture: Capture, image: Floats) -> None:
-        crop = matcher.finger_cropper().crop(image, geometry, CROP_SIZE) if crops else None
+        crop = None
+        with suppress(CaptureRefusedError):
+            crop = matcher.finger_cropper().crop(image, geometry, CROP_SIZE) if crops else None
         pictures[capture] = Picture(
             size=(image.shape[1], image.shape[0]),
             quality=measure_quality(image),
@@ -43,12 +50,16 @@ def inspect_dataset(
 
     with progress_bar(f"Reading {len(captures):,} captures", len(captures), progress) as advance:
         extraction = extract_all(captures, matcher, geometry, lambda: advance(1), look)
-    labels = Labels.of(dataset, extraction.acquired)
+    scores = Scores.of(dataset, matcher, extraction)
+    swaps, suspects = find_swaps(find_suspects(scores, progress), scores.captures) if scores else ([], [])
+    twins = find_twins(scores, {suspect.capture for suspect in suspects}, progress) if scores else []
     return Inspection(
         dataset=dataset,
         geometry=geometry,
         matcher=matcher.name,
         pictures={capture: pictures[capture] for capture in captures if capture in pictures},
         failures=extraction.failures,
-        suspects=tuple(find_suspects(captures, matcher, extraction.templates, labels, progress)),
+        suspects=tuple(suspects),
+        swaps=tuple(swaps),
+        twins=tuple(twins),
     )

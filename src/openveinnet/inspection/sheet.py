@@ -2,14 +2,15 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
 from openveinnet.datasets import Capture
 from openveinnet.inspection.result import Inspection
+from openveinnet.reports.lettering import BUNDLED, USUAL_FONT, font_for, spelled_out
 from openveinnet.text import printable
 
 CROP_SIZE = (48, 120)
@@ -17,16 +18,25 @@ CROP_SIZE = (48, 120)
 _COLUMNS, _ROWS = 12, 20
 _GAP, _CAPTION = 6, 18
 _CELL = (CROP_SIZE[1] + _GAP, CROP_SIZE[0] + _CAPTION + _GAP)
-_COLOURS = {"mislabelled?": "#c2283c", "unmatched": "#a0459b", "duplicate": "#0a66b7", "failed": "#b35400"}
+_COLOURS = {
+    "mislabelled?": "#c2283c",
+    "unmatched": "#a0459b",
+    "two labels?": "#00795a",
+    "duplicate": "#0a66b7",
+    "failed": "#b35400",
+}
+_BOLD = BUNDLED / "DejaVuSans-Bold.ttf"
 
 
 def contact_sheets(inspection: Inspection) -> Iterator[bytes]:
     """PNG files. A finger's name stands under its first crop, and file names under the others."""
-    marks = {capture.path: "duplicate" for group in inspection.duplicates() for capture in group}
+    twins = {finger for each in inspection.twins for finger in each.fingers}
+    marks = {c.path: "two labels?" for c in inspection.dataset.captures if c.finger in twins}
+    marks |= {capture.path: "duplicate" for group in inspection.duplicates() for capture in group}
     marks |= {s.capture.path: "mislabelled?" if s.resembles else "unmatched" for s in inspection.suspects}
     marks |= {failure.path: "failed" for failure in inspection.failures}
-    folder = Path(matplotlib.get_data_path(), "fonts", "ttf")
-    plain, bold = (ImageFont.truetype(folder / f"DejaVuSans{face}.ttf", 11) for face in ("", "-Bold"))
+    bold = _font(_BOLD)
+    csv_rows = {capture: row for row, capture in enumerate(inspection.pictures, 2)}
     rows = _rows(inspection.dataset.captures)
     for start in range(0, len(rows), _ROWS):
         page = rows[start : start + _ROWS]
@@ -45,10 +55,13 @@ def contact_sheets(inspection: Inspection) -> Iterator[bytes]:
                     draw.rectangle((left, top, left + bold.getlength(mark) + 6, top + 14), _COLOURS[mark])
                     draw.text((left + 3, top), mark, "white", bold)
                 leads = not across or row[across - 1].finger != capture.finger
-                text, font, ink = (
-                    (capture.finger, bold, "#1c2430") if leads else (capture.path.name, plain, "#596575")
+                name, usual, ink = (
+                    (capture.finger, _BOLD, "#1c2430")
+                    if leads
+                    else (capture.path.name, USUAL_FONT, "#596575")
                 )
-                draw.text((left, top + CROP_SIZE[0] + 2), _fitted(printable(text), font), ink, font)
+                text, font = _caption(printable(name), usual, csv_rows.get(capture))
+                draw.text((left, top + CROP_SIZE[0] + 2), _fitted(text, font), ink, font)
         file = io.BytesIO()
         sheet.save(file, "PNG", compress_level=3)
         yield file.getvalue()
@@ -64,6 +77,18 @@ def _rows(captures: Sequence[Capture]) -> list[list[Capture]]:
         else:
             rows += (finger[start : start + _COLUMNS] for start in range(0, len(finger), _COLUMNS))
     return rows
+
+
+def _caption(name: str, usual: Path, csv_row: int | None) -> tuple[str, ImageFont.FreeTypeFont]:
+    """The name in a font that can draw it, or else where to read it. Escapes would seldom fit."""
+    if path := font_for(name, usual):
+        return name, _font(path)
+    return f"quality.csv row {csv_row}" if csv_row else spelled_out(name), _font(usual)
+
+
+@cache
+def _font(path: Path) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(path, 11)
 
 
 def _fitted(text: str, font: ImageFont.FreeTypeFont) -> str:

@@ -74,6 +74,10 @@ def _findings(inspection: Inspection) -> dict[str, list[str]]:
             for suspect in inspection.suspects
             if suspect.resembles
         ],
+        "Probably swapped": [f"{names[one.path]} and {names[other.path]}" for one, other in inspection.swaps],
+        "Probably one finger under two labels": [
+            f"{' and '.join(twins.fingers)} score {twins.score:.3f}" for twins in inspection.twins
+        ],
         "Unlike their own finger, and any other": [
             f"{names[suspect.capture.path]} scores {suspect.own_score:.3f} with its own finger"
             for suspect in inspection.suspects
