@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,8 +12,10 @@ import numpy as np
 
 from openveinnet.arrays import Bytes
 from openveinnet.datasets import Capture, Dataset
+from openveinnet.gallery import Gallery
 from openveinnet.synthetic import Sensor, capture
 
+SHOTS = 3
 SENSOR = Sensor.draw(2, "crop")
 GEOMETRY = {"kind": SENSOR.geometry.kind, "pose": SENSOR.geometry.pose}
 
@@ -34,6 +37,37 @@ def first_and_others(dataset: Dataset) -> tuple[dict[str, Capture], list[Capture
     """Each finger's first capture, by finger, and all the other captures."""
     first = {capture.finger: capture for capture in reversed(dataset.captures)}
     return dict(reversed(first.items())), [c for c in dataset.captures if first[c.finger] is not c]
+
+
+@dataclass(frozen=True)
+class Site:
+    location: str
+    key_file: str
+    matcher: str = "default"
+
+    def open(self) -> Gallery:
+        return Gallery(self.location, create=True, matcher=self.matcher, key_file=self.key_file)
+
+
+@dataclass(frozen=True)
+class Audit:
+    acknowledged: int
+    lost: int
+    half_written: int
+
+
+def audit(site: Site, acknowledged: list[int]) -> Audit:
+    """Each person who is there must have all their captures, and verify."""
+    with site.open() as gallery:
+        gallery.load()
+        present = {int(person.name): person for person in gallery.people()}
+        broken = [
+            number
+            for number, person in present.items()
+            if [finger.captures for finger in person.fingers] != [SHOTS]
+            or not gallery.verify(person.name, picture(number))
+        ]
+    return Audit(len(acknowledged), len(set(acknowledged) - present.keys()), len(broken))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Kill writers, race them and fill the disk: `python -m benchmarks.gallery_faults`."""
+"""Kill, race and freeze writers, fill the disk, and upset a server: `python -m benchmarks.gallery_faults`."""
 
 import argparse
 import multiprocessing
@@ -7,51 +7,19 @@ import resource
 import time
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import count
 
 from sqlalchemy import Engine, event
 
-from benchmarks.gallery_common import GEOMETRY, figure, picture, scratch_folder
+from benchmarks.gallery_common import GEOMETRY, SHOTS, Audit, Site, audit, figure, picture, scratch_folder
+from benchmarks.gallery_stalls import administrator, crowd, freeze_writer, stop_and_copy, swap_under_server
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.gallery import ConflictError, Gallery, GalleryError
 
-SHOTS = 3
 _PATIENCE = 120  # seconds
 
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(["benchmarks.gallery_common", "openveinnet.gallery", "alembic.command"])
-
-
-@dataclass(frozen=True)
-class Site:
-    location: str
-    key_file: str
-    matcher: str = "default"
-
-    def open(self) -> Gallery:
-        return Gallery(self.location, create=True, matcher=self.matcher, key_file=self.key_file)
-
-
-@dataclass(frozen=True)
-class Audit:
-    acknowledged: int
-    lost: int
-    half_written: int
-
-
-def audit(site: Site, acknowledged: list[int]) -> Audit:
-    """Each person who is there must have all their captures, and verify."""
-    with site.open() as gallery:
-        gallery.load()
-        present = {int(person.name): person for person in gallery.people()}
-        broken = [
-            number
-            for number, person in present.items()
-            if [finger.captures for finger in person.fingers] != [SHOTS]
-            or not gallery.verify(person.name, picture(number))
-        ]
-    return Audit(len(acknowledged), len(set(acknowledged) - present.keys()), len(broken))
 
 
 def _enroll(gallery: Gallery, number: int, pipe) -> None:
@@ -169,6 +137,7 @@ def main() -> None:
     parser.add_argument("--matcher", default="default")
     parser.add_argument("--postgres", nargs=2, metavar="URL", help="two empty databases, in place of SQLite")
     parser.add_argument("--small-disk", metavar="DIR", help="on a file system of about 16 MB, to be filled")
+    parser.add_argument("--freeze", metavar="URL", help="an empty PostgreSQL database, for a frozen client")
     options = parser.parse_args()
     with scratch_folder() as folder:
         places = [
@@ -186,6 +155,21 @@ def main() -> None:
         acknowledged, refusals = fill_disk(filled, None if options.small_disk else 8 << 20)
         _print("full disk" if options.small_disk else "file size limit", audit(filled, acknowledged))
         print(f"  refused with: {refusals[0]}")
+
+        stopped, swapped, crowded, frozen = (
+            Site(str(place), str(folder / "key"), options.matcher)
+            for place in (folder / "d.db", folder / "e.db", folder / "f.db", options.freeze)
+        )
+        _print("SIGTERM, then a copy", stop_and_copy(stopped))
+        restored, aside = swap_under_server(swapped)
+        _print("restored under a server", restored)
+        _print("  the file moved aside", aside)
+        with administrator(crowded) as client:
+            status, left = crowd(client.base_url)
+        figure("520 idle and slow connections: a reader's status, left open", f"{status}, {left}", "200, 0")
+        if options.freeze:
+            waited = freeze_writer(frozen)
+            figure("a decision behind a frozen client (s)", f"{waited:.1f}" if waited else "fails", "≤ 10")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,9 @@
 
 import pytest
 
-from benchmarks.gallery_faults import Audit, Site, audit, fill_disk, kill_writers, race_writers
+from benchmarks.gallery_common import Audit, Site, audit
+from benchmarks.gallery_faults import fill_disk, kill_writers, race_writers
+from benchmarks.gallery_stalls import freeze_writer, stop_and_copy, swap_under_server
 from tests.gallery.fixtures import MODEL, on_both
 
 
@@ -28,3 +30,16 @@ def test_a_full_disk_loses_nothing(site):
     assert audit(site, acknowledged) == Audit(len(acknowledged), 0, 0)
     with site.open() as gallery:
         assert len(gallery.people()) == len(acknowledged)
+
+
+def test_a_stopped_server_leaves_one_whole_file(site):
+    assert stop_and_copy(site) == Audit(3, 0, 0)
+
+
+def test_a_server_follows_a_gallery_that_is_restored_in_its_place(site):
+    assert swap_under_server(site) == (Audit(3, 0, 0), Audit(3, 0, 0))
+
+
+@pytest.mark.parametrize("location", ["postgres"], indirect=True)
+def test_a_frozen_client_stops_no_door(site):
+    assert freeze_writer(site) is not None

@@ -1,3 +1,4 @@
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -6,6 +7,7 @@ import httpx
 import pytest
 
 from benchmarks.gallery_common import picture
+from benchmarks.gallery_stalls import crowd
 from benchmarks.service import serving
 from openveinnet import Gallery, InputError
 from openveinnet.service import Listener
@@ -80,6 +82,43 @@ def test_people_are_enrolled_and_managed(start, gallery):
     assert admin.delete("/v1/people?name=01&finger=").status_code == 400
     assert admin.delete("/v1/people?name=01").json() == {"removed": 2}
     assert names(gallery) == ["person-1", "person-2"]
+
+
+def test_calls_that_erase_or_rename_refuse_what_they_do_not_know(start, gallery):
+    admin, _ = start()
+    for answer in (
+        admin.delete("/v1/people?name=person-1&fingr=left"),
+        admin.delete("/v1/people?name=person-1&name=person-2"),
+        admin.request("DELETE", "/v1/people?name=person-1", data={"finger": "left"}),
+        admin.patch("/v1/people?name=person-1&new_name=thumb&Finger=default"),
+    ):
+        assert answer.status_code == 400
+    assert names(gallery) == ["person-1", "person-2"]
+    assert admin.get("/v1/people?_=1").status_code == 200
+
+
+def test_idle_and_slow_connections_are_closed_and_keep_no_reader_out(start, monkeypatch):
+    monkeypatch.setattr("openveinnet.service.connections.PATIENCE_SECONDS", 2)
+    for module in "connections", "listener":
+        monkeypatch.setattr(f"openveinnet.service.{module}.MAX_CONNECTIONS", 20)
+    _, reader = start()
+    assert crowd(reader.base_url, 30) == (200, 0)
+    with socket.create_connection((reader.base_url.host, reader.base_url.port), 30) as stalled:
+        head = (
+            f"POST /v1/identify HTTP/1.1\r\nHost: x\r\nAuthorization: {reader.headers['Authorization']}\r\n"
+        )
+        form = "Content-Type: multipart/form-data; boundary=b\r\nContent-Length: 9999\r\n\r\n--b"
+        stalled.sendall((head + form).encode())
+        assert stalled.recv(1) == b""
+
+
+@on_both
+def test_health_says_when_no_decision_could_be_logged(start, location, monkeypatch):
+    monkeypatch.setattr("openveinnet.gallery.gallery.SILENT_SECONDS", -1.8)
+    _, reader = start()
+    with Gallery(location) as other, other.store.records(write=True, long=True):
+        assert reader.get("/health").status_code == 503
+    assert reader.get("/health").status_code == 200
 
 
 def test_failures_have_a_status_and_a_reason_and_are_no_match(start, gallery):

@@ -1,5 +1,9 @@
 """Options that the commands around a gallery share."""
 
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -64,6 +68,16 @@ KeepImagesOption = Annotated[
 ]
 
 EXTRAPOLATED = "this threshold is extrapolated: its rate per comparison is below any that was measured"
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C and SIGTERM both end the block in good order, closing what it opened."""
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, before)
+        yield
 
 
 def counted(count: int, noun: str) -> str:

@@ -14,6 +14,7 @@ from openveinnet.cli.deployment import (
     KeepImagesOption,
     KeyFileOption,
     ShortlistOption,
+    until_stopped,
 )
 
 
@@ -67,6 +68,7 @@ def serve(
         pose=pose,
     )
     with (
+        until_stopped(),
         service.Listener(host, port, tls_cert, tls_key) as listener,
         Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery,
     ):

@@ -25,7 +25,7 @@ from openveinnet.gallery.preview import Preview, preview_of
 from openveinnet.gallery.results import Attempt, Calibration, Enrolment, Identification, Person, Verification
 from openveinnet.gallery.samples import described, read_sample, read_samples, sensor_geometry
 from openveinnet.gallery.search import DEFAULT_FPIR, SHORTLIST, Index, ranked
-from openveinnet.gallery.storage.database import Location, connect
+from openveinnet.gallery.storage.database import SILENT_SECONDS, Location, connect
 from openveinnet.gallery.storage.records import stacked
 from openveinnet.gallery.storage.store import Store
 from openveinnet.matchers import (
@@ -91,6 +91,12 @@ class Gallery:
         with self.store.records() as records:
             self._index.load(records, self.store.matcher(records))
 
+    def check_health(self) -> None:
+        """Raises `GalleryError` if an attempt could not be decided and logged within seconds."""
+        self.load()
+        with self.store.database.transaction(write=True, wait=SILENT_SECONDS + 2):
+            pass
+
     def enroll(
         self,
         name: str,
@@ -122,6 +128,8 @@ class Gallery:
                     with self.store.records(write=True) as records:
                         events.note(records, by, "enroll", outcome="refused")
                 raise
+            first = captures[0].template[None]
+            matcher.compare(first, first)  # the first comparison may compile for longer than a write may take
             with self.store.records(write=True) as records:
                 if records.settings == settings:
                     if settings.geometry is None:

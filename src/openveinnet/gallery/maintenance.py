@@ -43,7 +43,7 @@ def back_up(store: Store, path: Path) -> None:
 def restore(backup: Store, database: Database, *, overwrite: bool) -> None:
     if not database.exists():
         database.make()
-    with database.transaction(write=True) as target:
+    with database.transaction(write=True, long=True) as target:
         if holds_gallery(target, database.name):
             if not overwrite:
                 raise ConflictError(f"{database.name} holds a gallery; give --replace to overwrite it")
@@ -76,7 +76,7 @@ def change_key(store: Store, key_file: Path | None) -> Path:
     """The new key is on disk before the commit and the old one stays, so a crash strands nothing."""
     if store.key_file and not key_file:
         raise InputError("this gallery's key is named by --key-file; name the new one with --new-key-file")
-    with store.records(write=True) as old:
+    with store.records(write=True, long=True) as old:
         new = replace(old, key=provide_key(key_file))
         if new.key.id == old.key.id:
             raise InputError(f"{new.key.path} is the present key; name a new file")
@@ -93,7 +93,7 @@ def change_key(store: Store, key_file: Path | None) -> Path:
 
 def migrate(store: Store, matcher: ModelMatcher, *, drop_missing: bool) -> int:
     """Make every template anew from its kept image. Returns how many captures were moved."""
-    with store.records(write=True) as old:
+    with store.records(write=True, long=True) as old:
         _drop_imageless(old, drop_missing)
         identity, new = matcher.model_identity(), replace(old)
         geometry = _geometry_for(matcher, store, old)

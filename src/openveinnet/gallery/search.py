@@ -1,5 +1,6 @@
 """Search a gallery: embeddings in memory make a shortlist, and the matcher scores its stored templates."""
 
+import time
 from collections.abc import Iterator
 from threading import Lock
 
@@ -29,6 +30,7 @@ class Index:
         self._lock = Lock()
         self._edition: str | None = None
         self._revision = self._size = 0
+        self._followed = 0.0
         self._rows = np.empty((0, 2), np.int64)  # the capture's id and its person's
         self._vectors = np.empty((0, 0), np.float32)
 
@@ -51,17 +53,18 @@ class Index:
     def _follow(self, records: Records, matcher: ModelMatcher) -> None:
         """An update that is cut short is made again in full by the next call."""
         edition, revision = records.settings.edition, records.last_id(changes)
-        if edition != self._edition:
+        # A later transaction that sees fewer changes reads an older copy, which was put in the file's place.
+        if edition != self._edition or (revision < self._revision and records.began > self._followed):
             self._edition, self._size = None, 0
             self._vectors = np.empty((0, matcher.model.embedding_size), np.float32)
             self._reserve(records.count(captures))
             self._append(matcher, records.pages())
-            self._edition, self._revision = edition, revision
+            self._edition, self._revision, self._followed = edition, revision, time.monotonic()
         elif revision > self._revision:
             changed = select(changes.c.person_id).where(changes.c.id > self._revision)
             self._drop(list(records.connection.scalars(changed)))
             self._append(matcher, records.pages(captures.c.person_id.in_(changed)))
-            self._revision = revision
+            self._revision, self._followed = revision, time.monotonic()
 
     def _drop(self, person_ids: list[int]) -> None:
         """The last rows fill the gaps."""

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, File, Form, Query
 
 from openveinnet.gallery import Enrolment, Event, Person
 from openveinnet.service.context import InContext
-from openveinnet.service.guard import BEARER, AdminRoute, Caller
+from openveinnet.service.guard import BEARER, AdminRoute, Caller, only_known_parameters
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
 
@@ -68,13 +68,13 @@ def people(
     return People(found[:limit], len(found) > limit)
 
 
-@router.patch("/people", status_code=204)
+@router.patch("/people", status_code=204, dependencies=[Depends(only_known_parameters)])
 def rename(context: InContext, caller: Caller, name: str, new_name: str, finger: str | None = None) -> None:
     """Rename a person or, with `finger`, give that finger the label `new_name`."""
     context.gallery.rename(name, new_name, finger, by=caller.holder)
 
 
-@router.delete("/people")
+@router.delete("/people", dependencies=[Depends(only_known_parameters)])
 def remove(context: InContext, caller: Caller, name: str, finger: str | None = None) -> Removal:
     """Erase a person or one of their fingers. `removed` counts captures."""
     return Removal(context.gallery.remove(name, finger, by=caller.holder))

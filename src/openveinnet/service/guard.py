@@ -8,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
+from openveinnet.errors import InputError
 from openveinnet.gallery import Access, Gallery, Role
 
 BEARER = HTTPBearer(auto_error=False, description="An access key, from `serve` or `gallery grant`.")
@@ -37,6 +38,18 @@ class KeyedRoute(APIRoute):
 
 class AdminRoute(KeyedRoute):
     roles = ("admin",)
+
+
+async def only_known_parameters(request: Request) -> None:
+    """For calls that erase or rename, where a misspelt `finger` would hit the whole person."""
+    known = [field.alias for field in request.scope["route"].dependant.query_params]
+    for name in request.query_params:
+        if name not in known:
+            raise InputError(f"unknown parameter {name[:40]!r}; this call takes {', '.join(known)}")
+        if len(request.query_params.getlist(name)) > 1:
+            raise InputError(f"the parameter {name} is given more than once")
+    if (await request.body()).strip() not in (b"", b"{}", b"null"):
+        raise InputError(f"this call takes no body; give {', '.join(known)} in the query")
 
 
 def _holder(request: Request, token: str) -> Access | None:

@@ -14,8 +14,7 @@ from starlette.formparsers import MultiPartParser
 
 from openveinnet.cores import small_matrices
 from openveinnet.errors import InputError
-
-_MAX_CONNECTIONS = 512
+from openveinnet.service.connections import MAX_CONNECTIONS, Connection
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +61,9 @@ class Listener:
                 log_level="warning",
                 access_log=False,  # queries hold names
                 server_header=False,
-                limit_concurrency=_MAX_CONNECTIONS,
+                http=Connection,
+                ws="none",
+                limit_concurrency=MAX_CONNECTIONS + 1,
                 timeout_graceful_shutdown=10,
                 ssl_certfile=self._certificate,
                 ssl_keyfile=self._key,

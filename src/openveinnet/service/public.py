@@ -23,8 +23,8 @@ async def page() -> FileResponse:
 
 @router.get("/health", responses={503: DOCUMENTED[503]})
 def health(context: InContext) -> dict[str, str]:
-    """Whether the database answers, and its schema, key and settings are sound."""
-    context.gallery.load()
+    """Whether the database answers and can be written, and its schema, key and settings are sound."""
+    context.gallery.check_health()
     return {"status": "ok"}
 
 

@@ -2,14 +2,15 @@
 
 import os
 import sqlite3
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from threading import Lock
+from threading import Event, Lock, Thread
 from typing import Any, ClassVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, make_url
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from openveinnet.errors import InputError
@@ -17,14 +18,17 @@ from openveinnet.gallery.errors import GalleryError
 
 Location = str | os.PathLike[str]
 
-_WAIT_SECONDS = 60
+WAIT_SECONDS = 60
+SILENT_SECONDS = 5
+"""PostgreSQL ends a write whose client has said nothing for this long, as every door waits behind it."""
+
+_LOG_BYTES = 4 << 20  # where SQLite's own checkpoints would begin
 
 
 class Database(ABC):
     """`name` is fit for messages: it holds no password."""
 
     _begin_reading: ClassVar[str]
-    _begin_writing: ClassVar[str]
 
     def __init__(self, name: str, engine: Engine) -> None:
         self.name = name
@@ -32,12 +36,21 @@ class Database(ABC):
         self._turn = Lock()  # this process's writers queue here, as SQLite's own waiting is by polling
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[Connection]:
-        """Commits at the end, durably, or rolls back. Whatever the database reports is a `GalleryError`."""
-        with self._turn if write else nullcontext(), self._connection() as connection:
-            connection.exec_driver_sql(self._begin_writing if write else self._begin_reading)
-            yield connection
-            connection.commit()
+    def transaction(
+        self, *, write: bool = False, long: bool = False, wait: float = WAIT_SECONDS
+    ) -> Iterator[Connection]:
+        """Commits at the end, durably, or rolls back. Whatever the database reports is a `GalleryError`.
+
+        A write waits about `wait` seconds for its turn. Only a `long` one may compute for `SILENT_SECONDS`.
+        """
+        with self._in_turn(wait) if write else nullcontext(), self._connection() as connection:
+            if write:
+                with self._writing(connection, long, wait):
+                    yield connection
+            else:
+                connection.exec_driver_sql(self._begin_reading)
+                yield connection
+                connection.commit()
 
     def close(self) -> None:
         self._engine.dispose()
@@ -57,6 +70,19 @@ class Database(ABC):
     def erase(self, *, rewrite: bool) -> None:
         """Get deleted bytes out of the files. Only rewriting them, which blocks writers, leaves no trace."""
 
+    @abstractmethod
+    def _writing(self, connection: Connection, long: bool, wait: float) -> AbstractContextManager[None]:
+        """Takes the write lock, and commits."""
+
+    @contextmanager
+    def _in_turn(self, wait: float) -> Iterator[None]:
+        if not self._turn.acquire(timeout=wait):
+            raise GalleryError(f"cannot use the gallery {self.name}: a write has held it for {wait:g} s")
+        try:
+            yield
+        finally:
+            self._turn.release()
+
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
         try:
@@ -68,13 +94,23 @@ class Database(ABC):
 
 
 class Sqlite(Database):
+    """No connection outlasts its transaction, and the last to close folds the write-ahead log into the file.
+
+    So a gallery at rest is one whole file, and each transaction uses the file that is at the path by then.
+    """
+
     _begin_reading = "BEGIN"
-    _begin_writing = "BEGIN IMMEDIATE"
 
     def __init__(self, path: Path, name: str | None = None) -> None:
         self._path = path.absolute()
         url = URL.create("sqlite", database=str(self._path))
-        super().__init__(name or str(path), create_engine(url, creator=self._connect, hide_parameters=True))
+        engine = create_engine(url, creator=self._connect, poolclass=NullPool, hide_parameters=True)
+        super().__init__(name or str(path), engine)
+
+    def close(self) -> None:
+        if self._logged_bytes():  # two connections that close at once each leave the log to the other
+            with suppress(sqlite3.Error), closing(self._connect()) as connection:
+                connection.execute("PRAGMA user_version")
 
     def make(self) -> None:
         try:
@@ -97,32 +133,75 @@ class Sqlite(Database):
         return self._path.stat().st_size
 
     def erase(self, *, rewrite: bool) -> None:
-        with self._turn, self._connection() as connection:
-            try:
-                if rewrite:
+        try:
+            if rewrite:
+                with self._in_turn(WAIT_SECONDS), self._connection() as connection:
                     connection.exec_driver_sql("VACUUM")
-            finally:
-                busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-            if busy:
+        finally:
+            self._empty_log()
+
+    @contextmanager
+    def _writing(self, connection: Connection, long: bool, wait: float) -> Iterator[None]:
+        opened = self._file()
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(1000 * wait)}")
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield
+        if opened and self._file() == opened:
+            connection.commit()
+        if not opened or self._file() != opened:
+            raise GalleryError(f"{self.name} was moved or replaced during a write; try again")
+        if self._logged_bytes() > _LOG_BYTES:
+            with suppress(GalleryError):  # the commit stands
+                self._checkpoint()
+
+    def _checkpoint(self) -> int:
+        """Copies the log into the file as far as readers allow, and returns the log's length in pages.
+
+        It holds the write lock meanwhile: before 3.51.3, SQLite can lose a commit that meets a checkpoint
+        (the "WAL-reset bug"). So its automatic ones are off, and no mode that may do without the lock is
+        used. The checkpoint of the last connection to close is safe, as it has the file to itself.
+        """
+        with self._connection() as holder, self._connection() as worker:
+            holder.exec_driver_sql("BEGIN IMMEDIATE")
+            return int(worker.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()[1])
+
+    def _empty_log(self) -> None:
+        """A write after a full checkpoint starts the log anew, and cuts off what it held."""
+        deadline = time.monotonic() + WAIT_SECONDS
+        while self._logged_bytes():
+            pages = self._checkpoint()
+            with self.transaction(write=True) as connection:
+                connection.exec_driver_sql("PRAGMA user_version = 0")
+            if self._checkpoint() <= pages:
+                return
+            if time.monotonic() > deadline:
                 raise GalleryError(f"another process is still reading {self.name}")
+            time.sleep(0.1)
+
+    def _file(self) -> int | None:
+        with suppress(OSError):
+            return self._path.stat().st_ino or 1  # some file systems have no such numbers
+        return None
+
+    def _logged_bytes(self) -> int:
+        with suppress(OSError):
+            return Path(f"{self._path.resolve()}-wal").stat().st_size
+        return 0
 
     def _connect(self) -> sqlite3.Connection:
         uri = f"{self._path.as_uri()}?mode=rw"  # never creates the file
         connection = sqlite3.connect(
-            uri, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            uri, WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
-        for setting in "synchronous = FULL", "fullfsync = ON", "secure_delete = ON", "foreign_keys = ON":
-            connection.execute(f"PRAGMA {setting}")
+        connection.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; "
+            "PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 0"
+        )
         return connection
 
 
 class Postgres(Database):
     _begin_reading = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    # Each statement after the lock must see what its last holder committed. The lock's number is arbitrary.
-    _begin_writing = (
-        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
-        f"SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'; SELECT pg_advisory_xact_lock(1986357614)"
-    )
     _PERSONAL_TABLES = ("captures", "people", "events")
 
     def __init__(self, url: URL) -> None:
@@ -156,6 +235,40 @@ class Postgres(Database):
                     connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {', '.join(self._PERSONAL_TABLES)}")
                 finally:
                     connection.exec_driver_sql("RESET lock_timeout")
+
+    @contextmanager
+    def _writing(self, connection: Connection, long: bool, wait: float) -> Iterator[None]:
+        silent = round(1000 * SILENT_SECONDS)
+        connection.exec_driver_sql(
+            # Each statement after the lock must see what its last holder committed.
+            "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
+            f"SET LOCAL lock_timeout = {round(1000 * wait)}; "
+            f"SET LOCAL idle_in_transaction_session_timeout = {silent}; "
+            f"SET LOCAL tcp_user_timeout = {silent}; "  # for a client that freezes while it is sent rows
+            "SELECT pg_advisory_xact_lock(1986357614)"  # an arbitrary number
+        )
+        with _heartbeat(connection.connection.driver_connection) if long else nullcontext():
+            yield
+        connection.commit()
+
+
+@contextmanager
+def _heartbeat(connection: Any) -> Iterator[None]:
+    """Keeps a transaction alive for as long as this process runs. Threads may share psycopg's connections."""
+    done = Event()
+
+    def beat() -> None:
+        with suppress(connection.Error):  # the transaction's next statement reports it
+            while not done.wait(SILENT_SECONDS / 5):
+                connection.execute("SELECT 1", prepare=False)
+
+    thread = Thread(target=beat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def connect(location: Location) -> Database:

@@ -48,6 +48,8 @@ class Records:
     connection: Connection
     key: Key
     settings: Settings
+    began: float = 0.0
+    """By `time.monotonic`. The transaction sees all that was committed before."""
 
     def save_settings(self, settings: Settings) -> None:
         self.settings = settings

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,14 +57,15 @@ class Store:
                 raise GalleryError(f"there is no gallery at {self.name}; `enroll` creates one")
             self._create(first_matcher())
         elif version != schema.VERSIONS[-1]:
-            with self.database.transaction(write=True) as connection:
+            with self.database.transaction(write=True, long=True) as connection:
                 schema.upgrade(connection)
         with self.records():
             pass
 
     @contextmanager
-    def records(self, *, write: bool = False) -> Iterator[Records]:
-        with self.database.transaction(write=write) as connection:
+    def records(self, *, write: bool = False, long: bool = False) -> Iterator[Records]:
+        began = time.monotonic()
+        with self.database.transaction(write=write, long=long) as connection:
             schema.known_version(connection, self.name)
             header = connection.execute(_HEADER).first()
             if header is None:
@@ -74,7 +76,7 @@ class Store:
             settings = key.unseal(header.settings, SETTINGS_CONTEXT)
             if settings is None:
                 raise self._tampered("settings")
-            yield Records(self.name, connection, key, Settings.from_bytes(settings))
+            yield Records(self.name, connection, key, Settings.from_bytes(settings), began)
 
     def matcher(self, records: Records) -> ModelMatcher:
         """The gallery's own matcher, whatever this release ships."""
@@ -121,7 +123,7 @@ class Store:
 
     def _create(self, matcher: ModelMatcher) -> None:
         self.database.make()
-        with self.database.transaction(write=True) as connection:
+        with self.database.transaction(write=True, long=True) as connection:
             if holds_gallery(connection, self.name):
                 return  # another process was quicker
             schema.upgrade(connection)
