@@ -25,7 +25,7 @@ from sqlalchemy import (
 
 from openveinnet.gallery.errors import GalleryError
 
-VERSIONS = ("1",)
+VERSIONS = ("1", "2")
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 _ID = BigInteger().with_variant(Integer(), "sqlite")  # SQLite's own row id, which has 64 bits
@@ -53,6 +53,22 @@ captures = Table(
     Column("finger", Text, nullable=False),
     Column("template", LargeBinary, nullable=False),
     Column("image", LargeBinary),
+    Column("digest", Text),  # of the pixels, which tells a repeated capture even if its template differs
+)
+# What readers have seen lately. The reader is "" for callers without a key, and null for enrolments.
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("reader", Text, index=True),
+    Column("person_id", _ID),
+    Column("data", LargeBinary, nullable=False),
+)
+dirty_readers = Table(
+    "dirty_readers",
+    metadata,
+    Column("reader", Text, primary_key=True),
+    Column("since", Double, nullable=False),
 )
 # Whose captures changed, in order. Other processes follow it to keep their search index fresh.
 changes = Table(
