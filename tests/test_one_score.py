@@ -10,10 +10,10 @@ from openveinnet.synthetic import write_dataset
 from tests.capture.test_reading import FIRST, FORMS, SECOND, saved
 from tests.capture.test_refusals import THINGS, as_bytes
 from tests.gallery.fixtures import keys  # noqa: F401
-from tests.service.running import Client, grant, running
+from tests.service.running import Client, running
 
 
-@pytest.mark.parametrize("matcher", ["default", "embedding"])
+@pytest.mark.parametrize("matcher", ["default", "embedding", "v1"])
 def test_every_command_and_http_give_a_pair_one_score(matcher, tmp_path, monkeypatch, capsys):
     def ask(*words):
         assert cli.main([*map(str, words), "--json"]) in (0, 1)
@@ -37,7 +37,7 @@ def test_every_command_and_http_give_a_pair_one_score(matcher, tmp_path, monkeyp
     with (
         Gallery("gallery.db") as gallery,
         running(gallery) as url,
-        Client(url, grant(gallery, "tester", "admin")) as admin,
+        Client(url, gallery.grant("tester", "admin")) as admin,
     ):
         scores["HTTP verify"] = admin.ask("verify", probe.read_bytes(), name="Ann").json()["score"]
         searches["HTTP identify"] = admin.ask("identify", probe.read_bytes()).json()
@@ -49,12 +49,13 @@ def test_every_command_and_http_give_a_pair_one_score(matcher, tmp_path, monkeyp
 def test_http_reads_every_form_of_a_picture_and_refuses_an_empty_sensor(tmp_path):
     with Gallery(tmp_path / "gallery.db", create=True) as gallery, running(gallery) as url:
         gallery.enroll("Ann", [SECOND])
-        with Client(url, grant(gallery, "tester", "admin")) as admin:
+        with Client(url, gallery.grant("tester", "admin")) as admin:
             expected = gallery.verify("Ann", FIRST).score
             for form, make in FORMS.items():
                 if isinstance(image := make(), bytes):
                     answer = admin.ask("verify", image, name="Ann").json()
-                    assert answer["match"] and answer["score"] == pytest.approx(expected, abs=0.02), form
+                    slack = 0.02 if "JPEG" in form else 3e-3
+                    assert answer["match"] and answer["score"] == pytest.approx(expected, abs=slack), form
             empty = saved(as_bytes(THINGS["empty sensor"]), "PNG")
             for route in "enroll", "verify", "identify":
                 assert admin.ask(route, empty, name="Ann").status_code == 422
