@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from openveinnet import InputError
+from openveinnet import InputError, load_matcher
 from openveinnet.capture import Geometry, crop_finger, detect_geometry, read_capture
 from openveinnet.capture.v1.outline import COLUMNS, find_outline
 from openveinnet.datasets import load_dataset
@@ -90,3 +92,15 @@ def test_real_sensors_are_recognised_from_one_capture(shared, folder, kind, pose
 def test_the_pose_of_altered_frames_is_found(shared, folder, change, pose):
     images = [change(read_capture(each.path)) for each in load_dataset(shared / "data" / folder).captures[:8]]
     assert detect_geometry(images).pose == detect_geometry(images[2:4]).pose == pose
+
+
+def test_the_public_crop_takes_any_capture_and_is_the_matchers():
+    path = Path(__file__).parents[1] / "matchers" / "pinned" / "frame-1a.png"
+    matcher, image = load_matcher("v1"), read_capture(path)
+    expected = matcher.finger_cropper().crop(image, matcher.detect_geometry([image]), (64, 160))
+    for crop in crop_finger(path), crop_finger(path.read_bytes(), detect_geometry([path]), version=1):
+        assert np.array_equal(crop.pixels, expected.pixels) and np.array_equal(crop.usable, expected.usable)
+    with pytest.raises(InputError, match="no crop version 0"):
+        crop_finger(path, version=0)
+    with pytest.raises(InputError, match="height and width"):
+        crop_finger(path, size=(0, 160))

@@ -13,6 +13,7 @@ from openveinnet import cli, load_dataset, load_matcher
 from openveinnet.capture import read_capture
 from openveinnet.inspection import inspect_dataset
 from openveinnet.inspection.quality import measure_quality
+from openveinnet.reports import lettering
 from openveinnet.synthetic import write_dataset
 from tests.pictures import PixelMatcher, write_fingers, write_picture
 
@@ -41,7 +42,7 @@ def test_the_duplicate_in_sdumla_and_a_moved_capture(shared):
     dataset = load_dataset(shared / "data" / "sdumla")
     *captures, last = dataset.captures[36:90]
     moved = replace(last, person=captures[0].person, finger=captures[0].finger)
-    found = inspect_dataset(dataset.subset([*captures, moved]), load_matcher("default"))
+    found = inspect_dataset(dataset.subset([*captures, moved]), load_matcher("v1"))
     assert [[c.path.name for c in group] for group in found.duplicates()] == [["index_1.png", "index_2.png"]]
     assert [(suspect.capture, suspect.resembles.finger) for suspect in found.suspects] == [
         (moved, last.finger)
@@ -55,7 +56,7 @@ def test_the_shipped_model_finds_a_moved_capture_among_two_a_finger(tmp_path, mo
     dataset = load_dataset(tmp_path)
     first, *others = dataset.captures
     moved = replace(first, person=others[-1].person, finger=others[-1].finger)
-    found = inspect_dataset(dataset.subset([moved, *others]), load_matcher("default"))
+    found = inspect_dataset(dataset.subset([moved, *others]), load_matcher("v1"))
     assert [(suspect.capture, suspect.resembles) for suspect in found.suspects] == [(moved, others[0])]
 
 
@@ -153,11 +154,18 @@ def test_embeddings_shortlist_the_second_label(tmp_path, monkeypatch):
     assert [twins.fingers for twins in found.twins] == [(first.finger, "z")]
 
 
+def test_a_name_is_set_in_an_installed_font_that_has_it(monkeypatch):
+    fonts = [lettering.BUNDLED / name for name in ("gone.ttf", "cmr10.ttf", "STIXGeneral.ttf")]
+    monkeypatch.setattr(lettering, "_installed", lambda: fonts)
+    found = [lettering.font_for(name) for name in ("José", "\N{HIRAGANA LETTER NO}1", "张三")]
+    assert found == [lettering.USUAL_FONT, fonts[2], None]
+
+
 def test_a_name_that_no_font_has_points_to_its_row(run, tmp_path, monkeypatch):
     drawn = []
     monkeypatch.setattr("openveinnet.reports.lettering._installed", list)
     monkeypatch.setattr("PIL.ImageDraw.ImageDraw.text", lambda self, place, text, *rest: drawn.append(text))
     write_fingers(tmp_path / "set", names=("José", "张三"))
     run("inspect set --out out")
-    assert drawn == ["José", "1.png", "quality.csv row 4", "1.png"]
+    assert drawn == ["José", "1.png", "CSV row 4", "1.png"]
     assert "张三" in (tmp_path / "out/quality.csv").read_text("utf-8").splitlines()[3]

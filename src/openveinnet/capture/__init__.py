@@ -1,13 +1,13 @@
 """From an image file to a crop: read it, find the finger, straighten it, judge it.
 
-`check_quality`, `crop_finger` and `detect_geometry` are version 1's. Code that serves any matcher asks it.
+The functions here give version 1 unless told otherwise. Code that serves any matcher asks it for its own.
 """
 
 from openveinnet.capture.crop import Crop, Cropper
 from openveinnet.capture.geometry import Geometry, Kind, Pose
 from openveinnet.capture.reading import IMAGE_SUFFIXES, ImageSource, read_capture
-from openveinnet.capture.v1 import check_quality, crop_finger, detect_geometry
-from openveinnet.capture.versions import CROPPERS, cropper
+from openveinnet.capture.v1 import check_quality
+from openveinnet.capture.versions import CROPPERS, crop_finger, cropper, detect_geometry
 
 __all__ = [
     "CROPPERS",

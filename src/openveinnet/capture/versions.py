@@ -1,8 +1,15 @@
 """The crop's versions, side by side. A new one is a package beside `v1`, and a line here."""
 
+from collections.abc import Iterable
+
 from openveinnet.capture import v1
-from openveinnet.capture.crop import Cropper
+from openveinnet.capture.crop import Crop, Cropper
+from openveinnet.capture.decoding import MIN_SIDE
+from openveinnet.capture.geometry import Geometry, Kind, Pose
+from openveinnet.capture.reading import ImageSource, listed, read_capture
 from openveinnet.errors import InputError
+
+MAX_CROP_SIDE = 4096
 
 CROPPERS = {
     1: v1.CROPPER,
@@ -15,3 +22,27 @@ def cropper(version: int) -> Cropper:
         known = ", ".join(map(str, CROPPERS))
         raise InputError(f"there is no crop version {version}; this openveinnet has {known}")
     return CROPPERS[version]
+
+
+def detect_geometry(
+    captures: Iterable[ImageSource], kind: Kind | None = None, pose: Pose | None = None, *, version: int = 1
+) -> Geometry:
+    """The geometry that a few captures of one sensor share, for the crop of that version."""
+    return cropper(version).detect_geometry(list(map(read_capture, listed(captures))), kind, pose)
+
+
+def crop_finger(
+    capture: ImageSource,
+    geometry: Geometry | None = None,
+    size: tuple[int, int] = (64, 160),
+    *,
+    version: int = 1,
+) -> Crop:
+    """The finger, found and straightened into `size` (height, width). Its quality is not judged.
+
+    Give all captures of a sensor one `geometry`; without it, this capture's own is detected.
+    """
+    if len(size) != 2 or not all(MIN_SIDE <= side <= MAX_CROP_SIDE for side in size):
+        raise InputError(f"a crop's height and width must be from {MIN_SIDE} to {MAX_CROP_SIDE}, not {size}")
+    image, chosen = read_capture(capture), cropper(version)
+    return chosen.crop(image, geometry or chosen.detect_geometry([image], None, None), (size[0], size[1]))

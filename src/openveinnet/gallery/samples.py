@@ -34,7 +34,7 @@ class Sample:
         try:
             return matcher.extract(self.image, geometry)
         except CaptureRefusedError as error:
-            raise CaptureRefusedError(f"{self.title} is refused: {error}") from error
+            raise error.naming(self.title) from error
 
     def to_png(self) -> bytes:
         """The whole capture, as another model may crop it differently. Grey, 16 bits, without metadata."""

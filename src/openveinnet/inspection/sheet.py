@@ -80,10 +80,10 @@ def _rows(captures: Sequence[Capture]) -> list[list[Capture]]:
 
 
 def _caption(name: str, usual: Path, csv_row: int | None) -> tuple[str, ImageFont.FreeTypeFont]:
-    """The name in a font that can draw it, or else where to read it. Escapes would seldom fit."""
+    """The name in a font that can draw it, or else its row in quality.csv. Escapes seldom fit."""
     if path := font_for(name, usual):
         return name, _font(path)
-    return f"quality.csv row {csv_row}" if csv_row else spelled_out(name), _font(usual)
+    return f"CSV row {csv_row}" if csv_row else spelled_out(name), _font(usual)
 
 
 @cache
