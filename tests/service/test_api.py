@@ -192,8 +192,8 @@ def test_the_log_and_the_metrics_say_what_happened_and_no_more(start, gallery):
     reader.ask("verify", 0 * picture(1), name="person-2")
     events = admin.get("/v1/events").json()["events"]
     assert [list(event.values())[2:] for event in events] == [
-        ["reader", "verify", "refused", "person-2"],
-        ["reader", "identify", "match", "person-1"],
+        ["reader", "verify", "refused", "person-2", "too_dark"],
+        ["reader", "identify", "match", "person-1", None],
     ]
     assert admin.get("/v1/events", params={"before": events[0]["id"]}).json()["events"] == events[1:]
     reader.get("/invented/person-1")

@@ -1,8 +1,11 @@
 """Enrolled fingers, stored encrypted, and the decisions that rest on them."""
 
+from openveinnet.gallery.attendance import Presence, attendance_sheet
 from openveinnet.gallery.audit.access import Access, Role
 from openveinnet.gallery.audit.events import Event
+from openveinnet.gallery.audit.lockout import Lock
 from openveinnet.gallery.audit.policy import AttemptPolicy
+from openveinnet.gallery.bulk import BulkEnrolment, enroll_dataset
 from openveinnet.gallery.errors import ConflictError, GalleryError, LockedOutError, NotEnrolledError
 from openveinnet.gallery.gallery import Gallery
 from openveinnet.gallery.preview import Preview
@@ -16,11 +19,13 @@ from openveinnet.gallery.results import (
     Person,
     Verification,
 )
+from openveinnet.gallery.rules import Rules
 
 __all__ = [
     "Access",
     "Attempt",
     "AttemptPolicy",
+    "BulkEnrolment",
     "Calibration",
     "Candidate",
     "ConflictError",
@@ -30,10 +35,15 @@ __all__ = [
     "Gallery",
     "GalleryError",
     "Identification",
+    "Lock",
     "LockedOutError",
     "NotEnrolledError",
     "Person",
+    "Presence",
     "Preview",
     "Role",
+    "Rules",
     "Verification",
+    "attendance_sheet",
+    "enroll_dataset",
 ]

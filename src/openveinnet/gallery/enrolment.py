@@ -62,9 +62,7 @@ def add(
     if new and not force:
         matcher, thresholds = store.matcher(records), store.thresholds(records)
         templates = np.stack([capture.template for capture in new.values()])
-        _check_agreement(
-            matcher, thresholds, enrolled, templates, [capture.title for capture in new.values()]
-        )
+        _check_agreement(matcher, thresholds, enrolled, list(new.values()), captures)
         _check_unclaimed(records, index, matcher, thresholds, name, templates)
     if new:
         records.add(name, label, [(template, capture.image) for template, capture in new.items()])
@@ -83,23 +81,38 @@ def _choose_label(name: str, finger: str | None, theirs: list[Reference]) -> str
 
 
 def _check_agreement(
-    matcher: ModelMatcher, thresholds: Thresholds, enrolled: list[Reference], new: Bytes, titles: list[str]
+    matcher: ModelMatcher,
+    thresholds: Thresholds,
+    enrolled: list[Reference],
+    new: list[NewCapture],
+    given: list[NewCapture],
 ) -> None:
-    """Each new capture must match an enrolled one, or else the first, directly or through other new ones."""
-    templates = np.concatenate([stacked(enrolled), new]) if enrolled else new
-    others = max(len(templates) - 1, 1)
-    matches = matcher.compare(new, templates) >= thresholds.nearest(_AGREEMENT_FMR / others)
-    joined = np.arange(len(templates)) < max(len(enrolled), 1)
-    for _ in new:
-        joined[len(enrolled) :] |= matches[:, joined].any(axis=1)
-    if joined.all():
+    """Each new capture must match an enrolled one, or else the most others, directly or through new ones."""
+    known, probes = len(enrolled), np.stack([capture.template for capture in new])
+    templates = np.concatenate([stacked(enrolled), probes]) if enrolled else probes
+    linked = np.eye(len(templates), dtype=bool)
+    linked[:known, :known] = True
+    least = thresholds.nearest(_AGREEMENT_FMR / max(len(templates) - 1, 1))
+    linked[known:] |= matcher.compare(probes, templates) >= least
+    linked = np.linalg.matrix_power(linked | linked.T, len(templates))
+    sizes = linked.sum(axis=1)
+    anchor = 0 if enrolled else int(sizes.argmax())
+    odd = [capture for capture, joined in zip(new, linked[anchor, known:], strict=True) if not joined]
+    if not odd:
         return
-    odd = titles[int(joined.argmin()) - len(enrolled)]
+    strays = {capture.template.tobytes() for capture in odd}
+    places = tuple(place for place, capture in enumerate(given) if capture.template.tobytes() in strays)
     if not enrolled:
-        raise ConflictError(f"{odd} does not show the same finger as {titles[0]}; enrol one finger at a time")
+        tied = (sizes == sizes.max()).sum() > sizes.max()
+        raise ConflictError(
+            f"{odd[0].title} does not show the same finger as {new[anchor].title}; "
+            "enrol one finger at a time",
+            captures=() if tied else places,
+        )
     raise ConflictError(
-        f"{odd} does not match the finger of {enrolled[0].name} labelled {enrolled[0].finger}; "
-        "take it again or, for another finger, give another label"
+        f"{odd[0].title} does not match the finger of {enrolled[0].name} labelled {enrolled[0].finger}; "
+        "take it again or, for another finger of the same person, give another label",
+        captures=places,
     )
 
 

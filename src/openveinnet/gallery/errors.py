@@ -14,6 +14,11 @@ class NotEnrolledError(InputError):
 class ConflictError(InputError):
     """The change contradicts itself or what is enrolled, and was not made."""
 
+    def __init__(self, *args: object, captures: tuple[int, ...] = ()) -> None:
+        super().__init__(*args)
+        self.captures = captures
+        """The places, from 0, of the captures that are at odds with the rest, where that can be told."""
+
 
 class LockedOutError(InputError):
     """Too many attempts have failed. The next may be made in `seconds`."""

@@ -7,16 +7,16 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import editing, enrolment, maintenance
-from openveinnet.gallery.audit import access, events
+from openveinnet.gallery.audit import access, events, permits
 from openveinnet.gallery.audit.access import Access, Role
 from openveinnet.gallery.audit.attempts import AttemptLog
-from openveinnet.gallery.audit.events import Event, Outcome
+from openveinnet.gallery.audit.events import Outcome
 from openveinnet.gallery.audit.policy import AttemptPolicy
 from openveinnet.gallery.errors import ConflictError, NotEnrolledError
 from openveinnet.gallery.info import Info, info_of
@@ -25,6 +25,7 @@ from openveinnet.gallery.preview import Preview, preview_of
 from openveinnet.gallery.results import Attempt, Calibration, Enrolment, Identification, Person, Verification
 from openveinnet.gallery.samples import described, read_sample, read_samples, sensor_geometry
 from openveinnet.gallery.search import DEFAULT_FPIR, SHORTLIST, Index, ranked
+from openveinnet.gallery.site import Site
 from openveinnet.gallery.storage.database import SILENT_SECONDS, Location, connect
 from openveinnet.gallery.storage.records import stacked
 from openveinnet.gallery.storage.store import Store
@@ -39,13 +40,14 @@ from openveinnet.matchers import (
 from openveinnet.matchers.thresholds import check_rate
 
 PathName = str | os.PathLike[str]
+_Decision = TypeVar("_Decision", Verification, Identification)
 
 CANDIDATES = 5
 
 log = logging.getLogger(__name__)
 
 
-class Gallery:
+class Gallery(Site):
     """Enrolled fingers of one sensor, in a SQLite file or a PostgreSQL database.
 
     Threads may share an instance, and processes a location: each call sees every change that was
@@ -135,19 +137,29 @@ class Gallery:
                     if settings.geometry is None:
                         records.save_settings(replace(settings, geometry=geometry))
                     result = enrolment.add(self.store, self._index, records, name, finger, captures, force)
-                    events.note(records, by, "enroll", name)
+                    events.note(records, by, "enroll", name, reason="forced" if force else None)
                     break
         if settings.geometry is None:
             log.info("The sensor is taken to give %s.", described(geometry))
         return result
 
     def verify(
-        self, name: str, image: ImageSource, finger: str | None = None, *, fmr: float | None = None
+        self,
+        name: str,
+        image: ImageSource,
+        finger: str | None = None,
+        *,
+        fmr: float | None = None,
+        door: str | None = None,
     ) -> Verification:
         """Check a claim against all the person's references, or those of one finger.
 
-        `fmr` holds for the whole attempt. It defaults to the calibrated rate, or to 1 in 10,000.
+        `fmr` holds for the whole attempt. It defaults to the calibrated rate, or to 1 in 10,000. A finger
+        that the person's rules deny, now and at this `door`, is no match.
         """
+        return self._ruled(self._verify(name, image, finger, fmr), "verify", door)
+
+    def _verify(self, name: str, image: ImageSource, finger: str | None, fmr: float | None) -> Verification:
         name, finger, sample = clean_name(name), clean_label(finger), read_sample(image)
         with self.store.records() as records:
             matcher, thresholds = self.store.matcher(records), self.store.thresholds(records)
@@ -165,12 +177,21 @@ class Gallery:
         )
 
     def identify(
-        self, image: ImageSource, *, fpir: float | None = None, shortlist: int | None = None
+        self,
+        image: ImageSource,
+        *,
+        fpir: float | None = None,
+        shortlist: int | None = None,
+        door: str | None = None,
     ) -> Identification:
         """Find whose finger this is. A stranger is given a name at the rate `fpir` at most, by default 0.5%.
 
-        Of more than `shortlist` references, only that many with the nearest embeddings are scored.
+        Of more than `shortlist` references, only that many with the nearest embeddings are scored. Someone
+        whom the rules deny, now and at this `door`, is not named.
         """
+        return self._ruled(self._identify(image, fpir, shortlist), "identify", door)
+
+    def _identify(self, image: ImageSource, fpir: float | None, shortlist: int | None) -> Identification:
         fpir = DEFAULT_FPIR if fpir is None else fpir
         shortlist = SHORTLIST if shortlist is None else shortlist
         check_rate(fpir, "FPIR")
@@ -209,19 +230,25 @@ class Gallery:
         decision: Verification | Identification | None = None
         try:
             if claim:
-                decision = self.verify(claim, image, finger, fmr=policy.fmr)
+                decision = self._verify(claim, image, finger, policy.fmr)
             else:
-                decision = self.identify(image, fpir=policy.fpir, shortlist=policy.shortlist)
-        except CaptureRefusedError:
-            attempt.settle("refused", claim)
+                decision = self._identify(image, policy.fpir, policy.shortlist)
+        except CaptureRefusedError as refusal:
+            attempt.settle("refused", claim, refusal.code)
             raise
         except NotEnrolledError:
             if trusted:
                 raise
         admitted = decision.name if decision else None
         outcome: Outcome = "match" if admitted else "no match" if claim else "unknown"
-        attempt.settle(outcome, admitted or claim)
+        if (denial := attempt.settle(outcome, admitted or claim)) and decision is not None:
+            return Attempt("denied", None, decision.denied(denial), denial)
         return Attempt(outcome, admitted, decision)
+
+    def label_of(self, name: str, images: ImageSource | Sequence[ImageSource]) -> str | None:
+        """The label under which this person has the finger already. It is no decision, and is not logged."""
+        found = (self._verify(name, sample.image, None, None) for sample in read_samples(images))
+        return next((verification.finger for verification in found if verification), None)
 
     def check_policy(self, policy: AttemptPolicy, kind: Kind | None = None, pose: Pose | None = None) -> None:
         """Raises `InputError` now for rates or a geometry that would fail every attempt."""
@@ -240,11 +267,6 @@ class Gallery:
     def info(self) -> Info:
         with self.store.records() as records:
             return info_of(records)
-
-    def events(self, limit: int = 100, *, before: int | None = None) -> list[Event]:
-        """The log, newest first. `before` is an event's id."""
-        with self.store.records() as records:
-            return events.latest(records, limit, before)
 
     def grant(self, holder: str, role: Role = "reader") -> str:
         """A new access key for the service. It cannot be shown again."""
@@ -340,6 +362,19 @@ class Gallery:
     def compact(self) -> None:
         """Rewrite the database, so that no deleted byte is left in it. Other users wait meanwhile."""
         self.store.database.erase(rewrite=True)
+
+    def _ruled(self, decision: _Decision, action: str, door: str | None) -> _Decision:
+        """Released programs open doors on `verify` and `identify`, so these obey the rules too."""
+        door = None if door is None else clean_name(door, "a door's name")
+        if not (decision and decision.name):
+            return decision
+        with self.store.records() as records:
+            denial = permits.denial(records, decision.name, door)
+        if not denial:
+            return decision
+        with self.store.records(write=True) as records:
+            events.note(records, door, action, decision.name, "denied", denial)
+        return decision.denied(denial)
 
     def _check_matcher(self, wanted: ModelMatcher, given: Matcher | PathName | None) -> None:
         with self.store.records() as records:

@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from openveinnet.capture import Geometry
 from openveinnet.errors import InputError
@@ -44,13 +44,15 @@ def restore(backup: Store, database: Database, *, overwrite: bool) -> None:
     if not database.exists():
         database.make()
     with database.transaction(write=True, long=True) as target:
+        last_event = 0
         if holds_gallery(target, database.name):
             if not overwrite:
                 raise ConflictError(f"{database.name} holds a gallery; give --replace to overwrite it")
             schema.known_version(target, database.name)
+            last_event = target.scalar(select(func.max(schema.events.c.id))) or 0
         records = _copy(backup, target)
         records.save_settings(replace(records.settings, edition=new_token()))
-        events.note(records, None, "restore")
+        events.note_restore(records, last_event)
     Store(database, backup.key_file).erase()
 
 

@@ -7,6 +7,16 @@ from openveinnet.errors import InputError
 MAX_NAME_LENGTH = 100
 
 _UNPRINTABLE = {"Cc", "Cs", "Zl", "Zp"}
+# Letters that people search and sort under others, and that Unicode does not take apart.
+_PLAIN = str.maketrans("øłđðħ\u0131", "olddhi") | str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
+
+
+def folded(name: str) -> str:
+    """For searching and sorting: without letter case, accents or invisible marks, in any database."""
+    if name.isascii():
+        return name.lower()
+    letters = unicodedata.normalize("NFKD", name).casefold().translate(_PLAIN)
+    return "".join(c for c in letters if not unicodedata.combining(c) and unicodedata.category(c) != "Cf")
 
 
 def clean_name(text: str, what: str = "a name") -> str:

@@ -1,6 +1,7 @@
 """What a gallery answers. Scores are the matcher's own: higher is more alike, and none is a probability."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,14 @@ class Verification:
     references: int
     extrapolated: bool
     """Whether the threshold is for a rate below any that was measured."""
+    reason: str | None = None
+    """Why the person's rules deny a finger that did match."""
 
     def __bool__(self) -> bool:
         return self.match
+
+    def denied(self, reason: str) -> Self:
+        return replace(self, match=False, reason=reason)
 
 
 @dataclass(frozen=True)
@@ -50,9 +56,14 @@ class Identification:
     candidates: tuple[Candidate, ...]
     references: int
     extrapolated: bool
+    reason: str | None = None
+    """Why the rules deny the first candidate, who was recognised."""
 
     def __bool__(self) -> bool:
         return self.name is not None
+
+    def denied(self, reason: str) -> Self:
+        return replace(self, name=None, finger=None, reason=reason)
 
 
 @dataclass(frozen=True)
@@ -60,11 +71,13 @@ class Attempt:
     """A logged decision. True only if someone is let in."""
 
     outcome: str
-    """As in the log: `match`, `no match` for a claim, or `unknown` for a search."""
+    """As in the log: `match`, `denied`, `no match` for a claim, or `unknown` for a search."""
     name: str | None
     """Who is let in."""
     decision: Verification | Identification | None
     """With its scores, which are not for a reader's eyes. None for a claim to a name that is not enrolled."""
+    reason: str | None = None
+    """Of a denial."""
 
     def __bool__(self) -> bool:
         return self.name is not None

@@ -1,7 +1,7 @@
 """The routes that a door's reader may call. It learns decisions, and no score to climb."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, File, Form, Request
 
@@ -36,6 +36,16 @@ class ReaderIdentification:
     name: str | None
 
 
+@dataclass(frozen=True)
+class Denial:
+    """The finger is known, and the person's rules forbid entry. An older reader sees no match in this."""
+
+    reason: str
+    outcome: Literal["denied"] = "denied"
+    match: Literal[False] = False
+    name: None = None
+
+
 @router.post("/verify")
 def verify(
     context: InContext,
@@ -43,21 +53,23 @@ def verify(
     name: Annotated[str, Form()],
     image: Image,
     finger: Annotated[str | None, Form()] = None,
-) -> Verification | ReaderVerification:
+) -> Verification | ReaderVerification | Denial:
     """Check a claim. A reader gets only `match`, which is false for a name that is not enrolled."""
     attempt = context.attempt(caller, image, name, finger)
     if caller.role == "admin" and isinstance(attempt.decision, Verification):
         return attempt.decision
-    return ReaderVerification(bool(attempt))
+    return Denial(attempt.reason) if attempt.reason else ReaderVerification(bool(attempt))
 
 
 @router.post("/identify")
-def identify(context: InContext, caller: Caller, image: Image) -> Identification | ReaderIdentification:
+def identify(
+    context: InContext, caller: Caller, image: Image
+) -> Identification | ReaderIdentification | Denial:
     """Find whose finger this is. `name` is null for unknown, and is all that a reader gets."""
     attempt = context.attempt(caller, image)
     if caller.role == "admin" and isinstance(attempt.decision, Identification):
         return attempt.decision
-    return ReaderIdentification(attempt.name)
+    return Denial(attempt.reason) if attempt.reason else ReaderIdentification(attempt.name)
 
 
 @router.post("/preview")

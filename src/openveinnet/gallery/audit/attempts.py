@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from openveinnet.gallery.audit import events
+from openveinnet.gallery.audit import events, permits
 from openveinnet.gallery.audit.events import Outcome
 from openveinnet.gallery.audit.lockout import seconds_locked
 from openveinnet.gallery.audit.policy import AttemptPolicy
@@ -23,16 +23,19 @@ class AttemptLog:
     trusted: bool
     """An administrator has no limit, as they could enrol any finger instead."""
 
-    def settle(self, outcome: Outcome, name: str | None) -> None:
-        """Log the outcome, or withhold it from a reader that is locked out by raising `LockedOutError`.
+    def settle(self, outcome: Outcome, name: str | None, reason: str | None = None) -> str | None:
+        """Log the outcome, and return why the rules deny a match, if they do. Raises `LockedOutError`.
 
         Counting and logging share one write lock, so that simultaneous attempts cannot pass the limit.
         """
         with self.store.records(write=True) as records:
             wait = 0 if self.trusted else seconds_locked(records, self.policy, self.holder, self.claim)
             if wait:
-                outcome, name = "locked", self.claim
-            events.note(records, self.holder, "verify" if self.claim else "identify", name, outcome)
+                outcome, name, reason = "locked", self.claim, None
+            elif outcome == "match" and name and (reason := permits.denial(records, name, self.holder)):
+                outcome = "denied"
+            events.note(records, self.holder, "verify" if self.claim else "identify", name, outcome, reason)
             events.expire(records, self.policy.log_days * _DAY)
         if wait:
             raise LockedOutError(wait)
+        return reason if outcome == "denied" else None

@@ -202,7 +202,7 @@ class Sqlite(Database):
 
 class Postgres(Database):
     _begin_reading = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    _PERSONAL_TABLES = ("captures", "people", "events")
+    _PERSONAL_TABLES = ("captures", "rules", "people", "events")
 
     def __init__(self, url: URL) -> None:
         options: dict[str, Any] = {} if "connect_timeout" in url.query else {"connect_timeout": 10}

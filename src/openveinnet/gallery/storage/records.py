@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func
 
 from openveinnet.arrays import Bytes
 from openveinnet.gallery.errors import GalleryError, NotEnrolledError
+from openveinnet.gallery.names import folded
 from openveinnet.gallery.results import Finger, Person
 from openveinnet.gallery.storage.keys import Context, Key
 from openveinnet.gallery.storage.schema import captures, changes, gallery, people
@@ -23,6 +23,12 @@ _REFERENCES = select(
 ).join_from(captures, people)
 _BY_ID = _REFERENCES.where(captures.c.id.in_(bindparam("ids", expanding=True)))
 _BY_NAME = _REFERENCES.where(people.c.name == bindparam("name")).order_by(captures.c.id)
+_FINGERS = (
+    select(people.c.name, captures.c.finger, func.count(), func.count(captures.c.image))
+    .join_from(people, captures)
+    .where(people.c.name.in_(bindparam("names", expanding=True)))
+    .group_by(people.c.name, captures.c.finger)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,19 +80,17 @@ class Records:
         return NotEnrolledError(f"{name} is not enrolled" + (f"; did you mean {alike}?" if alike else ""))
 
     def list_people(self, search: str, offset: int, limit: int | None) -> list[Person]:
-        order = func.lower(people.c.name), people.c.name
-        found = select(people.c.id).where(people.c.name.icontains(search, autoescape=True))
-        rows = self.connection.execute(
-            select(people.c.name, captures.c.finger, func.count(), func.count(captures.c.image))
-            .join_from(people, captures)
-            .where(people.c.id.in_(found.order_by(*order).offset(offset).limit(limit).correlate(None)))
-            .group_by(people.c.name, captures.c.finger)
-            .order_by(*order, captures.c.finger)
-        )
-        return [
-            Person(name, tuple(Finger(*row[1:]) for row in fingers))
-            for name, fingers in groupby(rows, lambda row: row[0])
+        """Found and sorted here, as each database has its own idea of letter case and order."""
+        wanted = folded(search)
+        everyone = ((folded(name), name) for name in self.connection.scalars(select(people.c.name)))
+        names = [name for _, name in sorted(entry for entry in everyone if wanted in entry[0])][offset:][
+            :limit
         ]
+        fingers: dict[str, list[Finger]] = {name: [] for name in names}
+        for start in range(0, len(names), _PAGE):
+            for name, *finger in self.connection.execute(_FINGERS, {"names": names[start : start + _PAGE]}):
+                fingers[name].append(Finger(*finger))
+        return [Person(name, tuple(sorted(fingers[name], key=lambda f: folded(f.label)))) for name in names]
 
     def of_person(self, name: str) -> list[Reference]:
         return [self._opened(row) for row in self.connection.execute(_BY_NAME, {"name": name}).all()]

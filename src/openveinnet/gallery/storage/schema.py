@@ -93,8 +93,24 @@ events = Table(
     Column("action", Text, nullable=False),
     Column("outcome", Text, nullable=False),
     Column("name", Text),
+    Column("reason", Text),
     Index("ix_events_name", "name", "outcome", "time"),
     Index("ix_events_holder", "holder", "outcome", "time"),
+)
+rules = Table(
+    "rules",
+    metadata,
+    Column(
+        "person_id", _ID, ForeignKey("people.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
+    ),
+    Column("rules", Text, nullable=False),
+)
+# The last event that each webhook has delivered.
+bookmarks = Table(
+    "bookmarks",
+    metadata,
+    Column("follower", Text, primary_key=True),
+    Column("event_id", _ID, nullable=False),
 )
 
 _VERSION = select(table("alembic_version", column("version_num")))

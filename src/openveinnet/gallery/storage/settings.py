@@ -24,6 +24,7 @@ class Settings:
     gallery_id: str = field(default_factory=new_token)
     edition: str = field(default_factory=new_token)
     """Renewed when all templates are replaced, which tells other processes to load them again."""
+    time_zone: str | None = None
 
     def to_bytes(self) -> bytes:
         stored = {"matcher": self.matcher.to_list(), "geometry": self.geometry and self.geometry.to_dict()}

@@ -23,3 +23,15 @@ def upgrade() -> None:
         sa.Column("reader", sa.Text, primary_key=True),
         sa.Column("since", sa.Double, nullable=False),
     )
+    op.add_column("events", sa.Column("reason", sa.Text))
+    owner = sa.ForeignKey("people.id", ondelete="CASCADE")
+    op.create_table(
+        "rules",
+        sa.Column("person_id", _ID, owner, primary_key=True, autoincrement=False),
+        sa.Column("rules", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "bookmarks",
+        sa.Column("follower", sa.Text, primary_key=True),
+        sa.Column("event_id", _ID, nullable=False),
+    )

@@ -1,0 +1,113 @@
+"""The part of `Gallery` that needs no capture: rules, locks, the log and attendance."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, datetime
+
+from openveinnet.errors import InputError
+from openveinnet.gallery.attendance import Presence, presences
+from openveinnet.gallery.audit import events, lockout, permits
+from openveinnet.gallery.audit.events import Event
+from openveinnet.gallery.audit.lockout import Lock
+from openveinnet.gallery.audit.policy import AttemptPolicy
+from openveinnet.gallery.names import clean_name
+from openveinnet.gallery.rules import Rules
+from openveinnet.gallery.storage.store import Store
+
+Day = date | str | None
+
+
+class Site:
+    """A door is the holder of an access key, or the `by` of an attempt. Days are the site's."""
+
+    store: Store
+
+    def rules(self, name: str) -> Rules:
+        name = clean_name(name)
+        with self.store.records() as records:
+            if records.person_id(name) is None:
+                raise records.not_enrolled(name)
+            return permits.rules_of(records, [name]).get(name, Rules())
+
+    def rules_among(self, names: Sequence[str]) -> dict[str, Rules]:
+        """The rules of those of these people who have any."""
+        with self.store.records() as records:
+            return permits.rules_of(records, names)
+
+    def set_rules(self, name: str, rules: Rules, *, by: str | None = None) -> None:
+        """Replace a person's rules, at every door at once. `Rules()` lifts them all."""
+        name = clean_name(name)
+        with self.store.records(write=True) as records:
+            permits.save(records, name, rules)
+            events.note(records, by, "set rules", name)
+
+    def time_zone(self) -> str | None:
+        """The site's. Until one is set, each machine goes by its own."""
+        with self.store.records() as records:
+            return records.settings.time_zone
+
+    def set_time_zone(self, name: str, *, by: str | None = None) -> None:
+        zone = permits.zone_named(name)
+        with self.store.records(write=True) as records:
+            records.save_settings(replace(records.settings, time_zone=zone))
+            events.note(records, by, f"set time zone to {zone}")
+
+    def locks(self, policy: AttemptPolicy | None = None) -> list[Lock]:
+        """The names and doors that are locked now, under the doors' `policy`."""
+        with self.store.records() as records:
+            return lockout.locks(records, policy or AttemptPolicy())
+
+    def unlock(self, name: str | None = None, *, door: str | None = None, by: str | None = None) -> None:
+        """Forget the failures of a name, or of a door."""
+        if (name is None) == (door is None):
+            raise InputError("give either a name or a door to unlock")
+        with self.store.records(write=True) as records:
+            lockout.lift(records, by, _cleaned(name), _cleaned(door))
+
+    def events(
+        self,
+        limit: int = 100,
+        *,
+        before: int | None = None,
+        after: int | None = None,
+        name: str | None = None,
+        door: str | None = None,
+        outcome: str | None = None,
+        since: Day = None,
+        until: Day = None,
+    ) -> list[Event]:
+        """The log, newest first or, from the id `after` onward, oldest first. Both days count in full.
+
+        Ids rise in the order of commits, so asking again after the last one misses and repeats nothing.
+        """
+        with self.store.records() as records:
+            which = events.matching(
+                permits.site_zone(records), _cleaned(name), _cleaned(door), outcome, since, until
+            )
+            return events.page(records, which, limit, before, after)
+
+    def attendance(
+        self, *, name: str | None = None, door: str | None = None, since: Day = None, until: Day = None
+    ) -> list[Presence]:
+        """Each person's first and last entry of each day, as far back as the log goes."""
+        with self.store.records() as records:
+            zone = permits.site_zone(records)
+            which = events.matching(zone, _cleaned(name), _cleaned(door), "match", since, until)
+            entries = events.named(records, which)
+            return presences((datetime.fromtimestamp(time, zone), who, where) for time, who, where in entries)
+
+    def bookmark(self, follower: str, event_id: int | None = None) -> int:
+        """The last event that a follower of the log has dealt with, moved on to `event_id` if that is given.
+
+        A new follower starts at the log's end.
+        """
+        if event_id is None:
+            with self.store.records() as records:
+                if (kept := events.bookmark(records, follower)) is not None:
+                    return kept
+        with self.store.records(write=True) as records:
+            return events.move_bookmark(records, follower, event_id)
+
+
+def _cleaned(name: str | None) -> str | None:
+    return None if name is None else clean_name(name)
