@@ -8,7 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from openveinnet.evaluation.scorefiles import ScoreList
+from openveinnet.metrics import ScoreList
 
 GENUINE_MEAN, GENUINE_EFFECT, IMPOSTOR_EFFECT, NOISE = 3.2, 0.7, 0.3, 0.7
 TRUE_EER = NormalDist().cdf(

@@ -97,7 +97,7 @@ def test_evaluate_names_and_counts_a_cut_off_file(run):
     assert (results["captures"], results["failed_to_acquire"]) == (12, 1)
     full, half = results["protocols"]["full"], results["protocols"]["half"]
     assert (full["genuine"], full["impostor"], half["genuine"], half["impostor"]) == (12, 54, 6, 36)
-    assert full["at_threshold"] == {"fmr": 0, "fnmr": 2 / 12}
+    assert full["at_threshold"] == {"fmr": 0, "fnmr": 2 / 12, "fnmr_scored": 0}
     page = Path("out/report.html").read_text("utf-8")
     assert (
         "&lt;b&gt;/1.png" in page and "<b>" not in page and "http" not in re.sub(r"base64,[^\"]*", "", page)

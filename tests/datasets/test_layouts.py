@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import product
 from math import comb
 
 import pytest
@@ -16,6 +17,11 @@ LAYOUTS = [
         ["{nth}_session/extractedvein/vein00{p}_{f}/01.jpg"],
     ),
     ("polyu", "FingerVein/{p}/f{f}/{s}/{p}_1_f{f}_{s}.bmp", []),
+    (
+        "polyu",
+        "processed/FingerVein/Original/{p}/f{f}/{s}/{p}_1_f{f}_{s}.bmp",
+        ["processed/FingerVein/Processed/Mask/{p}/f{f}/{s}/{p}_1_f{f}_{s}.bmp"],
+    ),
     (
         "vera",
         "full/bf/00{p}-F/00{p}_{L}_{s}.png",
@@ -58,6 +64,22 @@ def test_clutter_is_ignored_and_order_is_natural(tmp_path):
     touch(tmp_path, "1/Thumbs.db", ".DS_Store", "1/._x.bmp", "__MACOSX/1/1.bmp")
     names = [c.path.relative_to(tmp_path).as_posix() for c in load_dataset(tmp_path).captures]
     assert names == ["01/1.bmp", "1/1.bmp", "2/1.bmp", "10/9.bmp", "10/10.BMP", "José/指 1.bmp"]
+
+
+def test_veras_fakes_and_sexes_are_kept_apart(tmp_path):
+    dataset = load_dataset(touch(tmp_path, *expand(LAYOUTS[4][1]), *expand(LAYOUTS[4][2][0])))
+    assert [fake.finger for fake in dataset.fakes] == [capture.finger for capture in dataset.captures]
+    assert set(dataset.columns["sex"].values()) == {"F"}
+    assert len(dataset.subset(dataset.captures[:2]).fakes) == 2
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_prepared_folders_may_keep_polyus_names(tmp_path, seeds):
+    for seed, finger, shot in product(range(seeds), (1, 2), range(3)):
+        touch(tmp_path, f"{seed}/{'test' if shot == seed else 'train'}/{finger + 2}/1_{shot}_f{finger}_1.bmp")
+    dataset = load_dataset(tmp_path)
+    assert (dataset.layout, dataset.people, dataset.fingers) == ("prepared", ("1",), ("3", "4"))
+    assert [capture.part for capture in dataset.captures] == ["test", "train", "train"] * 2
 
 
 def test_prepared_folders_pool_their_parts_but_not_their_seeds(tmp_path):

@@ -1,3 +1,7 @@
+from itertools import product
+
+import pytest
+
 from openveinnet.datasets import known_people, load_dataset, person_digests
 from tests.pictures import write_fingers, write_picture
 
@@ -33,3 +37,24 @@ def test_unrelated_folders_with_equal_names_and_equal_broken_files_are_not_confu
         (root / "001/0.png").write_bytes(b"")
         (root / "002/0.png").write_bytes(b"broken")
     assert known_people(load_dataset(tmp_path / "b"), digests_of(tmp_path / "a")) == ()
+
+
+@pytest.mark.parametrize(
+    ("trained", "tested", "person", "expected"),
+    [
+        ("img_1{p}{s}", "img_2{p}{s}", "{p}", ()),
+        ("a_{p}_{s}", "b_{p}_{s}", "P{p}", ()),
+        ("id{p}_{s}", "id{p}_1{s}", "{p}", ("1", "2")),
+        ("img_1{p}{s}", "img_2{p}{s}", "{name}", ("ann", "bob")),
+    ],
+)
+def test_manifests_over_one_flat_folder(tmp_path, trained, tested, person, expected):
+    for number, (manifest, pattern) in enumerate({"old.csv": trained, "new.csv": tested}.items()):
+        lines = ["path,person,finger"]
+        for p, s in product((1, 2), (1, 2)):
+            path = write_picture(tmp_path / f"{pattern.format(p=p, s=s)}.png", 10 * number + p, s)
+            lines.append(f"{path.name},{person.format(p=p, name=('ann', 'bob')[p - 1])},index")
+        (tmp_path / manifest).write_text("\n".join(lines))
+    digests = digests_of(tmp_path / "old.csv")
+    assert known_people(load_dataset(tmp_path / "new.csv"), digests) == expected
+    assert len(known_people(load_dataset(tmp_path / "old.csv"), digests)) == 2

@@ -11,6 +11,24 @@ from openveinnet.evaluation.extraction import Extraction, Failure
 from openveinnet.matchers.learned import quantise
 from tests.pictures import PixelMatcher
 
+COLUMNS = "path,person,finger,session"
+
+
+class Glimpse(PixelMatcher):
+    """Sees so few pixels that it makes errors, and other ones under each name."""
+
+    def __init__(self, name):
+        self.name, self._start = name, sum(name.encode())
+
+    def extract(self, image, geometry):
+        return super().extract(image.ravel()[self._start :][:4], geometry)
+
+
+def write_table(path, header, rows, separator=","):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    lines = [header] * bool(header) + [separator.join(map(str, row)) for row in rows]
+    Path(path).write_text("\n".join(lines) + "\n", "utf-8")
+
 
 def make_dataset(sizes, name="set", fingers_each=2):
     """`sizes` counts each finger's captures, which alternate between two sessions."""

@@ -5,8 +5,7 @@ import pytest
 
 from benchmarks.intervals import coverage, simulate
 from openveinnet.evaluation.contrasts import paired_difference, transfer
-from openveinnet.evaluation.scorefiles import ScoreList
-from openveinnet.metrics import rates, resampling
+from openveinnet.metrics import ScoreList, rates, resampling
 from openveinnet.metrics.resampling import Resampler
 from tests.evaluation.made_up import make_dataset, make_templates, measure
 from tests.pictures import PixelMatcher

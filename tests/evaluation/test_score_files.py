@@ -40,7 +40,7 @@ def test_exports_give_the_figures_of_their_evaluation(tmp_path, failed):
     pyeer = read_scores([tmp_path / "impostor.txt", tmp_path / "genuine.txt"]).rates(0.5)
     assert (pyeer.genuine, pyeer.impostor) == (60 - full.failed_genuine, 1710 - full.failed_impostor)
     assert pyeer.fmr == full.fmr and (pyeer.eer == full.eer) == (not failed)
-    assert len(list(tmp_path.iterdir())) == 4
+    assert len(list(tmp_path.glob("[!.]*"))) == 4
 
 
 def test_names_stay_distinct_text(tmp_path):
@@ -161,4 +161,4 @@ def test_too_many_scores_are_refused(read, monkeypatch, tmp_path):
         with pytest.raises(InputError, match="limit of 2 lines"):
             read(*texts)
     with pytest.raises(InputError, match="at most 2"):
-        Export(tmp_path, ["pyeer"]).check(make_dataset([2, 1]), PixelMatcher())
+        Export(tmp_path, ["pyeer"]).check(make_dataset([2, 1]), PixelMatcher(), {"": 3})

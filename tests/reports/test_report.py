@@ -1,7 +1,9 @@
 import base64
+import csv
 import json
 import os
 import re
+import shlex
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +16,8 @@ from openveinnet import InputError, evaluate
 from openveinnet.evaluation import tsne
 from openveinnet.evaluation.protocols.labels import Labels, score_genuine
 from openveinnet.evaluation.record import load_evaluation
-from openveinnet.reports import Table, write_comparison, write_reports, write_results
+from openveinnet.reports import Table, plots, write_comparison, write_reports, write_results
+from openveinnet.reports.evidence import explain_command
 from tests.evaluation.made_up import make_dataset, make_templates, measure
 from tests.pictures import PixelMatcher, write_fingers
 
@@ -33,18 +36,52 @@ def evaluation(tmp_path_factory):
 def test_the_report_holds_all_it_shows_and_can_leave_out_the_captures(evaluation, tmp_path):
     write_reports(evaluation, tmp_path, pdf=True)
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert page.count("data:image/jpeg") == 2 * (4 + 6) and page.count("data:image/svg") == 4
+    assert page.count("data:image/jpeg") == 2 * 2 * (4 + 6) and page.count("data:image/svg") == 4
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', page))
     assert "secret/broken.png" in page and "José" in page and "<b>" not in page
+    assert "rightly accepted" in page and "threshold 0.5000" in page and evaluation.content_digest in page
     assert (tmp_path / "plots" / "det.pdf").read_bytes().startswith(b"%PDF")
     assert base64.b64encode((tmp_path / "plots" / "det.svg").read_bytes()).decode() in page
 
     (tmp_path / "plots" / "det-mine.pdf").touch()
+    (tmp_path / "tables" / "verification.tex").write_text("edited")
     write_reports(evaluation, tmp_path, captures=False)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "image/jpeg" not in page and "the file is empty" in page
     assert not re.search("secret|José|png", text_of(page))
     assert {path.name for path in (tmp_path / "plots").glob("*.pdf")} == {"det-mine.pdf"}
+    assert (tmp_path / "tables" / "verification.tex").read_text() == "edited"
+
+
+def test_tables_go_into_a_paper_or_a_spreadsheet(comparison):
+    eer = load_evaluation(comparison.with_name("a1")).protocols["full"].eer
+    rows = csv.DictReader((comparison / "tables/figures.csv").read_text("utf-8").splitlines())
+    (row,) = (
+        row for row in rows if (row["method"], row["protocol"], row["figure"]) == ("poor", "full", "eer")
+    )
+    assert float(row["low"]) < float(row["value"]) == pytest.approx(eer)
+    assert rf"poor & {100 * eer:.2f}\% &" in (comparison / "tables/methods-1-a.tex").read_text("utf-8")
+    shown = list(csv.DictReader((comparison / "tables/methods-1-a.csv").read_text("utf-8").splitlines()))
+    assert shown[1]["EER, full"] == f"{eer:.2%}" and "–" in shown[1]["EER, full, 95% interval"]
+
+
+def test_a_plot_says_that_there_are_no_errors_and_spells_out_what_it_cannot_draw():
+    dataset = make_dataset([2] * 20)
+    flawless = measure(dataset, make_templates(dataset, noise=0.01)).protocols["full"]
+    with plots.paper_style():
+        figure = plots.det_plot({"指": flawless})
+    plots.spell_out(figure)
+    assert f"\\u6307: EER below {flawless.intervals.eer[1]:.2%}" in figure.axes[0].texts[0].get_text()
+    assert figure.legends[0].texts[0].get_text() == " \\u6307" and figure.get_figwidth() <= 3.5
+
+
+def test_a_worst_pair_comes_with_the_command_that_explains_it(evaluation):
+    pair = evaluation.worst_pairs["genuine"][0]
+    assert explain_command(evaluation, pair) is None
+    loadable = replace(evaluation, provenance=replace(evaluation.provenance, option="my model", fmr=0.01))
+    words = shlex.split(explain_command(loadable, pair))
+    assert words[1:6] == ["explain", str(pair.first.path), str(pair.second.path), "--matcher", "my model"]
+    assert words[-2:] == ["--fmr", "0.01"]
 
 
 def test_an_evaluation_is_stored_whole(tmp_path):
@@ -86,12 +123,12 @@ def test_methods_and_datasets_come_together(comparison):
     assert "&lt;x&gt;" in page and "<i>" not in page and "The file cannot be read" in page
     paired = page[page.index("Paired comparison") :].partition("</table>")[0]
     assert re.findall("<td>(.*?)</td>", paired)[-1] == "_$good$ &lt;i&gt;指"
-    assert page[page.index("Thresholds on other datasets") :].count("<td>../") == 8
+    assert page[page.index("Thresholds on other datasets") :].count(">../") == 8
     words = {
         text.strip() for text in ElementTree.parse(comparison / "plots/det-1-a.svg").getroot().itertext()
     }
     assert {"_$good$ <i>指", "poor"} < words
-    assert len(list((comparison / "plots").iterdir())) == 8
+    assert len(list((comparison / "plots").iterdir())) == 10
 
 
 def test_a_browser_shows_every_plot_and_fits_a_phone(comparison):
@@ -102,8 +139,15 @@ def test_a_browser_shows_every_plot_and_fits_a_phone(comparison):
         browser = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
         page = browser.new_page(viewport={"width": 390, "height": 800})
         page.goto((comparison / "report.html").as_uri())
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 8
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 9
         assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert (
+            page.evaluate("Math.min(...[...document.images].map(image => image.width))") > 326
+        )  # 3.4 inches
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 700, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == 700
+        assert all(table.is_visible() for table in page.locator("table").all())
 
 
 @pytest.mark.parametrize("case", ["nothing acquired", "one finger acquired", "all tied"])

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import FmrOption, JsonOption, KindOption, MatcherOption, PoseOption, print_json
+from openveinnet.cli.common import FmrOption, JsonOption, KindOption, MatcherOption, PoseOption
+from openveinnet.cli.reporting import AgainstOption, OutOption, PdfOption, Reporter
 from openveinnet.errors import InputError
-from openveinnet.text import printable
 
 _FAILURES_NAMED = 10
 _EXPORTS = ("bob-csv", "bob-4col", "pyeer", "embeddings")
@@ -17,10 +17,9 @@ log = logging.getLogger(__name__)
 
 
 def evaluate(
+    context: typer.Context,
     dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="A folder or a CSV manifest.")],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write results.json and report.html here.")
-    ] = None,
+    out: OutOption = None,
     matcher: MatcherOption = "default",
     fmr: FmrOption = None,
     fpir: Annotated[
@@ -29,13 +28,26 @@ def evaluate(
     ] = None,
     kind: KindOption = None,
     pose: PoseOption = None,
-    against: Annotated[
-        list[Path] | None,
+    pairs: Annotated[
+        Path | None,
         typer.Option(
-            metavar="DIR",
-            help="An earlier --out: another matcher on this dataset, or this one on another. Repeatable.",
+            metavar="FILE", help="Score only the pairs in this list, or in this bob protocol's folder."
         ),
     ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="Also give figures for each value of a manifest's column. Repeatable."
+        ),
+    ] = None,
+    fuse: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Fuse this matcher's scores with those of --matcher. Repeatable."),
+    ] = None,
+    fuse_fingers: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Measure attempts with this many fingers of a person.")
+    ] = 1,
+    against: AgainstOption = None,
     export: Annotated[
         list[str] | None,
         typer.Option(metavar="FORMAT", help=f"Also write {', '.join(_EXPORTS)} to --out. Repeatable."),
@@ -44,24 +56,20 @@ def evaluate(
         bool, typer.Option("--no-captures", help="Leave captures and their names out of the report.")
     ] = False,
     no_tsne: Annotated[bool, typer.Option("--no-tsne", help="Leave t-SNE out, which is quicker.")] = False,
-    pdf: Annotated[bool, typer.Option("--pdf", help="Write each plot as PDF as well as SVG.")] = False,
+    pdf: PdfOption = False,
     allow_training_people: Annotated[
         bool,
         typer.Option("--allow-training-people", help="Go on even if the model was trained on these people."),
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure a matcher's error rates on every pair of a dataset."""
-    from openveinnet import evaluation, reports
-    from openveinnet.evaluation.record import load_evaluation
-    from openveinnet.reports.side_by_side import contrast_tables, results
+    """Measure a matcher's error rates on a dataset: on every pair, or on those of a protocol."""
+    from openveinnet import evaluation
 
-    formats = _formats(export or [])
-    if out:
-        reports.check_writable(out)
-    elif formats or pdf:
-        raise InputError(f"{'--export' if formats else '--pdf'} needs --out DIR")
-    others = [load_evaluation(folder) for folder in against or []]
+    formats: list[Any] = [name.strip().lower() for option in export or [] for name in option.split(",")]
+    if formats and not out:
+        raise InputError("--export needs --out DIR")
+    reporter = Reporter(context, out, against, pdf)
     result = evaluation.evaluate(
         dataset,
         matcher,
@@ -73,28 +81,13 @@ def evaluate(
         tsne=out is not None and not no_tsne,
         export=evaluation.Export(out, formats) if out and formats else None,
         progress=True,
+        pairs=pairs,
+        by=by or (),
+        fuse=fuse or (),
+        fuse_fingers=fuse_fingers,
     )
     for failure in result.failures[:_FAILURES_NAMED]:
         log.warning("failed to acquire %s: %s", failure.path, failure.reason)
     if (more := len(result.failures) - _FAILURES_NAMED) > 0:
         log.warning("failed to acquire %d more; --out and --json name them all", more)
-    for folder, other in zip(against or [], others, strict=True):
-        if other.dataset_digest != result.dataset_digest and other.matcher_digest != result.matcher_digest:
-            log.warning("%s has neither these captures nor this matcher, so nothing pairs with it", folder)
-    if out:
-        reports.write_reports(result, out, against=others, captures=not no_captures, pdf=pdf)
-    if as_json:
-        print_json(results(result, others))
-    else:
-        reports.print_summary(result)
-        reports.print_tables(contrast_tables(result, others))
-        if out:
-            typer.echo(printable(f"Report: {out / reports.REPORT_FILE}"))
-
-
-def _formats(options: list[str]) -> list[Any]:
-    formats = [name.strip().lower() for option in options for name in option.split(",")]
-    for name in formats:
-        if name not in _EXPORTS:
-            raise InputError(f"cannot export {name!r}; choose from {', '.join(_EXPORTS)}")
-    return formats
+    reporter.give(result, result.to_dict() if as_json else None, captures=not no_captures)

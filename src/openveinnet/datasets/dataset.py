@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -33,9 +33,18 @@ class Dataset:
     captures: tuple[Capture, ...] = field(repr=False)
     left_out: tuple[Path, ...] = field(default=(), repr=False)
     """Images in the dataset's folder whose names do not fit its layout."""
+    fakes: tuple[Capture, ...] = field(default=(), repr=False)
+    """Presentation attacks, each labelled with the finger that it imitates. They are not among `captures`."""
+    columns: Mapping[str, Mapping[Path, str]] = field(default_factory=dict, repr=False, compare=False)
+    """What else is known of the captures, such as `sex` or `role`: by column, and then by path."""
+    folder: Path | None = field(default=None, repr=False, compare=False)
+    """Where the paths in its manifest or in a list of pairs start."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "captures", tuple(sorted(self.captures, key=_order)))
+        fingers = set(self.fingers)
+        fakes = sorted((fake for fake in self.fakes if fake.finger in fingers), key=_order)
+        object.__setattr__(self, "fakes", tuple(fakes))
 
     @property
     def people(self) -> tuple[str, ...]:
@@ -51,8 +60,17 @@ class Dataset:
         shared = len(os.path.commonprefix([parts[:-1] for parts in paths]))  # noqa: RUF071
         return ["/".join(parts[shared:]) for parts in paths]
 
+    def content_digest(self) -> str:
+        """Tells datasets apart, wherever they lie, by all labels, file names and contents."""
+        digest = hashlib.sha256(self.digest().encode())
+        for capture in self.captures:
+            with suppress(OSError), capture.path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+            digest.update(b"/")
+        return digest.hexdigest()[:16]
+
     def digest(self) -> str:
-        """Tells datasets apart, wherever they lie, by all labels and file names and a few files' contents."""
+        """The same by a few files' contents, which is all that the oldest stored evaluations know."""
         labels = [(capture.person, capture.finger, capture.path.name) for capture in self.captures]
         digest = hashlib.sha256(ascii(labels).encode())
         for capture in self.captures[:: len(labels) // _DIGESTED_FILES + 1]:
@@ -61,7 +79,7 @@ class Dataset:
         return digest.hexdigest()[:16]
 
     def subset(self, captures: Iterable[Capture]) -> "Dataset":
-        """The same dataset with only these captures."""
+        """The same dataset with only these captures, and the fakes of their fingers."""
         return replace(self, captures=tuple(captures))
 
 

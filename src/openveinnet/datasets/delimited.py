@@ -1,6 +1,7 @@
-"""Read rows of text as programs and spreadsheets save them. Manifests and score files share this."""
+"""Read rows of text as programs and spreadsheets save them. Manifests, lists and score files share this."""
 
 import csv
+import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -12,6 +13,7 @@ SEPARATORS = ",;\t|"
 HEADER_WITHIN = 20  # rows; a title or a note may come first
 MAX_LINE = 65536  # characters
 _CHUNK = 16 * MAX_LINE  # one without a line ending is the file's last, or has a line above the limit
+_SPREADSHEET_ERROR = re.compile(r"#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -26,6 +28,16 @@ def read_rows(path: Path, separator: str) -> Rows:
                 yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from error
+
+
+def read_fields(path: Path, separator: str) -> Rows:
+    """For a file with no header: rows without comments or padding. A space stands for any white space."""
+    spaced = ((line, text.split()) for line, text in enumerate(read_lines(path), 1))
+    for line, row in spaced if separator == " " else read_rows(path, separator):
+        while row and not row[-1]:
+            row.pop()
+        if row and (not row[0].startswith("#") or _SPREADSHEET_ERROR.fullmatch(row[0])):
+            yield line, row
 
 
 def find_header(path: Path, columns: Collection[str]) -> tuple[list[str], str, Rows] | None:
@@ -77,8 +89,12 @@ def count_lines(path: Path, most: int) -> int:
     return lines
 
 
+def column_name(cell: str) -> str:
+    return "_".join(cell.lstrip("\ufeff").casefold().replace("-", " ").split())
+
+
 def _names(row: list[str]) -> list[str]:
-    return ["_".join(cell.lstrip("\ufeff").casefold().replace("-", " ").split()) for cell in row]
+    return list(map(column_name, row))
 
 
 def _below(header: list[str], rows: Rows, path: Path) -> Rows:

@@ -11,6 +11,7 @@ from openveinnet.datasets.published import LAYOUTS, Entry, recognise
 from openveinnet.errors import InputError
 
 PARTS = ("train", "test")
+_DERIVED = {"processed", "mask", "masks"}  # folders in which PolyU repeats its originals' names
 _WHAT_WORKS = (
     "give one folder per finger (FINGER/*.png), prepared folders (SEED/{train,test}/FINGER/*.png), "
     f"a CSV manifest (path, person, finger, session), or one of {', '.join(LAYOUTS)} as downloaded"
@@ -26,9 +27,10 @@ def read_folder(root: Path, prefer_crops: bool) -> Dataset:
         raise InputError(f"found no images in {root}; {_WHAT_WORKS}")
     entries = {image: entry for image in images if (entry := recognise(image))}
     if 2 * len(entries) > len(images):
-        return _without(
-            [image for image in images if image not in entries], _published(root, entries, prefer_crops)
-        )
+        strays = [image for image in images if image not in entries]
+        if _is_prepared(root, list(entries)) and _one_finger_a_folder(entries):
+            return _without(strays, _prepared(root, list(entries), entries))
+        return _without(strays, _published(root, entries, prefer_crops))
 
     # Pictures that lie beside the fingers' folders, such as a figure, are no captures.
     depth = max(len(image.parts) for image in images)
@@ -36,15 +38,15 @@ def read_folder(root: Path, prefer_crops: bool) -> Dataset:
     strays = [image for image in images if len(image.parts) < depth]
     levels = depth - len(root.parts)
     if len(strays) < len(captures) and all(captures[0].is_relative_to(stray.parent) for stray in strays):
-        if levels >= 3 and all(image.parents[1].name.lower() in PARTS for image in captures):
-            return _without(strays, _prepared(root, captures))
+        if _is_prepared(root, captures):
+            return _without(strays, _prepared(root, captures, {}))
         if levels >= 2 and len({image.parents[1] for image in captures}) == 1:
             if (root / "manifest.csv").is_file():
                 log.info(
                     "each folder counts as a person; for people and sessions, give %s", root / "manifest.csv"
                 )
             labelled = (Capture(image, image.parent.name, image.parent.name) for image in captures)
-            return _without(strays, Dataset(root.name, "folders", tuple(labelled)))
+            return _without(strays, Dataset(root.name, "folders", tuple(labelled), folder=root))
     examples = " and ".join(dict.fromkeys(str(image.relative_to(root)) for image in (images[0], images[-1])))
     raise InputError(
         f"unknown layout in {root}: found {len(images)} images such as {examples}; {_WHAT_WORKS}"
@@ -55,6 +57,9 @@ def _published(root: Path, entries: dict[Path, Entry], prefer_crops: bool) -> Da
     layouts = sorted({entry.layout for entry in entries.values()})
     if len(layouts) > 1:
         raise InputError(f"{root} holds several datasets ({', '.join(layouts)}); give the folder of one")
+    remoteness = {path: sum(step.lower() in _DERIVED for step in path.parts) for path in entries}
+    original = min(remoteness.values())
+    entries = {path: entry for path, entry in entries.items() if remoteness[path] == original}
     real = {path: entry for path, entry in entries.items() if not entry.is_fake}
     if not real:
         raise InputError(f"{root} holds only printed fakes (pa); give the folder of real captures (bf)")
@@ -63,14 +68,36 @@ def _published(root: Path, entries: dict[Path, Entry], prefer_crops: bool) -> Da
     forms = Counter(entry.is_crop for entry in real.values())
     use_crops = forms[True] > (0 if prefer_crops else forms[False])
     chosen: dict[Entry, Path] = {}
-    for path, entry in real.items():
-        if entry.is_crop == use_crops and chosen.setdefault(entry, path) != path:
+    for path, entry in entries.items():
+        if entry.is_crop == use_crops and chosen.setdefault(entry, path) != path and not entry.is_fake:
             raise InputError(f"{chosen[entry]} and {path} are the same capture; give a folder with one copy")
-    captures = (Capture(path, entry.person, entry.finger, entry.session) for entry, path in chosen.items())
-    return Dataset(root.name, layouts[0], tuple(captures))
+    found = {
+        entry: Capture(path, entry.person, entry.finger, entry.session) for entry, path in chosen.items()
+    }
+    sexes = {path: entry.sex.upper() for entry, path in chosen.items() if entry.sex}
+    return Dataset(
+        root.name,
+        layouts[0],
+        tuple(capture for entry, capture in found.items() if not entry.is_fake),
+        fakes=tuple(capture for entry, capture in found.items() if entry.is_fake),
+        columns={"sex": sexes} if sexes else {},
+        folder=root,
+    )
 
 
-def _prepared(root: Path, images: list[Path]) -> Dataset:
+def _is_prepared(root: Path, images: list[Path]) -> bool:
+    return all(
+        len(image.parts) - len(root.parts) >= 3 and image.parents[1].name.lower() in PARTS for image in images
+    )
+
+
+def _one_finger_a_folder(entries: dict[Path, Entry]) -> bool:
+    folders = {(path.parents[2], path.parent.name, entry.finger) for path, entry in entries.items()}
+    return len(folders) == len({(seed, name) for seed, name, _ in folders})
+
+
+def _prepared(root: Path, images: list[Path], entries: dict[Path, Entry]) -> Dataset:
+    """Files that kept their published names, in `entries`, also tell their person and session."""
     seeds = sorted({image.parents[2] for image in images}, key=lambda seed: natural(str(seed)))
     if len(seeds) > 1:
         # Each seed splits the same captures anew; pooling seeds would pair a capture with its own copy.
@@ -86,14 +113,15 @@ def _prepared(root: Path, images: list[Path]) -> Dataset:
     captures = (
         Capture(
             image,
-            person=image.parent.name,
+            person=entries[image].person if entries else image.parent.name,
             finger=image.parent.name,
+            session=entries[image].session if entries else None,
             part="train" if image.parents[1].name.lower() == "train" else "test",
         )
         for image in images
         if image.parents[2] == seeds[0]
     )
-    return Dataset(root.name, "prepared", tuple(captures))
+    return Dataset(root.name, "prepared", tuple(captures), folder=root)
 
 
 def _without(strays: list[Path], dataset: Dataset) -> Dataset:

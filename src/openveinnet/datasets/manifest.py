@@ -1,4 +1,4 @@
-"""Read a CSV manifest: one row per capture, with the columns path, person, finger and session."""
+"""Read a CSV manifest: one row per capture, with the columns path, person, finger, session and others."""
 
 import os
 import unicodedata
@@ -7,23 +7,28 @@ from pathlib import Path, PureWindowsPath
 
 from openveinnet.datasets.dataset import Capture, Dataset
 from openveinnet.datasets.delimited import check_unique, count_lines, find_header, loosely, read_lines
+from openveinnet.datasets.vocabulary import says_attack
 from openveinnet.errors import InputError
 
 MAX_MEGABYTES = 64
 MAX_LINES = 1_000_000
 MAX_LABEL = 255  # characters, as in a folder's name
 _COLUMNS = ("path", "person", "finger", "session")
+_ATTACK_COLUMNS = ("attack", "attack_type")
+_KNOWN = (*_COLUMNS, *_ATTACK_COLUMNS, "role", "group", "template")
 
 
 def read_manifest(manifest: Path) -> Dataset:
     """The dataset that the file at the absolute path `manifest` lists."""
-    captures = []
+    captures: list[Capture] = []
+    fakes: list[Capture] = []
+    columns: dict[str, dict[Path, str]] = {}
     lines: dict[Path, int] = {}
     spellings: dict[tuple[str, str], str] = {}
     owners: dict[str, str] = {}
     for line, cells in _records(manifest):
         where = f"{manifest}, line {line}"
-        capture = _capture(cells, manifest.parent, where)
+        capture = _capture({name: cells[name] for name in _COLUMNS if name in cells}, manifest.parent, where)
         if lines.setdefault(capture.path, line) != line:
             raise InputError(f"{where}: {cells['path']} is already listed on line {lines[capture.path]}")
         if (owner := owners.setdefault(capture.finger, capture.person)) != capture.person:
@@ -38,12 +43,29 @@ def read_manifest(manifest: Path) -> Dataset:
                 raise InputError(
                     f"{where}: {column} {label!r} is {first!r} but for letter case or a stray mark"
                 )
-        captures.append(capture)
+        is_fake = any(says_attack(cells.get(column, "")) for column in _ATTACK_COLUMNS)
+        (fakes if is_fake else captures).append(capture)
+        for column, cell in cells.items():
+            if cell and column not in _COLUMNS:
+                value = spellings.setdefault((column, loosely(cell)), " ".join(cell.split()))
+                columns.setdefault(column, {})[capture.path] = value
     if not captures:
-        raise InputError(f"{manifest} lists no captures")
+        raise InputError(f"{manifest} lists no captures{' but attacks' if fakes else ''}")
+    fingers = {capture.finger for capture in captures}
+    if lone := next((fake for fake in fakes if fake.finger not in fingers), None):
+        raise InputError(
+            f"{manifest}, line {lines[lone.path]}: the attacked finger '{lone.finger}' has no real capture"
+        )
     # Many datasets have a `manifest.csv`, so that name would not tell them apart in a report.
     name = manifest.parent.resolve().name if manifest.stem.lower() == "manifest" else manifest.stem
-    return Dataset(name, "manifest", tuple(captures))
+    return Dataset(
+        name,
+        "manifest",
+        tuple(captures),
+        fakes=tuple(fakes),
+        columns=columns,
+        folder=manifest.parent.resolve(),
+    )
 
 
 def _capture(cells: dict[str, str], folder: Path, where: str) -> Capture:
@@ -71,7 +93,7 @@ def _capture(cells: dict[str, str], folder: Path, where: str) -> Capture:
 
 
 def _records(manifest: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """The line number and the known cells of each row below the header."""
+    """The line number and the named cells of each row below the header."""
     if manifest.stat().st_size > MAX_MEGABYTES * 2**20:
         raise InputError(f"{manifest} is too large for a manifest (the limit is {MAX_MEGABYTES} MB)")
     if count_lines(manifest, MAX_LINES) > MAX_LINES:
@@ -85,7 +107,10 @@ def _records(manifest: Path) -> Iterator[tuple[int, dict[str, str]]]:
     header, _, rows = found
     check_unique(header, _COLUMNS, manifest)
     # Under a misspelt `person`, everybody's `left index` would silently become one finger.
-    if "person" not in header and (unknown := [name for name in header if name and name not in _COLUMNS]):
-        raise InputError(f"{manifest} has no column named person; rename or remove the column '{unknown[0]}'")
+    if "person" not in header and (unknown := [name for name in header if name and name not in _KNOWN]):
+        raise InputError(
+            f"{manifest} has no column named person; add one, or rename or remove the column '{unknown[0]}'"
+        )
+    places = {column: header.index(column) for column in header if column}
     for line, row in rows:
-        yield line, {column: row[header.index(column)] for column in _COLUMNS if column in header}
+        yield line, {column: row[place] for column, place in places.items()}

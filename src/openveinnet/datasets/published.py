@@ -1,7 +1,7 @@
 """Recognise a capture of a published dataset by the end of its path."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 # Matched against a lower-case path without its suffix. The group `crop` marks a ready-made crop, and
@@ -13,7 +13,7 @@ _PATTERNS = {
     r"(?P<person>\d+)_(?P<finger>\d)/(?P<shot>\d+)",
     "polyu": r"(?P<person>\d+)_(?P<shot>\d+)_(?P<finger>f[12])_(?P<session>\d)",
     "vera": r"(?:(?P<crop>cropped)/)?(?:(?:bf|(?P<fake>pa))/)?"
-    r"(?P<person>\d{3})(?:-[fm])?/(?P=person)_(?P<finger>[lr])_(?P<shot>\d)",
+    r"(?P<person>\d{3})(?:-(?P<sex>[fm]))?/(?P=person)_(?P<finger>[lr])_(?P<shot>\d)",
     "sdumla": r"(?P<person>\d+)/(?P<finger>(?:left|right)/(?:index|middle|ring))_(?P<shot>\d+)",
     "utfvp": r"(?P<person>\d{4})_(?P<finger>\d)_(?P<shot>[1-4])_\d+-\d+",
 }
@@ -32,6 +32,7 @@ class Entry:
     shot: str
     is_crop: bool
     is_fake: bool
+    sex: str | None = field(compare=False)
 
 
 def recognise(path: Path) -> Entry | None:
@@ -51,5 +52,6 @@ def recognise(path: Path) -> Entry | None:
                 shot=names["shot"],
                 is_crop=bool(names.get("crop")),
                 is_fake=bool(names.get("fake")),
+                sex=names.get("sex"),
             )
     return None

@@ -5,11 +5,14 @@ A capture has up to three kinds, all short and one-way. Models store them, so th
 - its file's content, which survives moving and renaming;
 - its person id with the content of its folder's first image, which ties together the captures of one
   folder when manifests or prepared parts divide them, yet tells two unrelated folders named `001` apart.
+  In a folder of several people the id may be only a manifest's own numbering, so file names must bear it out.
 """
 
 import hashlib
-from collections.abc import Iterator
-from functools import cache
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 from openveinnet.capture import read_capture
@@ -30,27 +33,54 @@ def known_people(dataset: Dataset, digests: frozenset[str]) -> tuple[str, ...]:
     if not digests:
         return ()
     people: dict[str, None] = {}
-    for capture, digest, witness in _digests(dataset):
-        if (
-            digest in digests
-            and capture.person not in people
-            and (witness is None or _shows_something(witness))
-        ):
+    for capture, digest, holds in _digests(dataset, digests):
+        if digest in digests and capture.person not in people and holds():
             people[capture.person] = None
     return tuple(people)
 
 
-def _digests(dataset: Dataset) -> Iterator[tuple[Capture, str, Path | None]]:
-    """Each capture's digests, with the file whose content a digest rests on."""
+def _digests(
+    dataset: Dataset, known: frozenset[str] = frozenset()
+) -> Iterator[tuple[Capture, str, Callable[[], bool]]]:
+    """Each capture's digests, each with a check that finding it among the `known` is no accident."""
     content, first_images = cache(_content), cache(_first_images)
+
+    @cache
+    def owners() -> dict[tuple[Path, str], set[str]]:
+        found = defaultdict(set)
+        for capture in dataset.captures:
+            for stem in _stems(capture.path):
+                found[stem].add(capture.person)
+        return found
+
+    @cache
+    def trained_stems(folder: Path) -> set[tuple[Path, str]]:
+        images = (path for path in folder.glob("*") if is_image(path.name))
+        return {stem for path in images if content(path) in known for stem in _stems(path)}
+
+    def is_same_person(capture: Capture, first_image: Path) -> bool:
+        """Has the person the folder alone, or a name for an id, or files named like some trained on?"""
+        own = next((stem for stem in _stems(capture.path) if len(owners()[stem]) == 1), None)
+        numbered = any(map(str.isdigit, capture.person))
+        if numbered and own != (capture.path.parent, "") and own not in trained_stems(capture.path.parent):
+            return False
+        return _shows_something(first_image)
+
     for capture in dataset.captures:
         if entry := recognise(capture.path):
-            yield capture, _digest(f"person/{entry.layout}/{int(entry.person)}"), None
+            yield capture, _digest(f"person/{entry.layout}/{int(entry.person)}"), lambda: True
         if own := content(capture.path):
-            yield capture, own, capture.path
+            yield capture, own, partial(_shows_something, capture.path)
         for image in first_images(capture.path.parent):
             if first := content(image):
-                yield capture, _digest(f"folder/{first}/{capture.person}"), image
+                digest = _digest(f"folder/{first}/{capture.person}")
+                yield capture, digest, partial(is_same_person, capture, image)
+
+
+def _stems(path: Path) -> list[tuple[Path, str]]:
+    """The folder with each start of the file's name, from none of it on, in whole words and numbers."""
+    ends = [0, *(match.end() for match in re.finditer(r"\d+|[^\W\d_]+", path.stem))]
+    return [(path.parent, path.stem[:end]) for end in ends]
 
 
 def _first_images(folder: Path) -> list[Path]:

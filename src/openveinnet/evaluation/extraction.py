@@ -35,6 +35,11 @@ class Extraction:
     acquired: Bools
     failures: tuple[Failure, ...]
 
+    def first(self, count: int) -> "Extraction":
+        """Of only the first captures."""
+        rows = int(self.acquired[:count].sum())
+        return Extraction(self.templates[:rows], self.acquired[:count], self.failures[: count - rows])
+
 
 def sample_images(captures: Sequence[Capture]) -> list[Floats]:
     """Some evenly spread readable captures, by which to tell a sensor's geometry."""
@@ -66,12 +71,13 @@ def extract_all(
         try:
             image = read_capture(capture.path)
             look(capture, image)
-            return matcher.extract(image, geometry)
+            return np.ravel(matcher.extract(image, geometry))
         except (InputError, CaptureRefusedError) as error:
             return Failure(capture.path, str(error).replace(str(capture.path), "the file"))
 
     rows = bytearray()  # stacking a list would hold every template twice
     acquired, failures = np.ones(len(captures), bool), []
+    first: Bytes | None = None
     pool = ThreadPoolExecutor(usable_cores())
     try:
         with small_matrices():
@@ -80,10 +86,25 @@ def extract_all(
                     acquired[index] = False
                     failures.append(outcome)
                 else:
+                    first = outcome if first is None else first
+                    _check_alike(matcher, first, outcome, captures[index])
                     rows += outcome.tobytes()
                 advance()
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C must not wait for the whole queue
-    count = len(captures) - len(failures)
-    templates = np.frombuffer(rows, np.uint8).reshape(count, len(rows) // max(count, 1))
-    return Extraction(templates, acquired, tuple(failures))
+    if first is None:
+        return Extraction(np.zeros((0, 0), np.uint8), acquired, tuple(failures))
+    # A user's matcher may give floats, and `compare` must get back what `extract` gave.
+    return Extraction(np.frombuffer(rows, first.dtype).reshape(-1, first.size), acquired, tuple(failures))
+
+
+def _check_alike(matcher: Matcher, first: Bytes, template: Bytes, capture: Capture) -> None:
+    if not template.size or template.dtype.kind not in "buifc":
+        raise InputError(
+            f"{matcher.name}'s extract must return an array of numbers, but did not for {capture.path}"
+        )
+    if (template.dtype, template.size) != (first.dtype, first.size):
+        raise InputError(
+            f"{matcher.name}'s templates must all have one length and type, but that of {capture.path} is "
+            f"{template.size} × {template.dtype} and the first is {first.size} × {first.dtype}"
+        )

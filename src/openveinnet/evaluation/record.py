@@ -1,6 +1,7 @@
 """Store a whole `Evaluation`, curves included, so that a later report can set it beside others."""
 
 import json
+import os
 from dataclasses import asdict
 from pathlib import Path
 
@@ -8,21 +9,19 @@ from pydantic import TypeAdapter
 
 from openveinnet.errors import InputError
 from openveinnet.evaluation.result import Evaluation
-from openveinnet.files import atomic_write
 
 RECORD_FILE = "evaluation.json"
 RECORD_VERSION = 1
 MAX_MEGABYTES = 64
 
 
-def save_evaluation(evaluation: Evaluation, folder: Path) -> None:
-    record = {"version": RECORD_VERSION, **asdict(evaluation)}
-    atomic_write(folder / RECORD_FILE, json.dumps(record, default=str).encode())
+def encode_evaluation(evaluation: Evaluation) -> bytes:
+    return json.dumps({"version": RECORD_VERSION, **asdict(evaluation)}, default=str).encode()
 
 
-def load_evaluation(folder: Path) -> Evaluation:
-    """What `save_evaluation` left in `folder`. Raises `InputError`."""
-    path = folder / RECORD_FILE
+def load_evaluation(folder: str | os.PathLike[str]) -> Evaluation:
+    """The evaluation that a folder of results holds. Raises `InputError`."""
+    path = Path(folder, RECORD_FILE)
     if not path.is_file():
         raise InputError(f"{folder} holds no {RECORD_FILE}; give a folder that `evaluate --out` wrote")
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
@@ -33,6 +32,9 @@ def load_evaluation(folder: Path) -> Evaluation:
             raise InputError(
                 f"{path} has format {record['version']!r}, not {RECORD_VERSION}; upgrade openveinnet"
             )
-        return TypeAdapter(Evaluation).validate_python(record)
+        evaluation = TypeAdapter(Evaluation).validate_python(record)
+        if evaluation.headline not in evaluation.protocols:
+            raise KeyError(evaluation.headline)
+        return evaluation
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not what `openveinnet evaluate` wrote there") from error

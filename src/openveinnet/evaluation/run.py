@@ -1,29 +1,25 @@
 """Evaluate a matcher on a dataset: image → template → score → figures."""
 
-import hashlib
 import logging
 import os
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import comb
+from pathlib import Path
 
-import numpy as np
-
-from openveinnet.arrays import Bytes, Floats
-from openveinnet.capture import Geometry, Kind, Pose, detect_geometry
+from openveinnet.capture import Geometry, Kind, Pose
 from openveinnet.datasets import Dataset, known_people, load_dataset
 from openveinnet.errors import InputError
+from openveinnet.evaluation.all_pairs import check_all_pairs, with_all_pairs
 from openveinnet.evaluation.extraction import Extraction, extract_all, sample_images
-from openveinnet.evaluation.protocols.identification import FPIRS, Searches
-from openveinnet.evaluation.protocols.labels import Labels, count_genuine, score_genuine
-from openveinnet.evaluation.protocols.pairs import impostor_blocks
-from openveinnet.evaluation.protocols.verification import Protocols
-from openveinnet.evaluation.protocols.worst import WorstImpostors, worst_genuine
+from openveinnet.evaluation.listed_pairs import choose_protocol, narrowed, with_attacks, with_listed_pairs
+from openveinnet.evaluation.out_folder import drafts_in, publish
+from openveinnet.evaluation.protocols.listed import ListScorer
+from openveinnet.evaluation.protocols.subgroups import find_subgroups
+from openveinnet.evaluation.provenance import Provenance, matcher_digest
 from openveinnet.evaluation.result import Evaluation
-from openveinnet.evaluation.scorefiles.exports import Export, write_embeddings
-from openveinnet.evaluation.scorefiles.writing import writing_scores
-from openveinnet.evaluation.tsne import lay_out
-from openveinnet.matchers import Matcher, ModelMatcher, load_matcher
+from openveinnet.evaluation.scorefiles.exports import Export, group_suffix, write_embeddings
+from openveinnet.matchers import Matcher, load_matcher
 from openveinnet.progress import progress_bar
 
 log = logging.getLogger(__name__)
@@ -41,42 +37,91 @@ def evaluate(
     tsne: bool = False,
     export: Export | None = None,
     progress: bool = False,
+    pairs: str | os.PathLike[str] | None = None,
+    by: str | Sequence[str] = (),
+    fuse: str | Sequence[Matcher | str | os.PathLike[str]] = (),
+    fuse_fingers: int = 1,
 ) -> Evaluation:
-    """Score every pair of a dataset (a folder or a CSV manifest); measure both protocols and identification.
+    """Score every pair of a dataset (a folder or a CSV manifest); measure verification and identification.
 
     `fmr` picks the threshold at which FMR and FNMR are measured, and `fpir` a further rate at which FNIR is.
     `kind` and `pose` override the detected geometry. `tsne` lays out a model's embeddings for the report,
     which takes seconds to a minute. A capture that is unreadable or refused is counted as a failure, and the
     run goes on. Raises `InputError`, also for people whom the matcher was trained on unless they are allowed.
+
+    `pairs` is a list of the only pairs to score, and `by` names columns of a manifest for whose values to
+    give figures. `fuse` names further matchers, whose scores are fused with the first one's by weights from
+    the development group. `fuse_fingers` also measures attempts with that many fingers of a person.
     """
     if not isinstance(dataset, Dataset):
         dataset = load_dataset(dataset, prefer_crops=kind == "crop")
-    _check_pairs(dataset)
     if fpir is not None and not 0 < fpir < 1:
         raise InputError(f"fpir must be a fraction between 0 and 1, not {fpir:g}")
-    if not isinstance(matcher, Matcher):
-        matcher = load_matcher(os.fspath(matcher))
-    matcher.threshold(fmr)  # a rate that it cannot promise is refused before the long work
+    if fmr is not None and not 0 < fmr < 1:
+        raise InputError(f"fmr must be a fraction between 0 and 1, not {fmr:g}")
+    protocol = choose_protocol(dataset, None if pairs is None else Path(pairs), bool(fuse), fuse_fingers)
+    whole, all_pairs = dataset, pairs is None and not fuse
+    if protocol and not all_pairs:
+        dataset = narrowed(whole, protocol)
+    else:
+        check_all_pairs(dataset)
+    subgroups = find_subgroups(dataset, [by] if isinstance(by, str) else by)
+    named = [matcher, *([fuse] if isinstance(fuse, str) else fuse)]
+    matchers = [each if isinstance(each, Matcher) else load_matcher(os.fspath(each)) for each in named]
+    # A rate that the matcher cannot promise is refused before the long work.
+    threshold = None if fuse else matchers[0].threshold(fmr)
     if export:
-        export.check(dataset, matcher)
-    training_people = _training_people(dataset, matcher, allow_training_people)
-    geometry = detect_geometry(sample_images(dataset.captures), kind=kind, pose=pose)
+        sizes = {group_suffix(name, all_pairs): len(listed) for name, listed in (protocol or {}).items()}
+        export.check(
+            dataset, matchers[0], sizes | ({"": comb(len(dataset.captures), 2)} if all_pairs else {})
+        )
+    training_people = _training_people(dataset, matchers, allow_training_people)
 
-    count = len(dataset.captures)
-    with progress_bar(f"Reading {count:,} captures", count, progress) as advance:
-        extraction = extract_all(dataset.captures, matcher, geometry, lambda: advance(1))
-    result = evaluate_templates(
-        dataset,
-        matcher,
-        extraction,
-        geometry,
-        fmr=fmr,
-        fpir=fpir,
-        tsne=tsne,
-        export=export,
-        progress=progress,
-    )
-    return replace(result, training_people=training_people)
+    # The whole dataset decides the geometry, so that a pair has one score in every protocol.
+    sample, captures = sample_images(whole.captures), (*dataset.captures, *dataset.fakes)
+    geometries = [each.detect_geometry(sample, kind, pose) for each in matchers]
+    with progress_bar(
+        f"Reading {len(captures):,} captures", len(captures) * len(matchers), progress
+    ) as advance:
+        extractions = [
+            extract_all(captures, each, geometry, lambda: advance(1))
+            for each, geometry in zip(matchers, geometries, strict=True)
+        ]
+    scorers = [ListScorer(each, dataset, found) for each, found in zip(matchers, extractions, strict=True)]
+    real = [extraction.first(len(dataset.captures)) for extraction in extractions]
+
+    def measure(draft: Export | None) -> Evaluation:
+        found = _unmeasured(dataset, matchers[0], real, geometries[0], threshold, fmr)
+        if all_pairs:
+            found = with_all_pairs(
+                found,
+                dataset,
+                matchers[0],
+                real[0],
+                fpir=fpir,
+                subgroups={} if protocol else subgroups,
+                tsne=tsne,
+                export=draft,
+                progress=progress,
+            )
+        if all_pairs and dataset.fakes:
+            found = with_attacks(found, dataset, scorers[0], draft)
+        if protocol:
+            found = with_listed_pairs(
+                found,
+                dataset,
+                scorers,
+                protocol,
+                fmr=fmr,
+                subgroups=subgroups,
+                export=draft,
+                progress=progress,
+            )
+        if draft:
+            write_embeddings(draft, dataset, matchers[0], real[0])
+        return replace(found, training_people=training_people)
+
+    return _exporting(export, measure)
 
 
 def evaluate_templates(
@@ -91,28 +136,37 @@ def evaluate_templates(
     export: Export | None = None,
     progress: bool = False,
 ) -> Evaluation:
-    """`evaluate`, for templates that are at hand, such as embeddings from a file. Decodes no capture."""
-    _check_pairs(dataset)
-    threshold, templates = matcher.threshold(fmr), extraction.templates
-    labels = Labels.of(dataset, extraction.acquired)
-    genuine = score_genuine(matcher, templates, labels)
-    protocols, searches = Protocols(labels, genuine, threshold), Searches(labels, genuine)
-    impostors = WorstImpostors(dataset.captures, labels)
+    """All pairs of templates that are at hand, such as embeddings from a file. Decodes no capture."""
+    check_all_pairs(dataset)
 
-    with ExitStack() as stack:
-        accumulators = [protocols.add, searches.add, impostors.add]
-        if export and export.score_formats:
-            accumulators.append(stack.enter_context(writing_scores(export, dataset, labels, genuine)).add)
-        pairs = comb(len(templates), 2)
-        advance = stack.enter_context(progress_bar(f"Scoring {pairs:,} pairs", pairs, progress))
-        for block in impostor_blocks(matcher, templates, labels.fingers[labels.sources]):
-            for add in accumulators:
-                add(block)
-            advance(block.pairs)
+    def measure(draft: Export | None) -> Evaluation:
+        if draft:
+            write_embeddings(draft, dataset, matcher, extraction)
+        found = _unmeasured(dataset, matcher, [extraction], geometry, matcher.threshold(fmr), fmr)
+        return with_all_pairs(
+            found,
+            dataset,
+            matcher,
+            extraction,
+            fpir=fpir,
+            subgroups={},
+            tsne=tsne,
+            export=draft,
+            progress=progress,
+        )
 
-    embeddings = _unit_embeddings(matcher, templates) if tsne or export else None
-    if embeddings is not None and export and "embeddings" in export.formats:
-        write_embeddings(export.folder, dataset, labels, embeddings)
+    return _exporting(export, measure)
+
+
+def _unmeasured(
+    dataset: Dataset,
+    matcher: Matcher,
+    extractions: Sequence[Extraction],
+    geometry: Geometry,
+    threshold: float | None,
+    fmr: float | None,
+) -> Evaluation:
+    failures = {failure.path: failure for extraction in extractions for failure in extraction.failures}
     return Evaluation(
         dataset=dataset.name,
         layout=dataset.layout,
@@ -122,51 +176,36 @@ def evaluate_templates(
         people=len(dataset.people),
         fingers=len(dataset.fingers),
         captures=len(dataset.captures),
-        training_people=0,
-        failures=extraction.failures,
-        protocols=protocols.rates(),
-        sessions=protocols.by_session(),
-        identification=searches.figures(sorted({*FPIRS, fpir or FPIRS[0]})),
+        failures=tuple(failures.values()),
         dataset_digest=dataset.digest(),
-        matcher_digest=_digest(matcher),
-        histogram=protocols.histogram(),
-        worst_pairs={
-            "genuine": tuple(worst_genuine(dataset.captures, labels, genuine)),
-            "impostor": tuple(impostors.pairs),
-        },
-        tsne=lay_out(embeddings, labels, genuine) if tsne and embeddings is not None else (),
+        content_digest=dataset.content_digest(),
+        matcher_digest=matcher_digest(matcher),
+        provenance=Provenance.of(matcher, None if threshold is None else fmr),
     )
 
 
-def _check_pairs(dataset: Dataset) -> None:
-    if len(dataset.fingers) < 2:
-        raise InputError(f"{dataset.name} has only one finger; impostor pairs need at least two")
-    if not count_genuine(dataset):
-        raise InputError(f"{dataset.name} has one capture of each finger; genuine pairs need at least two")
-
-
-def _unit_embeddings(matcher: Matcher, templates: Bytes) -> Floats | None:
-    if not isinstance(matcher, ModelMatcher):
-        return None
-    embeddings = matcher.embeddings_in(templates).view(np.int8).astype(np.float32)
-    return np.asarray(embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True))
-
-
-def _digest(matcher: Matcher) -> str:
-    """A model is known by its weights and scoring, wherever it lies, and any other matcher by its name."""
-    if not isinstance(matcher, ModelMatcher):
-        return matcher.name
-    return hashlib.sha256(repr(matcher.scoring).encode() + matcher.model.data).hexdigest()[:16]
-
-
-def _training_people(dataset: Dataset, matcher: Matcher, allowed: bool) -> int:
-    people = known_people(dataset, matcher.trained_on)
-    if people:
-        overlap = (
-            f"{matcher.name} was trained on {len(people)} of the {len(dataset.people)} people in "
-            f"{dataset.name}, such as {people[0]}, so the figures would be too good"
+def _exporting(export: Export | None, measure: Callable[[Export | None], Evaluation]) -> Evaluation:
+    """The files take their places only once they are all whole."""
+    if not export:
+        return measure(None)
+    with drafts_in(Path(export.folder)) as drafts:
+        evaluation = measure(replace(export, folder=drafts))
+        publish(
+            Path(export.folder), {path.name: path for path in drafts.iterdir()}, evaluation.scores_digest()
         )
-        if not allowed:
-            raise InputError(f"{overlap}; use other people, or insist with --allow-training-people")
-        log.warning("%s", overlap)
-    return len(people)
+    return evaluation
+
+
+def _training_people(dataset: Dataset, matchers: Sequence[Matcher], allowed: bool) -> int:
+    everyone: set[str] = set()
+    for matcher in matchers:
+        if people := known_people(dataset, matcher.trained_on):
+            overlap = (
+                f"{matcher.name} was trained on {len(people)} of the {len(dataset.people)} people in "
+                f"{dataset.name}, such as {people[0]}, so the figures would be too good"
+            )
+            if not allowed:
+                raise InputError(f"{overlap}; use other people, or insist with --allow-training-people")
+            log.warning("%s", overlap)
+            everyone.update(people)
+    return len(everyone)

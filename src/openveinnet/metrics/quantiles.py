@@ -1,6 +1,7 @@
 """Quantiles of three distributions. SciPy has them too, but would take the install to its limit of 900 MB."""
 
 import math
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -19,6 +20,7 @@ def beta_quantile(a: float, b: float, share: float) -> float:
     return math.exp(-np.logaddexp(0, -_beta_log_odds(a, b, share)))
 
 
+@lru_cache
 def student_quantile(freedom: float, share: float) -> float:
     """For a share above one half. t²/freedom is the odds of a beta variable."""
     return math.sqrt(freedom * math.exp(_beta_log_odds(0.5, freedom / 2, 2 * share - 1)))

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from openveinnet.arrays import Doubles, Floats, Ints
+from openveinnet.arrays import Bools, Doubles, Floats, Ints
 from openveinnet.metrics.figures import Interval, Intervals, Rates
 from openveinnet.metrics.quantiles import beta_quantile, normal_quantile, student_quantile
 from openveinnet.metrics.tally import Scores
@@ -65,6 +65,10 @@ class Resampler:
         # The lowest bin's genuine pairs have no score, so they lose to its impostor pairs instead of tying.
         aucs -= (1 - fmr[:, 1]) * fnmr[:, 1] / 2
         at = 0 if self._threshold is None else 1 + int(np.searchsorted(self._levels, self._threshold))
+        unscored = self._resampled_share(np.isnan(genuine), owners)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            fnmr_scored = np.where(unscored < 1, (fnmr[:, at] - unscored) / (1 - unscored), np.nan)
+        scored = rates.genuine - rates.failed_genuine
         intervals = Intervals(
             eer=self._interval(eers, rates.eer, rates.genuine),
             auc=self._interval(aucs, rates.auc, rates.genuine),
@@ -76,8 +80,21 @@ class Resampler:
             fnmr=self._interval(fnmr[:, at], rates.fnmr, rates.genuine),
             groups=self._groups,
             resampled_eers=tuple(None if np.isnan(eer) else round(eer, 9) for eer in eers.tolist()),
+            fnmr_scored=self._interval(fnmr_scored, rates.fnmr_scored, scored),
+            hter=self._interval((fmr[:, at] + fnmr_scored) / 2, rates.hter, scored),
         )
         return replace(rates, intervals=intervals)
+
+    def share_interval(self, hits: Bools, owners: Ints) -> Interval | None:
+        """For the share of some trials that are `hits`, given the one person whom each is about."""
+        if self._groups < MIN_PEOPLE:
+            return None
+        return self._interval(self._resampled_share(hits, owners), float(hits.mean()), hits.size)
+
+    def _resampled_share(self, hits: Bools, owners: Ints) -> Doubles:
+        some, every = (np.bincount(self._group_of[owners], w, self._groups) for w in (hits, None))
+        with np.errstate(invalid="ignore"):
+            return np.asarray((self._draws @ some) / (self._draws @ every))
 
     def _interval(self, resampled: Doubles, rate: float | None, pairs: int) -> Interval | None:
         """Korn and Graubard's: the exact binomial interval of as many independent pairs as would vary alike.
@@ -117,13 +134,14 @@ class Resampler:
         return np.asarray(counts, np.float64)
 
 
-def margin(resampled: Doubles, groups: int) -> float:
+def margin(resampled: Doubles, groups: int, among: int = 1) -> float:
     """Half the width of a 95% interval by Student's t, with half the usual degrees of freedom.
 
     Most errors come from a few people, so their variance is less well known than that of normal data.
+    It widens so that as many intervals as `among` hold all together (Bonferroni's correction).
     """
     deviation = float(np.sqrt(groups / (groups - 1) * np.nanvar(resampled)))
-    return student_quantile((groups - 1) / 2, 1 - _TAIL) * deviation
+    return student_quantile((groups - 1) / 2, 1 - _TAIL / among) * deviation
 
 
 def _levels(genuine: Scores, threshold: float | None) -> Doubles:

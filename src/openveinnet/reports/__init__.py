@@ -1,7 +1,8 @@
 """Evaluations as tables on screen, as JSON and as a page."""
 
+from openveinnet.evaluation.out_folder import REPORT_FILE
 from openveinnet.reports.folder import (
-    REPORT_FILE,
+    check_reportable,
     check_writable,
     write_comparison,
     write_reports,
@@ -13,6 +14,7 @@ from openveinnet.reports.tables import Table
 __all__ = [
     "REPORT_FILE",
     "Table",
+    "check_reportable",
     "check_writable",
     "print_summary",
     "print_tables",

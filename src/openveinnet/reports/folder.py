@@ -2,19 +2,20 @@
 
 import json
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from openveinnet.errors import InputError
 from openveinnet.evaluation import Evaluation
-from openveinnet.evaluation.record import load_evaluation, save_evaluation
+from openveinnet.evaluation.out_folder import REPORT_FILE, check_replaceable, publish
+from openveinnet.evaluation.record import RECORD_FILE, encode_evaluation, load_evaluation
 from openveinnet.files import atomic_write
-from openveinnet.reports.side_by_side import LabelledEvaluation, labelled, results
+from openveinnet.reports.side_by_side import LabelledEvaluation, Methods, contrasts, labelled
 from openveinnet.reports.tables import Table
 
 RESULTS_FILE = "results.json"
-REPORT_FILE = "report.html"
+
+Folder = str | os.PathLike[str]
 
 
 def check_writable(folder: Path) -> None:
@@ -26,73 +27,86 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"cannot write to {folder}: permission denied")
 
 
+def check_reportable(folder: Path) -> None:
+    """The same, and also if `write_reports` would meet a file that it may not replace."""
+    check_writable(folder)
+    check_replaceable(folder, (RESULTS_FILE, RECORD_FILE, REPORT_FILE))
+
+
 def write_json(path: Path, content: object) -> None:
-    text = json.dumps(content, indent=2, allow_nan=False, ensure_ascii=False) + "\n"
-    atomic_write(path, text.encode(errors="backslashreplace"))
+    atomic_write(path, _json(content))
 
 
-def write_results(evaluation: Evaluation, folder: Path, *, against: Sequence[Evaluation] = ()) -> None:
+def write_results(evaluation: Evaluation, folder: Folder, *, against: Sequence[Evaluation] = ()) -> None:
     """Write `results.json`, and the `evaluation.json` that `write_comparison` reads. Draws nothing."""
-    save_evaluation(evaluation, folder)
-    write_json(folder / RESULTS_FILE, results(evaluation, against))
+    publish(Path(folder), _results(evaluation, against), evaluation.scores_digest())
 
 
 def write_reports(
     evaluation: Evaluation,
-    folder: Path,
+    folder: Folder,
     *,
     against: Sequence[Evaluation] = (),
     captures: bool = True,
     pdf: bool = False,
 ) -> None:
-    """Write the results, `report.html` and its plots, replacing earlier ones. See `write_comparison`."""
-    write_results(evaluation, folder, against=against)
-    title = f"{evaluation.matcher} on {evaluation.dataset}"
-    _write_page(folder, title, labelled(evaluation, against), (), captures, pdf)
+    """Write the results, `report.html`, its plots and its tables. See `write_comparison`.
+
+    What an evaluation of other scores left in the folder is removed. Raises `InputError` rather than replace
+    a file that this package did not write.
+    """
+    write_results(evaluation, folder, against=against)  # first, so that they outlive a fault in a plot
+    title = f"{evaluation.matcher} on {evaluation.dataset}" if evaluation.geometry else evaluation.matcher
+    _write_page(
+        Path(folder), title, labelled(evaluation, against), (), captures, pdf, evaluation.scores_digest()
+    )
 
 
 def write_comparison(
-    methods: Mapping[str, Sequence[Path]],
-    out: Path,
+    methods: Mapping[str, Sequence[Folder]],
+    out: Folder,
     *,
     title: str = "Comparison",
     tables: Sequence[Table] = (),
     captures: bool = True,
     pdf: bool = False,
 ) -> None:
-    """Write one `out/report.html` on several methods, with its plots in `out/plots`.
+    """Write one `out/report.html` on several methods, with `out/plots` and `out/tables`.
 
     `methods` maps each method's label to folders that `write_results` wrote, one for each dataset and seed.
     The caller's `tables` come first. Then each dataset, known by `Evaluation.dataset`, gets a section that
-    shows the methods together and pairs the first with each other one; of a method's several runs on one
+    shows the methods together and pairs them; of a method's several runs on one
     dataset, the first is shown, with t-SNE if it was evaluated with `tsne=True`.
     `captures=False` leaves out all captures and their names, and `pdf` adds a PDF to each SVG.
     Raises `InputError` for a folder that holds no evaluation.
     """
-    runs = [
-        LabelledEvaluation(label, load_evaluation(folder))
-        for label, folders in methods.items()
-        for folder in folders
+    found = [
+        LabelledEvaluation(label, load_evaluation(each)) for label, some in methods.items() for each in some
     ]
-    _write_page(out, title, runs, tables, captures, pdf)
+    _write_page(Path(out), title, found, tables, captures, pdf, None)
 
 
 def _write_page(
     out: Path,
     title: str,
-    runs: Sequence[LabelledEvaluation],
+    methods: Methods,
     tables: Sequence[Table],
     captures: bool,
     pdf: bool,
+    source: str | None,
 ) -> None:
-    from openveinnet.reports.page import PLOTS, PLOTS_FOLDER, Page  # Matplotlib takes a second to import
+    from openveinnet.reports.page import Page  # Matplotlib takes a second to import
 
     page = Page(captures, pdf)
-    atomic_write(out / REPORT_FILE, page.render(title, runs, tables).encode(errors="backslashreplace"))
-    for name, data in page.files.items():
-        atomic_write(out / PLOTS_FOLDER / name, data)
-    # A plot of an earlier report would pass for one of this.
-    ours = re.compile(rf"({'|'.join(PLOTS)})(-\d+-[a-z0-9-]+)?\.(svg|pdf)")
-    for path in (out / PLOTS_FOLDER).glob("*"):
-        if ours.fullmatch(path.name) and path.name not in page.files:
-            path.unlink()
+    html = page.render(title, methods, tables).encode(errors="backslashreplace")
+    publish(out, {REPORT_FILE: html, **page.files}, source)
+
+
+def _results(evaluation: Evaluation, against: Sequence[Evaluation]) -> dict[str, bytes]:
+    results = evaluation.to_dict() | contrasts(evaluation, against)
+    return {RECORD_FILE: encode_evaluation(evaluation), RESULTS_FILE: _json(results)}
+
+
+def _json(content: object) -> bytes:
+    text = json.dumps(content, indent=2, allow_nan=False, ensure_ascii=False) + "\n"
+    return text.encode(errors="backslashreplace")

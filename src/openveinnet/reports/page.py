@@ -1,44 +1,47 @@
-"""The report: one HTML file that needs no other, and its plots as files of their own."""
+"""The report: one HTML file that needs no other, and its plots and tables as files of their own."""
 
 import base64
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import count
+from typing import TypeVar
 
 import jinja2
 from matplotlib.figure import Figure
 
 from openveinnet.evaluation import Evaluation
-from openveinnet.reports import plots, summary
-from openveinnet.reports.figures import encode, house_style
-from openveinnet.reports.pictures import thumbnail
+from openveinnet.evaluation.contrasts import common_rates
+from openveinnet.reports import evidence, plots, summary
+from openveinnet.reports.figures import encode
+from openveinnet.reports.pictures import thumbnails
 from openveinnet.reports.side_by_side import (
     LabelledEvaluation,
+    Methods,
     by_dataset,
     methods_table,
     paired_table,
     transfer_table,
 )
+from openveinnet.reports.table_files import all_figures, as_csv, as_latex
 from openveinnet.reports.tables import Table
 
-PLOTS_FOLDER = "plots"
-PLOTS = {
+_PLOTS = {
     "det": (
         "Detection error trade-off",
-        "Lower and further left is better. A dot marks the EER, and a rate of zero lies on the border.",
+        "Lower and further left is better. A marker shows the EER, and a rate of zero lies on the border.",
     ),
     "roc": ("Receiver operating characteristic", "Higher and further left is better."),
     "cmc": ("Cumulative match characteristic", "How often a search has its finger within a rank."),
-    "scores": ("Score distributions", "Of the full protocol. Errors come from where the two overlap."),
+    "scores": ("Score distributions", "Errors come from where the two overlap."),
     "tsne": (
         "Embeddings by t-SNE",
-        "A point is a capture and a colour a finger; colours repeat. Fingers rank by mean genuine score.",
+        "A point is a capture, and its colour and shape a finger. Fingers rank by mean genuine score.",
     ),
 }
 
-_FAILURES_LISTED = 500
+_Panel = TypeVar("_Panel")
 
 
 @dataclass(frozen=True)
@@ -46,24 +49,24 @@ class _Plot:
     title: str
     caption: str
     source: str
-    wide: bool
 
 
 @dataclass
 class Page:
-    """`render` gives the HTML, and leaves each plot in `files` under its name."""
+    """`render` gives the HTML, and leaves each plot and table in `files` under its path."""
 
     captures: bool = True
     pdf: bool = False
     files: dict[str, bytes] = field(default_factory=dict)
 
-    def render(self, title: str, runs: Sequence[LabelledEvaluation], tables: Sequence[Table] = ()) -> str:
-        groups = by_dataset(runs)
-        with house_style():
+    def render(self, title: str, methods: Methods, tables: Sequence[Table] = ()) -> str:
+        groups = by_dataset(methods)
+        with plots.paper_style():
             sections = [
                 self._section(group, f"-{number}-{_slug(group[0].evaluation.dataset)}" if groups[1:] else "")
                 for number, group in enumerate(groups, 1)
             ]
+        self._keep("tables/figures.csv", all_figures([method for group in groups for method in group]))
         environment = jinja2.Environment(
             loader=jinja2.PackageLoader("openveinnet.reports"),
             autoescape=True,
@@ -75,74 +78,93 @@ class Page:
             title=title,
             tables=tables,
             sections=sections,
-            transfers=transfer_table(runs),
-            captures=self.captures,
-            picture=cache(lambda path, pose: (jpeg := thumbnail(path, pose)) and _uri(jpeg, "jpeg")),
+            transfers=self._tables(transfer_table(methods), ""),
+            captures=self.captures and any(method.evaluation.geometry for method in methods),
+            pictures=cache(lambda *capture: [_uri(jpeg, "jpeg") for jpeg in thumbnails(*capture)]),
+            explain=evidence.explain_command,
         )
 
-    def _section(self, runs: Sequence[LabelledEvaluation], suffix: str) -> dict[str, object]:
-        """One dataset. One method's curves are its protocols, and those of several their full protocol."""
-        first, several = runs[0].evaluation, len(runs) > 1
-        found = {run.label: run.evaluation for run in runs}
-        rates = (
-            {label: e.protocols["full"] for label, e in found.items()}
-            if several
-            else summary.protocols(first)
-        )
+    def _section(self, methods: Methods, suffix: str) -> dict[str, object]:
+        """One dataset. One method's curves are its protocols, and those of several the one they share."""
+        several, found = len(methods) > 1, {method.label: method.evaluation for method in methods}
+        first = next((each for each in found.values() if each.geometry), methods[0].evaluation)
+        if several:
+            rates = dict(zip(found, common_rates(list(found.values())), strict=True))
+        elif first.fusion:
+            rates = {
+                "fused": first.protocols[first.headline],
+                **{m.name: m.rates for m in first.fusion.matchers},
+            }
+        else:
+            rates = summary.protocols(first)
         curves = {label: figures for label, figures in rates.items() if figures.curve}
         ranks = {label: e.identification.cmc for label, e in found.items() if e.identification}
-        scores = {label: (e.histogram, e.threshold) for label, e in found.items() if e.histogram}
         figures = {
             "det": curves and plots.det_plot(curves),
             "roc": curves and plots.roc_plot(curves),
             "cmc": ranks and plots.cmc_plot(ranks),
-            "scores": scores and plots.score_plot(scores),
         }
+        scores = [(label, (e.histogram, e.fixed_threshold)) for label, e in found.items() if e.histogram]
         return {
             "dataset": first.dataset,
-            "description": f"{summary.counts(first)}. {summary.layout(first)}. Every pair is counted.",
-            "tables": [methods_table(runs), *paired_table(runs)] if several else [],
-            "plots": [self._plot(kind, suffix, f) for kind, f in figures.items() if isinstance(f, Figure)],
+            "description": f"{summary.description(first)}.",
+            "tables": self._tables(
+                [methods_table(methods), *paired_table(methods)] if several else [], suffix
+            ),
+            "plots": [
+                *(self._plot(kind, suffix, f) for kind, f in figures.items() if isinstance(f, Figure)),
+                *self._panels("scores", suffix, scores, lambda some: plots.score_plot(dict(some))),
+            ],
             "methods": [
-                self._method(run, f"{suffix}-{number}-{_slug(run.label)}" if several else suffix)
-                for number, run in enumerate(runs, 1)
+                self._method(method, f"{suffix}-{number}-{_slug(method.label)}" if several else suffix)
+                for number, method in enumerate(methods, 1)
             ],
         }
 
-    def _method(self, run: LabelledEvaluation, suffix: str) -> dict[str, object]:
-        evaluation = run.evaluation
-        verification = summary.rates_table(summary.protocols(evaluation), evaluation.threshold)
+    def _method(self, method: LabelledEvaluation, suffix: str) -> dict[str, object]:
+        evaluation = method.evaluation
         return {
-            "label": run.label,
+            "label": method.label,
             "evaluation": evaluation,
-            "tables": [verification, *summary.identification_table(evaluation)],
-            "plots": [self._plot("tsne", suffix, plots.tsne_plot(evaluation.tsne))]
-            if evaluation.tsne
-            else [],
-            "failures": self._failures(evaluation),
+            "tables": self._tables(summary.tables(evaluation), suffix),
+            "plots": self._panels("tsne", suffix, evaluation.tsne, plots.tsne_plot),
+            "threshold": evidence.deciding_threshold(evaluation),
+            "crop_version": _crop_version(evaluation),
+            "failures": evidence.failures_table(evaluation, named=self.captures),
+            "origin": evidence.provenance_table(evaluation),
         }
 
-    def _failures(self, evaluation: Evaluation) -> Table:
-        failures = evaluation.failures
-        if self.captures:
-            header, rows = (
-                ["Capture", "Reason"],
-                [[str(failure.path), failure.reason] for failure in failures],
-            )
-        else:
-            reasons = Counter(failure.reason for failure in failures).most_common()
-            header, rows = ["Reason", "Captures"], [[reason, f"{count:,}"] for reason, count in reasons]
-        note = "Their genuine pairs count as rejections, and their impostor pairs are left out of FMR."
-        if len(rows) > _FAILURES_LISTED:
-            note += f" These are the first {_FAILURES_LISTED} of {len(rows):,}; results.json names them all."
-        note = note if rows else "None: every capture gave a template."
-        return Table("Failures to acquire", header, rows[:_FAILURES_LISTED], note)
+    def _tables(self, tables: list[Table], suffix: str) -> list[Table]:
+        for table in tables:
+            names = (f"tables/{_slug(table.title)}{suffix}{f'-{n}' if n > 1 else ''}" for n in count(1))
+            name = next(name for name in names if f"{name}.csv" not in self.files)
+            self._keep(f"{name}.csv", as_csv(table))
+            self._keep(f"{name}.tex", as_latex(table))
+        return tables
+
+    def _panels(
+        self, kind: str, suffix: str, panels: Sequence[_Panel], draw: Callable[[Sequence[_Panel]], Figure]
+    ) -> list[_Plot]:
+        """One file has them all, and the page has each alone, so that they flow to any width."""
+        whole = [self._plot(kind, suffix, draw(panels))] if panels else []
+        if len(panels) < 2:
+            return whole
+        return [self._plot(kind, f"{suffix}-panel-{n}", draw([panel])) for n, panel in enumerate(panels, 1)]
 
     def _plot(self, kind: str, suffix: str, figure: Figure) -> _Plot:
-        svg = self.files[f"{kind}{suffix}.svg"] = encode(figure, "svg")
+        svg = self.files[f"plots/{kind}{suffix}.svg"] = encode(figure, "svg")
         if self.pdf:
-            self.files[f"{kind}{suffix}.pdf"] = encode(figure, "pdf")
-        return _Plot(*PLOTS[kind], _uri(svg, "svg+xml"), wide=figure.get_figwidth() > 8)
+            plots.spell_out(figure)
+            self.files[f"plots/{kind}{suffix}.pdf"] = encode(figure, "pdf")
+        return _Plot(*_PLOTS[kind], _uri(svg, "svg+xml"))
+
+    def _keep(self, name: str, text: str) -> None:
+        self.files[name] = text.encode(errors="backslashreplace")
+
+
+def _crop_version(evaluation: Evaluation) -> int:
+    identity = evaluation.provenance and evaluation.provenance.identity
+    return identity.crop_version if identity else 1
 
 
 def _uri(data: bytes, form: str) -> str:

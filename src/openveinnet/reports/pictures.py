@@ -1,6 +1,7 @@
 """Captures as people can judge them."""
 
 import io
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -8,11 +9,12 @@ import numpy as np
 from PIL import Image
 
 from openveinnet.arrays import Bools, Bytes, Floats
-from openveinnet.capture import Pose, read_capture
+from openveinnet.capture import Geometry, cropper, read_capture
 from openveinnet.capture.geometry import lay_down
-from openveinnet.errors import InputError
+from openveinnet.errors import CaptureRefusedError, InputError
 
 _THUMBNAIL = (360, 240)
+_CROP = (96, 240)
 
 
 def stretched(image: Floats) -> Bytes:
@@ -33,13 +35,19 @@ def evened(crop: Floats, usable: Bools | None = None) -> Bytes:
     return np.asarray(np.rint(127.5 * (1 + np.tanh((detail - centre) / (2 * spread) + 0.2))), np.uint8)
 
 
-def thumbnail(path: Path, pose: Pose) -> bytes | None:
-    """A small JPEG with the finger lying, or None if the file cannot be read any more."""
-    try:
-        picture = Image.fromarray(stretched(lay_down(read_capture(path), pose)))
-    except InputError:
-        return None
+def thumbnails(path: Path, geometry: Geometry, crop_version: int) -> list[bytes]:
+    """Small JPEGs of a capture, lying, and of its crop; fewer if the file is not what it was."""
+    pictures = []
+    with suppress(InputError, CaptureRefusedError):
+        image = read_capture(path)
+        pictures.append(_jpeg(stretched(lay_down(image, geometry.pose))))
+        crop = cropper(crop_version).crop(image, geometry, _CROP)
+        pictures.append(_jpeg(np.where(crop.usable, evened(crop.pixels, crop.usable), 0)))
+    return pictures
+
+
+def _jpeg(pixels: Bytes) -> bytes:
+    picture, file = Image.fromarray(pixels), io.BytesIO()
     picture.thumbnail(_THUMBNAIL)
-    file = io.BytesIO()
     picture.save(file, "JPEG", quality=85)
     return file.getvalue()

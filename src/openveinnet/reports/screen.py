@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table as ScreenTable
 
 from openveinnet.evaluation import Evaluation
-from openveinnet.reports.summary import counts, identification_table, layout, protocols, rates_table
+from openveinnet.reports import summary
 from openveinnet.reports.tables import Table
 from openveinnet.text import printable
 
@@ -40,10 +40,8 @@ def print_tables(tables: Iterable[Table], heading: Iterable[str] = ()) -> None:
 
 def print_summary(evaluation: Evaluation) -> None:
     """Show the headline tables on standard output."""
-    print_tables(
-        [rates_table(protocols(evaluation), evaluation.threshold), *identification_table(evaluation)],
-        heading=[
-            f"{evaluation.dataset}: {counts(evaluation)}; {len(evaluation.failures):,} failed to acquire",
-            f"{layout(evaluation)}. Matcher: {evaluation.matcher}",
-        ],
-    )
+    heading = [
+        f"{evaluation.dataset}: {summary.description(evaluation)}",
+        f"Matcher: {evaluation.matcher}; {len(evaluation.failures):,} failed to acquire",
+    ]
+    print_tables(summary.tables(evaluation), heading if evaluation.geometry else ())

@@ -1,14 +1,26 @@
 """Tables that set several evaluations side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import combinations
 from typing import Any
 
 from openveinnet.evaluation import Evaluation
-from openveinnet.evaluation.contrasts import TRANSFERRED_FMR, Difference, paired_difference, transfer
+from openveinnet.evaluation.contrasts import (
+    TRANSFERRED_FMR,
+    Difference,
+    are_paired,
+    common_rates,
+    eer_difference,
+    paired_difference,
+    same_pairs,
+    transfer,
+)
 from openveinnet.metrics import FARS
-from openveinnet.reports.summary import eer, interval_note, percent, protocols, tar
+from openveinnet.reports.summary import eer, estimate, gap, interval_note, percent, protocols, tar
 from openveinnet.reports.tables import Table
+
+MOST_PAIRED = 12  # methods; of more, only the first is paired with the others
 
 
 @dataclass(frozen=True)
@@ -19,65 +31,96 @@ class LabelledEvaluation:
     evaluation: Evaluation
 
 
+Methods = Sequence[LabelledEvaluation]
+
+
 def labelled(evaluation: Evaluation, others: Sequence[Evaluation]) -> list[LabelledEvaluation]:
-    """One name for each dataset and one label for each matcher, whatever they were called at the time."""
+    """One name for each dataset and one label for each matcher, whatever they were called at the time.
+
+    Score files do not say which dataset they are of, so they go beside the first one.
+    """
     everything = [evaluation, *others]
-    datasets = _distinct([(each.dataset_digest, each.dataset) for each in everything])
-    labels = _distinct([(each.matcher_digest, each.matcher) for each in everything])
+    host = next((each for each in everything if each.geometry), evaluation)
+    datasets = _names([each if each.geometry else host for each in everything], same_pairs, "dataset")
+    labels = _names(everything, lambda one, other: one.matcher_digest == other.matcher_digest, "matcher")
     return [
-        LabelledEvaluation(labels[e.matcher_digest], replace(e, dataset=datasets[e.dataset_digest]))
-        for e in everything
+        LabelledEvaluation(label, replace(each, dataset=dataset))
+        for each, label, dataset in zip(everything, labels, datasets, strict=True)
     ]
 
 
-def by_dataset(runs: Sequence[LabelledEvaluation]) -> list[list[LabelledEvaluation]]:
-    """The first run of each method on each dataset."""
-    groups: dict[tuple[str, str], dict[str, LabelledEvaluation]] = {}
-    for run in runs:
-        methods = groups.setdefault((run.evaluation.dataset, run.evaluation.dataset_digest), {})
-        methods.setdefault(run.label, run)
-    return [list(methods.values()) for methods in groups.values()]
+def by_dataset(methods: Methods) -> list[list[LabelledEvaluation]]:
+    """The first evaluation of each method on each dataset."""
+    groups: list[list[LabelledEvaluation]] = []
+    for method in methods:
+        group = next(
+            (group for group in groups if _go_together(group[0].evaluation, method.evaluation)), None
+        )
+        if group is None:
+            groups.append([method])
+        elif all(each.label != method.label for each in group):
+            group.append(method)
+    return groups
 
 
-def methods_table(runs: Sequence[LabelledEvaluation]) -> Table:
+def methods_table(methods: Methods) -> Table:
     """The headline figures of several methods on one dataset."""
-    names, full = list(protocols(runs[0].evaluation)), [run.evaluation.protocols["full"] for run in runs]
-    rows = [
-        [
-            run.label,
-            *(eer(found[name]) if name in (found := protocols(run.evaluation)) else "" for name in names),
-            *(tar(rates, far) for far in FARS[:2]),
-            f"{len(run.evaluation.failures):,}",
-        ]
-        for run, rates in zip(runs, full, strict=True)
+    evaluations = [method.evaluation for method in methods]
+    found, common = [protocols(each) for each in evaluations], common_rates(evaluations)
+    shared = [name for name in found[0] if all(name in each for each in found)]
+    columns = {f"EER, {name}": [eer(each[name]) for each in found] for name in shared}
+    columns = columns or {"EER": [eer(rates) for rates in common]}
+    balanced = [point.eval for each in evaluations if (point := each.dev_eval.get("eer"))]
+    if len(balanced) == len(methods):
+        columns["HTER, eval"] = [estimate(each.rates["hter"], each.intervals["hter"]) for each in balanced]
+    columns |= {f"TAR at FAR {100 * far:g}%": [tar(rates, far) for rates in common] for far in FARS[:2]}
+    columns["Failed to acquire"] = [
+        f"{len(each.failures):,}" if each.geometry else "" for each in evaluations
     ]
-    header = ["Method", *(f"EER, {name}" for name in names), *(f"TAR at FAR {100 * f:g}%" for f in FARS[:2])]
-    note = f"The full protocol has {full[0].genuine:,} genuine and {full[0].impostor:,} impostor pairs. "
-    return Table("Methods", [*header, "Failed to acquire"], rows, note + interval_note(full))
+    note = f"TARs are of {common[0].genuine:,} genuine and {common[0].impostor:,} impostor pairs. "
+    if len({(rates.genuine, rates.impostor) for rates in common}) > 1:
+        columns["Pairs"] = [f"{rates.genuine:,} / {rates.impostor:,}" for rates in common]
+        note = "The methods did not score the same pairs; the last column counts genuine / impostor pairs. "
+    rows = list(zip((method.label for method in methods), *columns.values(), strict=True))
+    return Table("Methods", ["Method", *columns], rows, note + interval_note(common))
 
 
-def paired_table(runs: Sequence[LabelledEvaluation]) -> list[Table]:
-    """The first method against each other one on one dataset: one table, or none."""
-    first, *others = runs
-    rows = [
-        [other.label, f"{100 * difference.eer:+.2f}", *_verdict(difference, first.label, other.label)]
-        for other in others
-        if (difference := paired_difference(first.evaluation, other.evaluation))
+def differences(methods: Methods) -> list[tuple[str, str, Difference]]:
+    """Of each two methods on one dataset, with intervals that hold all together."""
+    rates = common_rates([method.evaluation for method in methods])
+    places = range(len(methods))
+    couples = combinations(places, 2) if len(methods) <= MOST_PAIRED else ((0, other) for other in places[1:])
+    paired = [(a, b) for a, b in couples if are_paired(methods[a].evaluation, methods[b].evaluation)]
+    return [
+        (methods[a].label, methods[b].label, difference)
+        for a, b in paired
+        if (difference := eer_difference(rates[a], rates[b], len(paired)))
     ]
-    header = [f"{first.label} against", "EER difference", "95% interval", "Better"]
+
+
+def paired_table(methods: Methods) -> list[Table]:
+    """One table, or none."""
+    rows = [
+        [f"{one} against {other}", gap(difference), _better(difference, one, other)]
+        for one, other, difference in differences(methods)
+    ]
     note = (
-        f"The full protocol's EER of {first.label} minus the other's, in points. Both are measured on the "
-        "same resamples of people. That tells apart these two matchers, not two ways of training."
+        "The first method's EER minus the second's, in points, with a 95% interval from the same resamples "
+        "of people. That tells apart two matchers, not two ways of training."
     )
-    return [Table("Paired comparison", header, rows, note)] if rows else []
+    if len(rows) > 1:
+        note += f" The intervals are widened to hold all {len(rows)} together (Bonferroni)."
+    if not all(method.evaluation.geometry for method in methods):
+        note += " Score files are paired by their people's ids and their numbers of pairs."
+    return [Table("Paired comparison", ["", "EER difference", "Better"], rows, note)] if rows else []
 
 
-def transfer_table(runs: Sequence[LabelledEvaluation]) -> list[Table]:
+def transfer_table(methods: Methods) -> list[Table]:
     """What each dataset's thresholds give on each, for every matcher that met several: one table, or none."""
     matchers: dict[tuple[str, str], dict[str, Evaluation]] = {}
-    for run in runs:
-        datasets = matchers.setdefault((run.label, run.evaluation.matcher_digest), {})
-        datasets.setdefault(run.evaluation.dataset, run.evaluation)
+    for method in methods:
+        datasets = matchers.setdefault((method.label, method.evaluation.matcher_digest), {})
+        datasets.setdefault(method.evaluation.dataset, method.evaluation)
     rows = []
     for (label, _), datasets in matchers.items():
         for source in datasets.values() if len(datasets) > 1 else ():
@@ -89,17 +132,18 @@ def transfer_table(runs: Sequence[LabelledEvaluation]) -> list[Table]:
                     ]
                     rows.append([label, source.dataset, target.dataset, *cells])
     header = ["Method", "Set on", "Used on", "Set for the EER", f"Set for FMR {100 * TRANSFERRED_FMR:g}%"]
-    note = "FMR / FNMR on one dataset, at a threshold that was chosen on another, or on itself."
+    note = "FMR / FRR on one dataset, at a threshold that was chosen on another, or on itself."
     return [Table("Thresholds on other datasets", header, rows, note)] if rows else []
 
 
 def contrast_tables(evaluation: Evaluation, others: Sequence[Evaluation]) -> list[Table]:
-    runs = labelled(evaluation, others)
-    return [*paired_table(by_dataset(runs)[0]), *transfer_table(runs)]
+    methods = labelled(evaluation, others)
+    beside = by_dataset(methods)[0]
+    return [*([methods_table(beside)] if beside[1:] else []), *paired_table(beside), *transfer_table(methods)]
 
 
-def results(evaluation: Evaluation, others: Sequence[Evaluation] = ()) -> dict[str, Any]:
-    """The contents of `results.json`, with how the evaluation stands against each of the `others`."""
+def contrasts(evaluation: Evaluation, others: Sequence[Evaluation]) -> dict[str, Any]:
+    """What `results.json` says of how the evaluation stands against the `others`."""
     against = [
         {
             "matcher": other.matcher,
@@ -109,22 +153,31 @@ def results(evaluation: Evaluation, others: Sequence[Evaluation] = ()) -> dict[s
         }
         for other in others
     ]
-    return evaluation.to_dict() | ({"against": against} if against else {})
+    each_pair = [
+        {"first": one, "second": other, **asdict(difference)}
+        for one, other, difference in differences(by_dataset(labelled(evaluation, others))[0])
+    ]
+    return {"against": against, "each_pair": each_pair} if against else {}
 
 
-def _verdict(difference: Difference, first: str, other: str) -> tuple[str, str]:
-    if difference.interval is None:
-        return percent(None), "cannot tell"
-    low, high = difference.interval
-    return (
-        f"{100 * low:+.2f} to {100 * high:+.2f}",
-        first if high < 0 else other if low > 0 else "cannot tell",
-    )
+def _better(difference: Difference, first: str, second: str) -> str:
+    low, high = difference.interval or (0, 0)
+    return first if high < 0 else second if low > 0 else "cannot tell"
 
 
-def _distinct(named: Sequence[tuple[str, str]]) -> dict[str, str]:
-    """The first name of each digest, numbered if another digest has it already."""
-    names: dict[str, str] = {}
-    for digest, name in named:
-        names.setdefault(digest, f"{name} ({len(names) + 1})" if name in names.values() else name)
+def _go_together(one: Evaluation, other: Evaluation) -> bool:
+    return one.dataset == other.dataset and (not (one.geometry and other.geometry) or same_pairs(one, other))
+
+
+def _names(
+    evaluations: Iterable[Evaluation], alike: Callable[[Evaluation, Evaluation], bool], field: str
+) -> list[str]:
+    """For each, the name of the first that is like it, numbered if an unlike one has that name already."""
+    firsts: dict[str, Evaluation] = {}
+    names = []
+    for each in evaluations:
+        if (name := next((name for name, first in firsts.items() if alike(first, each)), None)) is None:
+            name = getattr(each, field)
+            firsts[name := f"{name} ({len(firsts) + 1})" if name in firsts else name] = each
+        names.append(name)
     return names

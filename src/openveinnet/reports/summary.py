@@ -2,13 +2,19 @@
 
 from collections.abc import Iterable, Mapping
 
+from openveinnet.datasets.protocol import DEV, EVAL, LISTED
 from openveinnet.evaluation import Evaluation, Rates
+from openveinnet.evaluation.contrasts import Difference, eer_difference
 from openveinnet.metrics import FARS, Interval
+from openveinnet.metrics.operating_points import OperatingPoint
 from openveinnet.metrics.resampling import MIN_PEOPLE
 from openveinnet.reports.tables import Table
 
 _RANKS = (1, 5, 10)
 _UNSCORED = "without a score"
+_ERRORS = {"fmr": "FMR", "fnmr_scored": "FNMR", "fnmr": "FRR", "hter": "HTER", "iapar": "IAPAR"}
+_AT_THRESHOLD = ("fmr", "fnmr_scored", "fnmr")
+_FRR_NOTE = "FRR counts genuine pairs without a score as rejected, and FNMR leaves them out."
 
 
 def percent(rate: float | None) -> str:
@@ -36,27 +42,67 @@ def tar(rates: Rates, far: float) -> str:
     return estimate(rates.tar_at_far[far], rates.intervals.tar_at_far[far] if rates.intervals else None)
 
 
-def counts(evaluation: Evaluation) -> str:
+def error(rates: Rates, name: str) -> str:
+    return estimate(getattr(rates, name), getattr(rates.intervals, name, None))
+
+
+def gap(difference: Difference | None) -> str:
+    """A difference in points, and on a second line its interval."""
+    if difference is None:
+        return percent(None)
+    reach = difference.interval and "\n({:+.2f} to {:+.2f})".format(
+        *(100 * end for end in difference.interval)
+    )
+    return f"{100 * difference.eer:+.2f}{reach or ''}".replace("-", "−")
+
+
+def description(evaluation: Evaluation) -> str:
+    people = f"{evaluation.people:,} {'person' if evaluation.people == 1 else 'people'}"
+    if not (geometry := evaluation.geometry):
+        return f"Scores from files, of {people}" if evaluation.people else "Scores from files"
     return (
-        f"{evaluation.captures:,} captures of {evaluation.fingers:,} fingers of {evaluation.people:,} "
-        f"{'person' if evaluation.people == 1 else 'people'}"
+        f"{evaluation.captures:,} captures of {evaluation.fingers:,} fingers of {people}. "
+        f"Layout: {evaluation.layout}, {geometry.pose} {geometry.kind}s"
     )
 
 
-def layout(evaluation: Evaluation) -> str:
-    return f"Layout: {evaluation.layout}, {evaluation.geometry.pose} {evaluation.geometry.kind}s"
-
-
 def protocols(evaluation: Evaluation) -> dict[str, Rates]:
-    """Both protocols, and the sessions apart."""
-    return evaluation.protocols | {f"{name} session": rates for name, rates in evaluation.sessions.items()}
+    """Every protocol, and the sessions apart, by the names that tables and plots give them."""
+    return _of_all_pairs(evaluation) | _of_listed_pairs(evaluation)
 
 
-def rates_table(columns: Mapping[str, Rates], threshold: float | None) -> Table:
+def _of_all_pairs(evaluation: Evaluation) -> dict[str, Rates]:
+    found = {name: rates for name, rates in evaluation.protocols.items() if name not in (LISTED, DEV, EVAL)}
+    return found | {f"{name} session": rates for name, rates in evaluation.sessions.items()}
+
+
+def _of_listed_pairs(evaluation: Evaluation) -> dict[str, Rates]:
+    fingers = f", {evaluation.fused_fingers} fingers" * (evaluation.fused_fingers > 1)
+    return {
+        name + fingers: rates for name, rates in evaluation.protocols.items() if name in (LISTED, DEV, EVAL)
+    }
+
+
+def tables(evaluation: Evaluation) -> list[Table]:
+    """All that it measured."""
+    threshold, every, listed = evaluation.threshold, _of_all_pairs(evaluation), _of_listed_pairs(evaluation)
+    return [
+        *([rates_table(every, threshold)] if every else []),
+        *([rates_table(listed, threshold, "Listed pairs" if every else "Verification")] if listed else []),
+        *_dev_eval_table(evaluation.dev_eval),
+        *_fusion_table(evaluation),
+        *(_subgroup_table(evaluation, column) for column in evaluation.by),
+        *_attack_table(evaluation),
+        *_identification_table(evaluation),
+    ]
+
+
+def rates_table(columns: Mapping[str, Rates], threshold: float | None, title: str = "Verification") -> Table:
     cells = [_figures(rates, threshold) for rates in columns.values()]
     rows = [[label, *(column[label] for column in cells)] for label in cells[0]]
     rows = [row for row in rows if not (row[0].endswith(_UNSCORED) and set(row[1:]) == {"0"})]
-    return Table("Verification", ["", *columns], rows, interval_note(columns.values()))
+    failed = threshold is not None and any(rates.failed_genuine for rates in columns.values())
+    return Table(title, ["", *columns], rows, interval_note(columns.values()) + f" {_FRR_NOTE}" * failed)
 
 
 def _figures(rates: Rates, threshold: float | None) -> dict[str, str]:
@@ -71,8 +117,9 @@ def _figures(rates: Rates, threshold: float | None) -> dict[str, str]:
         **{f"TAR at FAR {100 * far:g}%": tar(rates, far) for far in FARS},
     }
     if threshold is not None:
-        figures[f"FMR at threshold {threshold:.4f}"] = estimate(rates.fmr, spans.fmr if spans else None)
-        figures[f"FNMR at threshold {threshold:.4f}"] = estimate(rates.fnmr, spans.fnmr if spans else None)
+        figures |= {
+            f"{_ERRORS[name]} at threshold {threshold:.4f}": error(rates, name) for name in _AT_THRESHOLD
+        }
     return figures
 
 
@@ -82,7 +129,7 @@ def interval_note(measured: Iterable[Rates]) -> str:
     return "In brackets: 95% intervals from resampling people."
 
 
-def identification_table(evaluation: Evaluation) -> list[Table]:
+def _identification_table(evaluation: Evaluation) -> list[Table]:
     """One table, or none if nobody could be enrolled."""
     if not (found := evaluation.identification):
         return []
@@ -96,3 +143,64 @@ def identification_table(evaluation: Evaluation) -> list[Table]:
         f"these, and {found.non_mated:,} are by strangers."
     )
     return [Table("Identification", ["", "open set"], rows, note)]
+
+
+def _dev_eval_table(points: Mapping[str, OperatingPoint | None]) -> list[Table]:
+    columns = {}
+    for name, point in points.items():
+        cells = {"Threshold": f"{point.threshold:.4f}"} if point else {}
+        for group, errors in ((DEV, point.dev), (EVAL, point.eval)) if point else ():
+            for key, label in _ERRORS.items():
+                if key in errors.rates:
+                    cells[f"{label}, {group}"] = estimate(errors.rates[key], errors.intervals[key])
+        columns["for the EER" if name == "eer" else f"for FMR {100 * float(name):g}%"] = cells
+    labels = max(columns.values(), key=len, default={})
+    rows = [[label, *(cells.get(label, percent(None)) for cells in columns.values())] for label in labels]
+    note = f"Each threshold is set on dev alone. HTER is the mean of FMR and FNMR. {_FRR_NOTE}"
+    return [Table("Thresholds set on dev", ["", *columns], rows, note)] if rows else []
+
+
+def _fusion_table(evaluation: Evaluation) -> list[Table]:
+    if not (fusion := evaluation.fusion):
+        return []
+    fused, among = evaluation.protocols[EVAL], len(fusion.matchers)
+    rows = [
+        [each.name, f"{each.weight:.4g}", eer(each.rates), gap(eer_difference(fused, each.rates, among))]
+        for each in fusion.matchers
+    ]
+    note = (
+        f"The fused score is {fusion.bias:.4g} plus each score times its weight, fitted on dev alone. "
+        "Differences are in points, and their intervals hold all together."
+    )
+    header = ["", "Weight", "EER, eval", "Fused minus this"]
+    return [Table("Fusion", header, [*rows, ["fused", "", eer(fused), ""]], note)]
+
+
+def _subgroup_table(evaluation: Evaluation, column: str) -> Table:
+    threshold, values = evaluation.fixed_threshold, evaluation.by[column]
+    errors = () if threshold is None else _AT_THRESHOLD
+    rows = [
+        [
+            value,
+            f"{rates.genuine:,}",
+            f"{rates.impostor:,}",
+            eer(rates),
+            *(error(rates, name) for name in errors),
+        ]
+        for value, rates in values.items()
+    ]
+    note = f"The {evaluation.headline} pairs whose both sides have the value"
+    note += "." if threshold is None else f", at the one threshold {threshold:.4f}."
+    header = ["", "Genuine", "Impostor", "EER", *(_ERRORS[name] for name in errors)]
+    return Table(f"By {column}", header, rows, f"{note} {interval_note(values.values())}")
+
+
+def _attack_table(evaluation: Evaluation) -> list[Table]:
+    if not (attacks := evaluation.attacks):
+        return []
+    rows = [["Pairs with a fake", f"{attacks.pairs:,}"], [f"Of these, {_UNSCORED}", f"{attacks.failed:,}"]]
+    for label, found in ("threshold", attacks.at_threshold), ("the EER's threshold", attacks.at_eer):
+        if found:
+            rows.append([f"IAPAR at {label} {found.threshold:.4f}", estimate(found.iapar, found.interval)])
+    note = "IAPAR is the share of these pairs that is accepted. They count in no other figure."
+    return [Table("Attacks", ["", "fakes"], rows, note)]

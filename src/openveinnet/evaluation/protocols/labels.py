@@ -61,6 +61,10 @@ def count_genuine(dataset: Dataset) -> int:
     return pairs
 
 
+def count_impostor(fingers: Ints) -> int:
+    return int(len(fingers) ** 2 - (np.bincount(fingers) ** 2).sum()) // 2
+
+
 def score_genuine(matcher: Matcher, templates: Bytes, labels: Labels) -> GenuinePairs:
     """Accumulators need these scores before the others. They are few, so scoring them twice costs little."""
     first, second, scores = [], [], []

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from openveinnet.arrays import Bools, Bytes, Floats, Ints
+from openveinnet.errors import InputError
 from openveinnet.matchers.base import Matcher
 
 # Short templates are embeddings, compared by one matrix product that likes large blocks. Long ones are
@@ -39,11 +40,22 @@ class Block:
         return np.triu(everywhere, 1) if self.on_diagonal else everywhere
 
 
+def compare_all(matcher: Matcher, probes: Bytes, references: Bytes) -> Floats:
+    """`matcher.compare`, held to its contract, as the matcher may be a user's."""
+    scores, shape = (
+        np.asarray(matcher.compare(probes, references), np.float32),
+        (len(probes), len(references)),
+    )
+    if scores.shape != shape:
+        raise InputError(f"{matcher.name}'s compare must return scores of shape {shape}, not {scores.shape}")
+    return scores
+
+
 def score_blocks(matcher: Matcher, templates: Bytes) -> Iterator[Block]:
     """Blocks that together hold every pair of different templates once."""
-    side = _EMBEDDING_SIDE if templates.shape[1] <= _EMBEDDING_BYTES else _MAP_SIDE
+    side = _EMBEDDING_SIDE if templates[:1].nbytes <= _EMBEDDING_BYTES else _MAP_SIDE
     for rows, columns in _triangle(0, len(templates), side):
-        yield Block(rows, columns, matcher.compare(templates[rows], templates[columns]))
+        yield Block(rows, columns, compare_all(matcher, templates[rows], templates[columns]))
 
 
 def impostor_blocks(matcher: Matcher, templates: Bytes, fingers: Ints) -> Iterator[Block]:

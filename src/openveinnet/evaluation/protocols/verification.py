@@ -7,8 +7,8 @@
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Ints
-from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels
+from openveinnet.arrays import Bools
+from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels, count_impostor
 from openveinnet.evaluation.protocols.pairs import Block
 from openveinnet.metrics import Rates, Tally
 from openveinnet.metrics.curve import Histogram
@@ -28,7 +28,7 @@ class Protocols:
         for name, chosen in self._chosen.items():
             self._tallies[name] = Tally(genuine.scores[chosen], threshold)
             self._resamplers[name] = Resampler(int(labels.people[-1]) + 1, genuine.scores[chosen], threshold)
-        self._tallies["full"].add_failures(_impostor_pairs(labels.fingers) - _impostor_pairs(self._fingers))
+        self._tallies["full"].add_failures(count_impostor(labels.fingers) - count_impostor(self._fingers))
         across = int(enrolled.sum() * (~enrolled).sum())
         self._tallies["half"].add_failures(across - self._cut * (len(self._fingers) - self._cut))
 
@@ -64,7 +64,3 @@ class Protocols:
         return self._resamplers[protocol].with_intervals(
             self._tallies[protocol].rates(scores), scores, owners
         )
-
-
-def _impostor_pairs(fingers: Ints) -> int:
-    return int(len(fingers) ** 2 - (np.bincount(fingers) ** 2).sum()) // 2

@@ -4,7 +4,7 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from openveinnet.datasets.delimited import HEADER_WITHIN, Rows, read_lines, read_rows
+from openveinnet.datasets.delimited import HEADER_WITHIN, Rows, read_fields
 from openveinnet.errors import InputError
 from openveinnet.evaluation.scorefiles.numerals import is_number
 
@@ -14,7 +14,7 @@ _BAD_SCORE = re.compile(r"\d[.,]\d|^(?:[+-]?inf|[\d.,]+%?|n/?a|null|none|#n/a|#[
 
 def score_rows(path: Path) -> tuple[str, Rows]:
     """The separator, and the rows below any title or header. Raises `InputError`."""
-    samples = {separator: list(islice(_fields(path, separator), _SAMPLE)) for separator in " ;\t|,"}
+    samples = {separator: list(islice(read_fields(path, separator), _SAMPLE)) for separator in " ;\t|,"}
     scored = {key: [(line, row) for line, row in rows if is_number(row[-1])] for key, rows in samples.items()}
     separator = max(" ;\t|", key=lambda key: (len(scored[key]), key != " " and _splits(scored[key])))
     # A comma may be a decimal mark, so it separates only where little else makes sense.
@@ -36,7 +36,7 @@ def score_rows(path: Path) -> tuple[str, Rows]:
             break
         if alike and "score" in map(str.casefold, row[:-1]) and "score" not in row[-1].casefold():
             raise InputError(f"{path}, line {line}: the score must be the last column")
-    return separator, ((line, row) for line, row in _fields(path, separator) if line >= start)
+    return separator, ((line, row) for line, row in read_fields(path, separator) if line >= start)
 
 
 def _splits(rows: list[tuple[int, list[str]]]) -> bool:
@@ -50,13 +50,3 @@ def _is_title(row: list[str], below: list[list[str]]) -> bool:
     if all(len(other) != len(row) for other in below):
         return True
     return float(row[-1]) > 1 and not any(other[-1].lstrip("-").isdigit() for other in below)
-
-
-def _fields(path: Path, separator: str) -> Rows:
-    """Rows without comments, and without the empty cells with which a spreadsheet pads them."""
-    spaced = ((line, text.split()) for line, text in enumerate(read_lines(path), 1))
-    for line, row in spaced if separator == " " else read_rows(path, separator):
-        while row and not row[-1]:
-            row.pop()
-        if row and (not row[0].startswith("#") or _BAD_SCORE.match(row[0])):
-            yield line, row

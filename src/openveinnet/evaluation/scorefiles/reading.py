@@ -1,71 +1,53 @@
-"""Read other tools' score files: bob CSV, bob 4-column, and pyeer's two files."""
+"""Read other tools' score files."""
 
 import logging
-import re
 import unicodedata
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Doubles, Ints
+from openveinnet.arrays import Doubles, Ints
 from openveinnet.datasets.dataset import natural
-from openveinnet.datasets.delimited import check_unique, count_lines, find_header, loosely
+from openveinnet.datasets.delimited import count_lines, loosely
 from openveinnet.errors import InputError
-from openveinnet.evaluation.scorefiles.columns import score_rows
-from openveinnet.evaluation.scorefiles.numerals import Numerals
-from openveinnet.metrics import Rates, rates
-from openveinnet.metrics.resampling import Resampler
-
-ScoreFormat = Literal["bob-csv", "bob-4col", "pyeer"]
+from openveinnet.evaluation.scorefiles import records
+from openveinnet.evaluation.scorefiles.detection import ScoreFormat, detect_format, names_impostors
+from openveinnet.evaluation.scorefiles.records import Id, Record
+from openveinnet.metrics import ScoreList
 
 MAX_LINES = 50_000_000
 MAX_IDS = 1_000_000
 MAX_GIGABYTES = 10
 MAX_FILES = 500
 
-_COLUMNS = ("probe_subject_id", "bio_ref_subject_id", "score")
-_PERSON_COLUMNS = ("probe_person", "bio_ref_person")
-_IMPOSTOR_NAME = re.compile(r"impost|(?<![a-z])imp(?![a-z])|non.?mate", re.IGNORECASE)
-_GENUINE_NAME = re.compile(r"genuine|(?<![a-z])(?:gen(?![a-z])|mated)", re.IGNORECASE)
-_WHAT_WORKS = (
-    f"give a bob CSV (with the columns {', '.join(_COLUMNS)}), a bob 4-column file "
-    "(claimed_id real_id probe_label score), or pyeer's two files (GENUINE IMPOSTOR)"
-)
+_READERS: dict[str, Callable[[Path], Iterator[Record]]] = {
+    "bob-csv": records.bob_csv,
+    "bob-4col": partial(records.bob_columns, width=4),
+    "bob-5col": partial(records.bob_columns, width=5),
+    "labelled": records.labelled,
+}
+_CHANCE = 0.1  # how near to one half an AUC is when both files hold both kinds of pair
 
 log = logging.getLogger(__name__)
 
-_Record = tuple[tuple[str, str], tuple[str, str], float]
-"""The person and finger of a probe, those of a reference, and their score."""
-
 
 @dataclass(frozen=True)
-class ScoreList:
-    scores: Doubles
-    is_genuine: Bools
-    people: tuple[Ints, Ints] | None = None
-    """Each pair's two people, numbered from 0. A file that names only fingers has one person for each."""
+class FileScores(ScoreList):
+    """A file that names only fingers has one person for each."""
 
-    def rates(self, threshold: float | None = None, *, distance: bool = False) -> Rates:
-        """With `distance`, lower is more alike, and a pair is accepted at or below the threshold."""
-        sign = -1 if distance else 1
-        threshold = None if threshold is None else sign * threshold
-        genuine, impostor = sign * self.scores[self.is_genuine], sign * self.scores[~self.is_genuine]
-        figures = rates(genuine, impostor, threshold)
-        if self.people is None:
-            return figures
-        first, second = self.people
-        resampler = Resampler(int(max(first.max(), second.max())) + 1, genuine, threshold)
-        resampler.add_pairs(first[~self.is_genuine], second[~self.is_genuine], impostor)
-        return resampler.with_intervals(figures, genuine, first[self.is_genuine])
+    person_ids: tuple[str, ...] = ()
+    fingers: int = 0
+    keys: Ints | None = None
+    """Equal for rows that name the same pair, within one process."""
 
 
-def read_scores(paths: Sequence[Path], form: ScoreFormat | None = None) -> ScoreList:
-    """pyeer's two files, or any number of bob files pooled. Raises `InputError`."""
+def read_scores(paths: Sequence[Path], form: ScoreFormat | None = None) -> FileScores:
+    """pyeer's two files, or any number of others pooled. Raises `InputError`."""
     if not paths or len(paths) > MAX_FILES:
         raise InputError(f"give 1 to {MAX_FILES} score files, not {len(paths):,}")
     lines = 0
@@ -78,62 +60,134 @@ def read_scores(paths: Sequence[Path], form: ScoreFormat | None = None) -> Score
             raise InputError(f"{path} is given twice")
         if (lines := lines + count_lines(path, MAX_LINES - lines)) > MAX_LINES:
             raise InputError(f"with {path}, the score files have more than the limit of {MAX_LINES:,} lines")
-    form = form or _detect(paths)
-    found = _read_pyeer(paths) if form == "pyeer" else _read_bob(paths, form)
-    if found.is_genuine.all() or not found.is_genuine.any():
-        lacking = "impostor pairs (two ids)" if found.is_genuine.any() else "genuine pairs (one id twice)"
-        raise InputError(f"found no {lacking} in {', '.join(map(str, paths))}; the ids must name the finger")
+    form = form or detect_format(paths)
+    found = _pooled(paths, _READERS[form]) if form in _READERS else _pyeer(paths, form == "pyeer-hist")
+    genuine = found.real().is_genuine
+    if genuine.all() or not genuine.any():
+        advice = "the ids must name the finger, or --format another format"
+        advice = advice if found.people else "if these are no labels, give --format"
+        lacking = "impostor" if genuine.any() else "genuine"
+        raise InputError(
+            f"found no {lacking} pairs in {', '.join(map(str, paths))}, read as {form}; {advice}"
+        )
     return found
 
 
-def _detect(paths: Sequence[Path]) -> ScoreFormat:
-    # One is enough: with the other misspelt, the file must not pass for one of four columns.
-    if any(find_header(paths[0], [column]) for column in _COLUMNS[:2]):
-        return "bob-csv"
-    if len(paths) != 2:
-        return "bob-4col"
-    four_wide = all(len(next(score_rows(path)[1])[1]) == 4 for path in paths)
-    if four_wide and not any(_IMPOSTOR_NAME.search(path.name) for path in paths):
-        raise InputError(
-            "two files of four columns may be bob's or pyeer's; say --format bob-4col or --format pyeer"
-        )
-    return "pyeer"
-
-
-def _read_pyeer(paths: Sequence[Path]) -> ScoreList:
+def _pyeer(paths: Sequence[Path], histogram: bool) -> FileScores:
     if len(paths) != 2:
         raise InputError("pyeer scores come in two files; give the genuine one, then the impostor one")
-    if _IMPOSTOR_NAME.search(paths[0].name) and _GENUINE_NAME.search(paths[1].name):
+    if names_impostors(paths[0]) and not names_impostors(paths[1]):
         log.info("going by their names, taking %s as genuine and %s as impostor", paths[1], paths[0])
         paths = paths[::-1]
-    scores, counts = array("d"), []
+    genuine, impostor = (np.fromiter(records.last_fields(path), np.float64) for path in paths)
+    _warn_of_copies(paths, [genuine, impostor])
+    if histogram:
+        if not _are_counts(impostor):
+            raise InputError(f"{paths[1]} is no histogram: each line must count the impostors with one score")
+        if impostor.sum() > MAX_LINES:
+            raise InputError(f"{paths[1]} counts more than the limit of {MAX_LINES:,} scores")
+        impostor = np.arange(impostor.size, dtype=np.float64).repeat(impostor.astype(np.int64))
+    elif _looks_like_histogram(genuine, impostor):
+        log.warning("if %s counts the scores 0, 1, 2 and so on, add --format pyeer-hist", paths[1])
+    elif not names_impostors(paths[1]) and abs(_chance_of_winning(genuine, impostor) - 0.5) <= _CHANCE:
+        log.warning(
+            "%s was read as genuine scores and %s as impostor scores, yet they look alike; "
+            "if each holds both kinds, its rows need labels",
+            *paths,
+        )
+    scores = np.concatenate([genuine, impostor])
+    return FileScores(scores, np.arange(scores.size) < genuine.size)
+
+
+def _are_counts(numbers: Doubles) -> bool:
+    return bool(np.all((numbers >= 0) & (numbers == np.floor(numbers))))
+
+
+def _looks_like_histogram(genuine: Doubles, impostor: Doubles) -> bool:
+    """Counts are about as many as there are possible scores, and outgrow those or dwindle to nothing."""
+    if not (
+        _are_counts(genuine) and _are_counts(impostor) and 2 < impostor.size <= 100 * (genuine.max() + 1)
+    ):
+        return False
+    outgrown = impostor.max() > genuine.max() and impostor.size <= 10 * (genuine.max() + 1)
+    return bool(outgrown or 20 * impostor[impostor.size // 2 :].sum() < impostor.sum())
+
+
+def _chance_of_winning(genuine: Doubles, impostor: Doubles) -> float:
+    sample = np.sort(impostor[:: impostor.size // 10_000 + 1])
+    places = np.searchsorted(sample, genuine, "left") + np.searchsorted(sample, genuine, "right")
+    return float(places.mean() / 2 / sample.size)
+
+
+def _pooled(paths: Sequence[Path], reader: Callable[[Path], Iterator[Record]]) -> FileScores:
+    numbers: dict[Id, int] = {}
+    scores, sides, keys, labels, attacks = array("d"), array("i"), array("q"), array("b"), array("b")
+    ends, are_unique = [0], True
     for path in paths:
-        separator, rows = score_rows(path)
-        numerals = Numerals(path, separator)
-        scores.extend(numerals.read(row[-1], line) for line, row in rows)
-        numerals.check()
-        counts.append(len(scores))
-    return ScoreList(np.frombuffer(scores), np.arange(len(scores)) < counts[0])
-
-
-def _read_bob(paths: Sequence[Path], form: ScoreFormat) -> ScoreList:
-    reader = _csv_records if form == "bob-csv" else _four_column_records
-    numbers: dict[tuple[str, str], int] = {}
-    scores, sides = array("d"), array("i")
-    for probe, reference, score in chain.from_iterable(map(reader, paths)):
-        sides.append(numbers.setdefault(probe, len(numbers)))
-        sides.append(numbers.setdefault(reference, len(numbers)))
-        scores.append(score)
-        if len(numbers) > MAX_IDS:
-            raise InputError(f"the score files name more than the limit of {MAX_IDS:,} fingers")
+        for score, kind, name, is_unique, is_attack in reader(path):
+            if isinstance(kind, bool):
+                labels.append(kind)
+            else:
+                sides.append(numbers.setdefault(kind[0], len(numbers)))
+                sides.append(numbers.setdefault(kind[1], len(numbers)))
+            scores.append(score)
+            keys.append(hash(name))
+            attacks.append(is_attack)
+            are_unique &= is_unique
+            if len(numbers) > MAX_IDS:
+                raise InputError(f"the score files name more than the limit of {MAX_IDS:,} fingers")
+        ends.append(len(scores))
     if not scores:
         raise InputError(f"{paths[0]} holds no scores")
+    values, named, is_fake = (
+        np.frombuffer(scores),
+        np.frombuffer(keys, np.int64),
+        np.frombuffer(attacks, bool),
+    )
+    if not _warn_of_copies(paths, [values[start:stop] for start, stop in pairwise(ends)]):
+        _warn_of_repeats(paths, ends, named if are_unique else named ^ values.view(np.int64), are_unique)
+    if labels:
+        return FileScores(values, np.frombuffer(labels, bool), keys=named)
     pairs = np.frombuffer(sides, np.intc).reshape(-1, 2).T
-    people, fingers = (_numbered(ids, paths[0])[pairs] for ids in zip(*numbers, strict=True))
-    return ScoreList(np.frombuffer(scores), fingers[0] == fingers[1], (people[0], people[1]))
+    (people, person_ids), (fingers, finger_ids) = (
+        _numbered(ids, paths[0]) for ids in zip(*numbers, strict=True)
+    )
+    return FileScores(
+        values,
+        (fingers[pairs[0]] == fingers[pairs[1]]) & ~is_fake,
+        (people[pairs[0]], people[pairs[1]]),
+        is_fake if is_fake.any() else None,
+        person_ids,
+        len(finger_ids),
+        named,
+    )
 
 
-def _numbered(ids: Sequence[str], path: Path) -> Ints:
+def _warn_of_copies(paths: Sequence[Path], contents: Sequence[Doubles]) -> bool:
+    firsts: dict[int, Path] = {}
+    for path, scores in zip(paths, contents, strict=True):
+        if (first := firsts.setdefault(hash(np.sort(scores).tobytes()), path)) != path:
+            log.warning(
+                "%s repeats the %s scores of %s, so each counts twice", path, f"{scores.size:,}", first
+            )
+    return len(firsts) < len(paths)
+
+
+def _warn_of_repeats(paths: Sequence[Path], ends: list[int], keys: Ints, are_unique: bool) -> None:
+    """Rows that do not name their pair may be equal by chance, but hardly all of them."""
+    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    if counts.max() > 1 if are_unique else np.gcd.reduce(counts) > 1:
+        row = int(firsts[counts > 1].min())
+        file = int(np.searchsorted(ends, row, "right")) - 1
+        log.warning(
+            "%s rows repeat a pair, such as that of score %s in %s; each counts as often as it is listed",
+            f"{keys.size - firsts.size:,}",
+            f"{row - ends[file] + 1:,}",
+            paths[file],
+        )
+
+
+def _numbered(ids: Sequence[str], path: Path) -> tuple[Ints, tuple[str, ...]]:
     """In natural order, as in a dataset, so that an export gives the intervals of its evaluation."""
     ids = [unicodedata.normalize("NFC", label) for label in ids]  # macOS spells an accent as two characters
     spellings: dict[str, str] = {}
@@ -142,32 +196,4 @@ def _numbered(ids: Sequence[str], path: Path) -> Ints:
         if (first := spellings.setdefault(loosely(label), label)) != label:
             raise InputError(f"{path}: the id {label!r} is {first!r} but for letter case or a stray mark")
         numbers[label] = len(numbers)
-    return np.array([numbers[label] for label in ids], np.int32)
-
-
-def _csv_records(path: Path) -> Iterator[_Record]:
-    if not (found := find_header(path, _COLUMNS)):
-        raise InputError(f"{path} has no header with the columns {', '.join(_COLUMNS)}")
-    header, separator, rows = found
-    check_unique(header, _COLUMNS + _PERSON_COLUMNS, path)
-    probe, reference, score = map(header.index, _COLUMNS)
-    named = all(column in header for column in _PERSON_COLUMNS)
-    prober, owner = map(header.index, _PERSON_COLUMNS) if named else (probe, reference)
-    numerals = Numerals(path, separator)
-    for line, row in rows:
-        if not (row[probe] and row[reference] and row[prober] and row[owner]):
-            raise InputError(f"{path}, line {line}: a subject's or person's id is empty")
-        yield (row[prober], row[probe]), (row[owner], row[reference]), numerals.read(row[score], line)
-    numerals.check()
-
-
-def _four_column_records(path: Path) -> Iterator[_Record]:
-    separator, rows = score_rows(path)
-    numerals = Numerals(path, separator)
-    for line, row in rows:
-        if len(row) != 4 or not (row[0] and row[1]):
-            raise InputError(
-                f"{path}, line {line}: expected 4 fields, not {sum(map(bool, row))}; {_WHAT_WORKS}"
-            )
-        yield (row[1], row[1]), (row[0], row[0]), numerals.read(row[3], line)
-    numerals.check()
+    return np.array([numbers[label] for label in ids], np.int32), tuple(numbers)

@@ -1,0 +1,97 @@
+"""What `evaluate` and `metrics` share: the options of a report, and giving the result."""
+
+import logging
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from openveinnet.cli.common import print_json
+from openveinnet.errors import InputError
+from openveinnet.text import printable
+
+if TYPE_CHECKING:
+    from openveinnet.evaluation import Evaluation
+
+OutOption = Annotated[
+    Path | None, typer.Option("--out", metavar="DIR", help="Write results.json and report.html here.")
+]
+AgainstOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--against",
+        metavar="DIR",
+        help="An earlier --out: another matcher on this dataset, or this one on another. Repeatable.",
+    ),
+]
+PdfOption = Annotated[bool, typer.Option("--pdf", help="Write each plot as PDF as well as SVG.")]
+
+log = logging.getLogger(__name__)
+
+
+class Reporter:
+    """Made before the long work, so that a fault in these options is found before it."""
+
+    def __init__(
+        self, context: typer.Context, out: Path | None, against: list[Path] | None, pdf: bool
+    ) -> None:
+        from openveinnet import reports
+        from openveinnet.evaluation.record import load_evaluation
+
+        if out:
+            reports.check_reportable(out)
+        elif pdf:
+            raise InputError("--pdf needs --out DIR")
+        self._command, self._out, self._pdf = _command_line(context), out, pdf
+        self._others = [(folder, load_evaluation(folder)) for folder in against or []]
+
+    def give(self, result: "Evaluation", as_json: dict[str, Any] | None, captures: bool = True) -> None:
+        """Write the report, and print either tables or `as_json`."""
+        from openveinnet import reports
+        from openveinnet.reports.side_by_side import contrast_tables, contrasts
+
+        others = [other for _, other in self._others]
+        for folder, other in self._others:
+            if doubt := _doubt(result, other):
+                log.warning("%s %s", folder, doubt)
+        if self._out:
+            origin = result.provenance and replace(result.provenance, command=self._command)
+            result = replace(result, provenance=origin)
+            reports.write_reports(result, self._out, against=others, captures=captures, pdf=self._pdf)
+        if as_json:
+            print_json(as_json | contrasts(result, others))
+            return
+        reports.print_summary(result)
+        reports.print_tables(contrast_tables(result, others))
+        if self._out:
+            typer.echo(printable(f"Report: {self._out / reports.REPORT_FILE}"))
+
+
+def _doubt(result: "Evaluation", other: "Evaluation") -> str | None:
+    from openveinnet.evaluation.contrasts import are_paired, same_captures
+
+    if are_paired(result, other):
+        return None
+    if not (result.geometry and other.geometry):
+        return "does not name the same people in as many pairs, so it is shown but not paired"
+    if same_captures(result, other):
+        return "has these captures in other pairs, so it is not paired"
+    if result.dataset_digest == other.dataset_digest:
+        return "has these captures' names, but some files have changed since, so it is not paired"
+    if result.matcher_digest != other.matcher_digest:
+        return "has neither these captures nor this matcher, so nothing pairs with it"
+    return None
+
+
+def _command_line(context: typer.Context) -> str:
+    """As it could have been typed. `sys.argv` is another program's when that calls `main`."""
+    words = ["openveinnet", context.info_name or ""]
+    for parameter in context.command.params:
+        given = context.params.get(name := parameter.name or "")
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
+            flag = [flag for flag in parameter.opts[:1] if flag.startswith("-")]
+            for value in given if isinstance(given, list | tuple) else [given]:
+                words += flag if value is True else [*flag, str(value)]
+    return shlex.join(words)

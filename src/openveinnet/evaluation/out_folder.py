@@ -1,0 +1,138 @@
+"""A folder of results never mixes two evaluations, and never loses a file that this package did not write.
+
+Its ledger lists what was written there, by content, and of which evaluation.
+"""
+
+import hashlib
+import logging
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from openveinnet.errors import InputError
+from openveinnet.files import atomic_write
+
+LEDGER_FILE = ".written.json"
+REPORT_FILE = "report.html"
+
+_NAME = re.compile(r"(?:plots/|tables/)?\w[\w.-]*")
+_UNLISTED = {  # how files start in a folder with no ledger, such as the first release left
+    REPORT_FILE: rb"<!doctype html>.* openveinnet</title>",
+    "results.json": rb'\{\s*"version": 1,\s*"dataset": .*"layout": .*"geometry": ',
+    "evaluation.json": rb'\{"version": 1, "dataset": .*"layout": .*"geometry": ',
+    "scores.csv": rb"probe_template_id,probe_subject_id,probe_person,[\w,]*\n\"?capture:",
+    "scores-4col.txt": rb"finger:\S+ finger:\S+ capture:",
+    "genuine.txt": rb"capture:\S+ capture:",
+    "impostor.txt": rb"capture:\S+ capture:",
+    "embeddings.npz": rb"PK.{28}version\.npy.*embeddings\.npy",
+}
+_UNLISTED_PLOT = re.compile(r"(?:det|roc|cmc|scores|tsne)(?:-\d+-[a-z0-9-]+)?\.(?:svg|pdf)")
+
+log = logging.getLogger(__name__)
+
+
+class _Entry(BaseModel, frozen=True):
+    name: str
+    sha256: str
+    source: str
+
+
+class _Ledger(BaseModel):
+    version: Literal[1] = 1
+    files: list[_Entry]
+
+
+def check_replaceable(folder: Path, names: Iterable[str]) -> None:
+    """Raise `InputError` if one of these files is somebody else's, or was changed since it was written."""
+    entries = _entries(folder)
+    for name in names:
+        if (folder / name).exists() and not _is_ours(folder, name, entries):
+            raise InputError(
+                f"{folder / name} was not written by openveinnet, or was changed since; "
+                "move it, or choose another folder"
+            )
+
+
+@contextmanager
+def drafts_in(folder: Path) -> Iterator[Path]:
+    """A hidden place for files that are too large to hand to `publish` as bytes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(".partial", ".scores-", folder) as drafts:
+        yield Path(drafts)
+
+
+def publish(folder: Path, files: Mapping[str, bytes | Path], source: str | None) -> None:
+    """Put `files` in place, and remove those of any other `source`. With None, remove no other's.
+
+    A new report also displaces all earlier plots and tables. One of those that is not ours stays, with a
+    warning, as their names cannot be known before a long run.
+    """
+    check_replaceable(folder, (name for name in files if "/" not in name))
+    entries, files = _entries(folder), dict(files)
+    stale = {
+        entry.name
+        for entry in entries
+        if (source and entry.source != source) or ("/" in entry.name and REPORT_FILE in files)
+    } - {entry.name for entry in entries if entry.source == source and "/" not in entry.name}
+    for name in sorted(stale | {name for name in files if "/" in name}):
+        if (folder / name).exists() and not _is_ours(folder, name, entries):
+            if name not in files or _digest(files.pop(name)) != _digest(folder / name):
+                log.warning("leaving %s as it is, though it is not of this evaluation", folder / name)
+            stale.discard(name)
+            entries = [entry for entry in entries if entry.name != name]
+    # The ledger comes first and lists both the old and the new, so that a crash leaves nothing unknown.
+    new = [_Entry(name=name, sha256=_digest(content), source=source or "") for name, content in files.items()]
+    _write_ledger(folder, entries + new)
+    for name in sorted(stale - files.keys()):
+        if "/" not in name and (folder / name).exists():
+            log.info("removing %s, which is of an earlier evaluation", folder / name)
+        (folder / name).unlink(missing_ok=True)
+    for name, content in files.items():
+        if isinstance(content, Path):
+            content.replace(folder / name)
+        else:
+            atomic_write(folder / name, content)
+    _write_ledger(folder, [e for e in entries if e.name not in files and (folder / e.name).exists()] + new)
+
+
+def _is_ours(folder: Path, name: str, entries: list[_Entry]) -> bool:
+    known = {entry.sha256 for entry in entries if entry.name == name}
+    return bool(known) and _digest(folder / name) in known
+
+
+def _entries(folder: Path) -> list[_Entry]:
+    try:
+        ledger = _Ledger.model_validate_json((folder / LEDGER_FILE).read_bytes())
+    except (OSError, ValidationError):
+        return [_Entry(name=name, sha256=_digest(folder / name), source="") for name in _unlisted(folder)]
+    return [entry for entry in ledger.files if _NAME.fullmatch(entry.name)]
+
+
+def _write_ledger(folder: Path, entries: list[_Entry]) -> None:
+    atomic_write(folder / LEDGER_FILE, _Ledger(files=entries).model_dump_json().encode())
+
+
+def _unlisted(folder: Path) -> Iterator[str]:
+    for name, start in _UNLISTED.items():
+        if (folder / name).is_file():
+            with (folder / name).open("rb") as file:
+                if not re.match(start, file.read(4096).lstrip(), re.DOTALL):
+                    continue
+            yield name
+            if name == REPORT_FILE:
+                plots = (path.name for path in (folder / "plots").glob("*"))
+                yield from (f"plots/{plot}" for plot in plots if _UNLISTED_PLOT.fullmatch(plot))
+
+
+def _digest(content: bytes | Path) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    if not content.is_file():
+        return "no file"
+    with content.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,38 @@
+"""Where an evaluation came from, and the digests by which two are known to have something in common."""
+
+import hashlib
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Self
+
+from openveinnet.matchers import HANDCRAFTED, Identity, Matcher
+
+
+@dataclass(frozen=True)
+class Provenance:
+    version: str
+    """Of openveinnet."""
+    identity: Identity | None = None
+    option: str | None = None
+    """What `--matcher` takes to give the same matcher, if anything does."""
+    fmr: float | None = None
+    command: str | None = None
+
+    @classmethod
+    def of(cls, matcher: Matcher | None = None, fmr: float | None = None) -> Self:
+        identity = matcher.model_identity() if matcher else None
+        option = matcher.name if matcher and (identity or matcher.name in HANDCRAFTED) else None
+        return cls(metadata.version("openveinnet"), identity, option, fmr)
+
+
+def short_digest(*parts: object) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else ascii(part).encode())
+    return digest.hexdigest()[:16]
+
+
+def matcher_digest(matcher: Matcher) -> str:
+    """A model is known by its file and scoring, wherever it lies, and any other matcher by its name."""
+    identity, model = matcher.model_identity(), matcher.underlying_model()
+    return short_digest(identity.scoring_key, model.data) if identity and model else matcher.name

@@ -1,0 +1,53 @@
+"""Tell which format some score files have, or say why that cannot be told."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from openveinnet.datasets.delimited import find_header
+from openveinnet.errors import InputError
+from openveinnet.evaluation.scorefiles.columns import score_rows
+from openveinnet.evaluation.scorefiles.labelled import find_labels
+from openveinnet.evaluation.scorefiles.records import BOB_COLUMNS
+
+ScoreFormat = Literal["bob-csv", "bob-4col", "bob-5col", "labelled", "pyeer", "pyeer-hist"]
+
+_IMPOSTOR_NAME = re.compile(r"impost|(?<![a-z])imp(?![a-z])|non.?mate", re.IGNORECASE)
+
+
+def names_impostors(path: Path) -> bool:
+    return bool(_IMPOSTOR_NAME.search(path.name))
+
+
+def detect_format(paths: Sequence[Path]) -> ScoreFormat:
+    # One is enough: with the other misspelt, the file must not pass for one of four columns.
+    if any(find_header(paths[0], [column]) for column in BOB_COLUMNS[:2]):
+        return "bob-csv"
+    named = len(paths) == 2 and any(map(names_impostors, paths))
+    labels = [find_labels(path) for path in paths]
+    for found in filter(None, labels):
+        # Where the score comes last, as in pyeer's files, a label is unsafe to assume: it may be an id.
+        if found.is_sure and found.score < found.width - 1 and not all(labels):
+            raise InputError(
+                f"{found.path} has labels, and its score is not in the last column, but "
+                f"{paths[labels.index(None)]} has no labels; give all files one form"
+            )
+        if found.is_sure and all(labels) and (found.score < found.width - 1 or not named):
+            return "labelled"
+    widths = {len(next(score_rows(path)[1])[1]) for path in paths}
+    if widths in ({4}, {5}) and not named:
+        form: ScoreFormat = "bob-4col" if widths == {4} else "bob-5col"
+        if len(paths) == 2:
+            raise InputError(
+                f"two files of {min(widths)} columns may be bob's or pyeer's; "
+                f"say --format {form} or --format pyeer"
+            )
+        return form
+    if not named and all(found and found.has_both_kinds() for found in labels):
+        if len(paths) == 2:
+            raise InputError(
+                f"the ones and zeros in {paths[0]} may be labels; say --format labelled or --format pyeer"
+            )
+        return "labelled"
+    return "pyeer" if len(paths) == 2 else "bob-5col" if widths == {5} else "bob-4col"

@@ -1,0 +1,66 @@
+"""What a report shows beside the figures: an evaluation's origin, its failures and its worst pairs."""
+
+import shlex
+from collections import Counter
+
+from openveinnet.evaluation import Evaluation
+from openveinnet.evaluation.protocols.worst import ScoredPair
+from openveinnet.reports.tables import Table
+
+_FAILURES_LISTED = 500
+
+
+def provenance_table(evaluation: Evaluation) -> Table:
+    origin = evaluation.provenance
+    rows = [["openveinnet", origin.version if origin else "not recorded"]]
+    if origin and origin.command:
+        rows.append(["Command", origin.command])
+    rows.append(["Matcher", evaluation.matcher])
+    if origin and (identity := origin.identity):
+        versions = f"crop {identity.crop_version}, {identity.scoring} scoring {identity.scoring_version}"
+        rows.append(
+            ["First model" if evaluation.fusion else "Model", f"SHA-256 {identity.weights}; {versions}"]
+        )
+    if evaluation.content_digest:
+        rows.append(
+            ["Dataset's digest" if evaluation.geometry else "Scores' digest", evaluation.content_digest]
+        )
+    else:
+        rows.append(["Dataset's digest", f"{evaluation.dataset_digest}, of its names and a few files"])
+    if evaluation.protocol_digest:
+        rows.append(["Listed pairs' digest", evaluation.protocol_digest])
+    return Table("Origin", [], rows)
+
+
+def failures_table(evaluation: Evaluation, named: bool) -> Table:
+    failures = evaluation.failures
+    if named:
+        header, rows = ["Capture", "Reason"], [[str(failure.path), failure.reason] for failure in failures]
+    else:
+        reasons = Counter(failure.reason for failure in failures).most_common()
+        header, rows = ["Reason", "Captures"], [[reason, f"{count:,}"] for reason, count in reasons]
+    note = "Their genuine pairs count in EER, TAR and FRR as rejections. FMR and FNMR leave their pairs out."
+    if len(rows) > _FAILURES_LISTED:
+        note += f" These are the first {_FAILURES_LISTED} of {len(rows):,}; results.json names them all."
+    note = note if rows else "None: every capture gave a template."
+    return Table("Failures to acquire", header, rows[:_FAILURES_LISTED], note)
+
+
+def deciding_threshold(evaluation: Evaluation) -> tuple[float, str] | None:
+    """The threshold by which the worst pairs are judged, and whose it is."""
+    if evaluation.threshold is not None:
+        return evaluation.threshold, "the matcher's"
+    if evaluation.fixed_threshold is not None and "full" not in evaluation.protocols:
+        return evaluation.fixed_threshold, "that of the EER on dev"
+    curve = evaluation.protocols.get("full", evaluation.protocols[evaluation.headline]).curve
+    return (curve.eer_threshold(), "that of the EER, as the matcher has none") if curve else None
+
+
+def explain_command(evaluation: Evaluation, pair: ScoredPair) -> str | None:
+    """None for a matcher that exists only in somebody's program."""
+    origin, geometry = evaluation.provenance, evaluation.geometry
+    if not (geometry and (name := origin.option if origin else evaluation.matcher)):
+        return None
+    options = ["--matcher", name, "--kind", geometry.kind, "--pose", geometry.pose]
+    options += ["--fmr", f"{origin.fmr:g}"] if origin and origin.fmr else []
+    return shlex.join(["openveinnet", "explain", str(pair.first.path), str(pair.second.path), *options])
