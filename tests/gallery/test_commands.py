@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.gallery_common import picture
-from openveinnet import cli
+from openveinnet import Gallery, cli
 from tests.gallery.fixtures import MODEL, png
 
 
@@ -73,3 +73,40 @@ def test_failures_are_one_line(run):
         got, out, err = run(line)
         assert (got, out, err.count("\n")) == (status, "", 1) and message in err, line
     assert run("gallery list")[1] == "one: default (1 capture)\n" and not Path("typo.db").exists()
+
+
+def test_each_option_changes_one_rule(run):
+    assert run("gallery rules one --door front --door back --last-day 2999-01-01")[0] == 0
+    assert run("identify 1-1.png --door front")[0] == 0
+    assert run("verify one 1-1.png --door side")[:2] == (1, "denied: this person may not use this door\n")
+    rules = json.loads(run("gallery rules one --disable --last-day= --json")[1])
+    assert (rules["disabled"], rules["last_day"], rules["doors"]) == (True, None, ["front", "back"])
+    assert run("identify 1-1.png --door front")[0] == 1
+    assert run("gallery log --outcome denied --door front")[1].endswith("denied  one  (disabled)\n")
+    assert run("gallery rules one --hours whenever")[0] == run("gallery rules nobody --clear")[0] == 2
+    assert run("gallery rules one --clear")[0] == run("identify 1-1.png")[0] == 0
+
+
+def test_locks_and_attendance(run):
+    with Gallery("gallery.db") as gallery:
+        gallery.attempt("1-1.png", by="front")
+        gallery.attempt("2-0.png", "one", by="front")
+    assert run("gallery locks --name-failures 1")[1].startswith("one: locked for")
+    assert run("gallery unlock one")[0] == 0
+    assert run("gallery locks --name-failures 1")[1] == "nothing is locked\n"
+    assert run("gallery time-zone utc")[1] == "UTC\n"
+    assert run("gallery attendance --out days.csv")[1] == "wrote 1 row to days.csv\n"
+    assert Path("days.csv").read_bytes().decode() == run("gallery attendance")[1]
+    assert run("gallery attendance --out gallery.db")[0] == 2
+
+
+def test_a_manifest_is_imported_twice(run):
+    rows = "2-0.png,two,left", "blank.png,two,left", "2-1.png,two,left", "1-1.png,three,left"
+    Path("staff.csv").write_text("\n".join(["path,person,finger", *rows]))
+    for added in 2, 0:
+        status, out, _ = run("gallery import staff.csv --json")
+        result = json.loads(out)
+        assert (status, result["fingers"], result["added"]) == (0, 1, added)
+        reasons = {Path(each["path"]).name: each["reason"] for each in result["refused"]}
+        assert reasons.keys() == {"blank.png", "1-1.png"} and "one" in reasons["1-1.png"]
+    assert run("gallery import nowhere --gallery new.db")[0] == 2 and not Path("new.db").exists()

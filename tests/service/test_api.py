@@ -58,7 +58,7 @@ def test_every_route_checks_its_key(start, gallery):
     routes = [
         (method, path, paths[path][method]) for path in paths if "/v1/" in path for method in paths[path]
     ]
-    assert len(routes) == 9
+    assert len(routes) >= 17
     with Client(reader.base_url) as nobody, Client(reader.base_url, "ovn_wrong") as wrong:
         for method, path, documented in routes:
             assert nobody.request(method, path).status_code == wrong.request(method, path).status_code == 401

@@ -5,9 +5,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from openveinnet.cli.common import print_json
+from openveinnet.text import printable
 
 DEFAULT_GALLERY = "gallery.db"
 
@@ -66,6 +69,21 @@ KeepImagesOption = Annotated[
     bool,
     typer.Option("--keep-images", help="Also store the captures, encrypted, for `gallery migrate`."),
 ]
+DoorOption = Annotated[
+    str | None, typer.Option("--door", metavar="DOOR", help="This door's name, for the rules and the log.")
+]
+NameFailuresOption = Annotated[
+    int, typer.Option("--name-failures", metavar="N", min=1, help="Failed claims in a row that lock a name.")
+]
+ReaderFailuresOption = Annotated[
+    int, typer.Option("--reader-failures", metavar="N", min=1, help="Failed attempts that lock a reader.")
+]
+LockoutSecondsOption = Annotated[
+    int, typer.Option("--lockout-seconds", metavar="N", min=1, max=86400, help="How long a failure counts.")
+]
+LogDaysOption = Annotated[
+    int, typer.Option("--log-days", metavar="N", min=1, max=36500, help="How long events stay.")
+]
 
 EXTRAPOLATED = "this threshold is extrapolated: its rate per comparison is below any that was measured"
 
@@ -78,6 +96,13 @@ def until_stopped() -> Iterator[None]:
             before = signal.signal(signal.SIGTERM, signal.default_int_handler)
             stack.callback(signal.signal, signal.SIGTERM, before)
         yield
+
+
+def say(content: dict[str, Any], as_json: bool, *lines: str) -> None:
+    if as_json:
+        print_json(content)
+    else:
+        typer.echo("\n".join(map(printable, lines)))
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from openveinnet.cli.common import JsonOption, print_json
+from openveinnet.cli.bulk import import_dataset
+from openveinnet.cli.common import JsonOption
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     FingerOption,
@@ -15,13 +16,14 @@ from openveinnet.cli.deployment import (
     NameArgument,
     counted,
 )
-from openveinnet.text import printable
+from openveinnet.cli.deployment import say as _say
+from openveinnet.cli.site import SITE_COMMANDS
 
 HolderArgument = Annotated[str, typer.Argument(metavar="HOLDER", help="Who or what uses it, such as door-1.")]
 
 
 def gallery() -> None:
-    """List, rename and remove people; back up, restore and change keys."""
+    """Manage people, rules, the log and attendance; back up, restore and change keys."""
 
 
 def list_people(
@@ -204,29 +206,8 @@ def revoke(
     _say({"revoked": holder}, as_json, f"revoked the access key of {holder}")
 
 
-def log(
-    limit: Annotated[int, typer.Option(metavar="N", min=1, max=1_000_000, help="How many events.")] = 50,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Show the latest events, newest first."""
-    from openveinnet.gallery import Gallery
-
-    with Gallery(location, key_file=key_file) as opened:
-        latest = opened.events(limit)
-    lines = [f"{e.time}  {e.holder or '-'}  {e.action}  {e.outcome}  {e.name or '-'}" for e in latest]
-    _say({"events": [asdict(event) for event in latest]}, as_json, *lines)
-
-
-def _say(content: dict[str, Any], as_json: bool, *lines: str) -> None:
-    if as_json:
-        print_json(content)
-    else:
-        typer.echo("\n".join(map(printable, lines)))
-
-
 SUBCOMMANDS: dict[str, Any] = {"list": list_people} | {
     command.__name__: command
-    for command in (info, rename, remove, backup, restore, rekey, migrate, compact, grant, revoke, log)
+    for command in (info, rename, remove, backup, restore, rekey, migrate, compact, grant, revoke)
 }
+SUBCOMMANDS |= {"import": import_dataset} | SITE_COMMANDS

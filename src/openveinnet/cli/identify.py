@@ -9,6 +9,7 @@ from openveinnet.cli.common import JsonOption, print_json
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     EXTRAPOLATED,
+    DoorOption,
     FpirOption,
     GalleryOption,
     ImageArgument,
@@ -25,6 +26,7 @@ def identify(
     image: ImageArgument,
     fpir: FpirOption = None,
     shortlist: ShortlistOption = None,
+    door: DoorOption = None,
     location: GalleryOption = DEFAULT_GALLERY,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
@@ -34,13 +36,16 @@ def identify(
     Exits with 0 for a name and 1 for unknown. The FPIR holds whatever the gallery's size.
     """
     from openveinnet.gallery import Gallery
+    from openveinnet.gallery.rules import DENIALS
 
     with Gallery(location, key_file=key_file) as gallery:
-        result = gallery.identify(image, fpir=fpir, shortlist=shortlist)
+        result = gallery.identify(image, fpir=fpir, shortlist=shortlist, door=door)
     if result.extrapolated:
         log.info("note: %s", EXTRAPOLATED)
     if as_json:
         print_json(asdict(result))
+    elif result.reason:
+        typer.echo(f"denied: {DENIALS[result.reason]}")
     elif not result.candidates:
         typer.echo("unknown: nobody is enrolled")
     else:

@@ -13,6 +13,10 @@ from openveinnet.cli.deployment import (
     GalleryOption,
     KeepImagesOption,
     KeyFileOption,
+    LockoutSecondsOption,
+    LogDaysOption,
+    NameFailuresOption,
+    ReaderFailuresOption,
     ShortlistOption,
     until_stopped,
 )
@@ -31,16 +35,10 @@ def serve(
     fpir: FpirOption = None,
     shortlist: ShortlistOption = None,
     max_upload_mb: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="For one request.")] = 16,
-    name_failures: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Failed claims in a row that lock a name.")
-    ] = 5,
-    reader_failures: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Failed attempts that lock a reader.")
-    ] = 20,
-    lockout_seconds: Annotated[
-        int, typer.Option(metavar="N", min=1, max=86400, help="How long a failure counts.")
-    ] = 300,
-    log_days: Annotated[int, typer.Option(metavar="N", min=1, max=36500, help="How long events stay.")] = 90,
+    name_failures: NameFailuresOption = 5,
+    reader_failures: ReaderFailuresOption = 20,
+    lockout_seconds: LockoutSecondsOption = 300,
+    log_days: LogDaysOption = 90,
     keep_images: KeepImagesOption = False,
     matcher: FirstMatcherOption = None,
     kind: KindOption = None,

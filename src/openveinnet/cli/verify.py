@@ -9,6 +9,7 @@ from openveinnet.cli.common import FmrOption, JsonOption, print_json
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     EXTRAPOLATED,
+    DoorOption,
     FingerOption,
     GalleryOption,
     ImageArgument,
@@ -25,6 +26,7 @@ def verify(
     image: ImageArgument,
     finger: FingerOption = None,
     fmr: FmrOption = None,
+    door: DoorOption = None,
     location: GalleryOption = DEFAULT_GALLERY,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
@@ -35,13 +37,16 @@ def verify(
     the person has. A calibrated gallery has its own default.
     """
     from openveinnet.gallery import Gallery
+    from openveinnet.gallery.rules import DENIALS
 
     with Gallery(location, key_file=key_file) as gallery:
-        result = gallery.verify(name, image, finger, fmr=fmr)
+        result = gallery.verify(name, image, finger, fmr=fmr, door=door)
     if result.extrapolated:
         log.info("note: %s", EXTRAPOLATED)
     if as_json:
         print_json(asdict(result))
+    elif result.reason:
+        typer.echo(f"denied: {DENIALS[result.reason]}")
     else:
         decision = f"match: {result.name}, finger {result.finger}," if result else "no match:"
         typer.echo(printable(f"{decision} score {result.score:.4f}, threshold {result.threshold:.4f}"))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, File, Form, Query
 
-from openveinnet.gallery import Enrolment, Event, Person
+from openveinnet.gallery import Enrolment, Person, Rules
 from openveinnet.service.context import InContext
 from openveinnet.service.guard import BEARER, AdminRoute, Caller, only_known_parameters
 
@@ -18,16 +18,13 @@ router = APIRouter(route_class=AdminRoute, dependencies=[Depends(BEARER)], tags=
 class People:
     people: list[Person]
     more: bool
+    rules: dict[str, Rules]
+    """By name, of those of them who have any."""
 
 
 @dataclass(frozen=True)
 class Removal:
     removed: int
-
-
-@dataclass(frozen=True)
-class Events:
-    events: list[Event]
 
 
 @router.post("/enroll")
@@ -65,7 +62,8 @@ def people(
 ) -> People:
     """The people whose name contains `search`, in alphabetical order."""
     found = context.gallery.people(search, offset=offset, limit=limit + 1)
-    return People(found[:limit], len(found) > limit)
+    shown = found[:limit]
+    return People(shown, len(found) > limit, context.gallery.rules_among([person.name for person in shown]))
 
 
 @router.patch("/people", status_code=204, dependencies=[Depends(only_known_parameters)])
@@ -78,11 +76,3 @@ def rename(context: InContext, caller: Caller, name: str, new_name: str, finger:
 def remove(context: InContext, caller: Caller, name: str, finger: str | None = None) -> Removal:
     """Erase a person or one of their fingers. `removed` counts captures."""
     return Removal(context.gallery.remove(name, finger, by=caller.holder))
-
-
-@router.get("/events")
-def log(
-    context: InContext, limit: Limit = 100, before: Annotated[int | None, Query(ge=0, lt=2**63)] = None
-) -> Events:
-    """The event log, newest first. For older events, give the last `id` as `before`."""
-    return Events(context.gallery.events(limit, before=before))

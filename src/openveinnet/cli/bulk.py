@@ -1,0 +1,57 @@
+"""The `gallery import` command."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from openveinnet.cli.common import JsonOption, KindOption, PoseOption
+from openveinnet.cli.deployment import (
+    DEFAULT_GALLERY,
+    FirstMatcherOption,
+    GalleryOption,
+    KeepImagesOption,
+    KeyFileOption,
+    counted,
+    say,
+)
+
+
+def import_dataset(
+    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="A dataset's folder, or a manifest.")],
+    same_people: Annotated[
+        bool,
+        typer.Option("--same-people", help="A name that is already enrolled is the same person."),
+    ] = False,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    keep_images: KeepImagesOption = False,
+    matcher: FirstMatcherOption = None,
+    kind: KindOption = None,
+    pose: PoseOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Enrol every finger of a dataset, and list what is refused.
+
+    Running it again adds nothing twice. Exits with 3 if no finger could be enrolled.
+    """
+    from openveinnet.datasets import load_dataset
+    from openveinnet.gallery import Gallery, enroll_dataset
+
+    load_dataset(dataset)  # a slip in typing should not leave a new gallery and key behind
+    with Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery:
+        result = enroll_dataset(
+            gallery,
+            dataset,
+            same_people=same_people,
+            keep_images=keep_images,
+            kind=kind,
+            pose=pose,
+            progress=True,
+        )
+    lines = [f"refused {out.path} ({out.name}, {out.finger}): {out.reason}" for out in result.refused]
+    counts = f"{counted(result.added, 'new capture')}, {len(result.refused):,} refused"
+    say(asdict(result), as_json, *lines, f"{counted(result.fingers, 'finger')} enrolled: {counts}")
+    if not result.fingers:
+        raise typer.Exit(3)
