@@ -12,6 +12,8 @@ SLOWEST_BYTES_PER_SECOND = 1000
 class Connection(H11Protocol):
     """A client has `PATIENCE_SECONDS` in hand. Waiting for it uses them up, and bytes earn them back."""
 
+    _due: float
+
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._renew()
@@ -34,7 +36,7 @@ class Connection(H11Protocol):
         super().on_response_complete()
 
     def _renew(self) -> None:
-        self._due: float = self.loop.time() + PATIENCE_SECONDS
+        self._due = self.loop.time() + PATIENCE_SECONDS
 
     def _is_awaited(self) -> bool:
         """Whether it is the client's turn, to send or to read."""
