@@ -73,7 +73,13 @@ def test_people_are_enrolled_and_managed(start, gallery):
     admin, _ = start(keep_images=True)
     name = "../José/指 <b>&?#"
     enrolled = admin.ask("enroll", picture(3), picture(3, 1), name=name, finger="thumb")
-    assert enrolled.json() == {"name": name, "finger": "thumb", "added": 2, "captures": 2}
+    assert enrolled.json() == {
+        "name": name,
+        "finger": "thumb",
+        "added": 2,
+        "captures": 2,
+        "qualities": [None] * 2,
+    }
     assert admin.get("/v1/people", params={"search": "josé"}).json()["people"] == [
         {"name": name, "fingers": [{"label": "thumb", "captures": 2, "images": 2}]}
     ]
@@ -139,7 +145,10 @@ def test_failures_have_a_status_and_a_reason_and_are_no_match(start, gallery):
         (admin.ask("verify", picture(1), name="nobody"), 404, "not enrolled"),
         (admin.ask("enroll", picture(1, 2), name="new"), 409, "already enrolled for person-1"),
     ]:
-        assert (answer.status_code, list(answer.json())) == (status, ["detail"]) and reason in answer.text
+        assert (answer.status_code, list(answer.json())) == (
+            status,
+            ["detail", "code"],
+        ) and reason in answer.text
     assert reader.ask("identify", bytes(50_000)).status_code == 413
     large = httpx.Request("POST", reader.base_url, files={"image": bytes(50_000)})
     unannounced = {"content": iter(large.stream), "headers": {"Content-Type": large.headers["Content-Type"]}}

@@ -22,6 +22,7 @@ from openveinnet.text import printable
 
 COMMANDS = (
     "compare",
+    "check",
     "enroll",
     "verify",
     "identify",
@@ -138,6 +139,10 @@ def _run(arguments: Sequence[str] | None) -> int:
         if asked.get("json"):
             print_json({"match": False, "code": refusal.code, "detail": str(refusal)})
         return _fail(str(refusal), status=3)
+    except InputError as error:
+        if asked.get("json") and (code := getattr(error, "code", None)):
+            print_json({"match": False, "code": code, "detail": str(error)})
+        raise
 
 
 def _fail(message: str, status: int = 2) -> int:

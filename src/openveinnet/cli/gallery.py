@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -19,7 +19,11 @@ from openveinnet.cli.deployment import (
 from openveinnet.cli.deployment import say as _say
 from openveinnet.cli.site import SITE_COMMANDS
 
+if TYPE_CHECKING:
+    from openveinnet.gallery import Loss
+
 HolderArgument = Annotated[str, typer.Argument(metavar="HOLDER", help="Who or what uses it, such as door-1.")]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Say who would go, and change nothing.")]
 
 
 def gallery() -> None:
@@ -48,7 +52,7 @@ def list_people(
 def info(
     location: GalleryOption = DEFAULT_GALLERY, key_file: KeyFileOption = None, as_json: JsonOption = False
 ) -> None:
-    """Show the gallery's size, matcher, sensor, key file and access keys."""
+    """Show the gallery's size, matcher, sensor, key file, access keys and dirty readers."""
     from openveinnet.gallery import Gallery
 
     with Gallery(location, key_file=key_file) as opened:
@@ -56,6 +60,9 @@ def info(
     facts = {name: value for name, value in vars(found).items() if not isinstance(value, list)}
     lines = [f"{name:<16}{'none' if value is None else value}" for name, value in facts.items()]
     lines += [f"{'access_key':<16}{key.holder} ({key.role})" for key in found.access_keys]
+    lines += [f"{'needs_cleaning':<16}{reader}" for reader in found.needs_cleaning]
+    if not found.impostor_check:
+        lines.append("With fewer than three fingers, dirt on the window can pass for one; run `check`.")
     _say(asdict(found), as_json, *lines)
 
 
@@ -107,6 +114,7 @@ def backup(
 def restore(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A backup, or any other gallery.")],
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite a gallery that exists.")] = False,
+    dry_run: DryRunOption = False,
     location: GalleryOption = DEFAULT_GALLERY,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
@@ -114,10 +122,11 @@ def restore(
     """Check a backup and copy it to --gallery. It keeps the backup's key."""
     from openveinnet.gallery import Gallery
 
-    with Gallery(file, key_file=key_file) as source:
-        source.restore_to(location, replace=replace)
+    with Gallery(file, key_file=key_file, read_only=True) as source:
+        losses = source.restore_to(location, replace=replace, dry_run=dry_run)
         people = len(source.people())
-    _say({"people": people}, as_json, f"restored; people: {people:,}")
+    line = f"{'would restore' if dry_run else 'restored'}; people: {people:,}"
+    _say_losses({"people": people}, losses, dry_run, as_json, line)
 
 
 def rekey(
@@ -149,6 +158,7 @@ def migrate(
     drop_missing: Annotated[
         bool, typer.Option("--drop-missing", help="Remove captures whose images were not kept.")
     ] = False,
+    dry_run: DryRunOption = False,
     location: GalleryOption = DEFAULT_GALLERY,
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
@@ -156,12 +166,17 @@ def migrate(
     """Move to another model, through the images that were kept."""
     from openveinnet.gallery import Gallery
 
-    with Gallery(location, key_file=key_file) as opened:
-        moved = opened.migrate(matcher, drop_missing=drop_missing)
-    line = (
-        f"moved {counted(moved, 'capture')} to {matcher}; a calibration of another model must be made again"
-    )
-    _say({"captures": moved}, as_json, line)
+    with Gallery(location, key_file=key_file, read_only=dry_run) as opened:
+        losses = opened.migration_losses()
+        if dry_run:
+            moved = opened.info().captures - sum(loss.captures for loss in losses)
+        else:
+            moved = opened.migrate(matcher, drop_missing=drop_missing)
+    line = f"{'would move' if dry_run else 'moved'} {counted(moved, 'capture')} to {matcher}"
+    if losses and not drop_missing:
+        line += ", but only with --drop-missing"
+    line += "; a calibration of another model must be made again"
+    _say_losses({"captures": moved}, losses, dry_run, as_json, line)
 
 
 def compact(
@@ -173,6 +188,20 @@ def compact(
     with Gallery(location, key_file=key_file) as opened:
         opened.compact()
     _say({"compacted": True}, as_json, "compacted")
+
+
+def reset_sensor(
+    reader: Annotated[str | None, typer.Argument(metavar="[HOLDER]", help="Only this key's reader.")] = None,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Forget what was learned of the sensor: its dirt and, for all readers, its shape."""
+    from openveinnet.gallery import Gallery
+
+    with Gallery(location, key_file=key_file) as opened:
+        opened.reset_sensor(reader)
+    _say({"reset": True}, as_json, f"forgot what was learned of {reader or 'the sensor'}")
 
 
 def grant(
@@ -206,7 +235,18 @@ def revoke(
     _say({"revoked": holder}, as_json, f"revoked the access key of {holder}")
 
 
-SUBCOMMANDS: dict[str, Any] = {"list": list_people} | {
+def _say_losses(
+    content: dict[str, Any], losses: list["Loss"], dry_run: bool, as_json: bool, line: str
+) -> None:
+    lines = [
+        f"{'would remove' if dry_run else 'removed'} "
+        + (loss.name if loss.removed else f"{counted(loss.captures, 'capture')} of {loss.name}")
+        for loss in losses
+    ]
+    _say(content | {"losses": [asdict(loss) for loss in losses], "dry_run": dry_run}, as_json, *lines, line)
+
+
+SUBCOMMANDS: dict[str, Any] = {"list": list_people, "reset-sensor": reset_sensor} | {
     command.__name__: command
     for command in (info, rename, remove, backup, restore, rekey, migrate, compact, grant, revoke)
 }

@@ -16,10 +16,12 @@ from openveinnet.gallery.results import (
     Enrolment,
     Finger,
     Identification,
+    Loss,
     Person,
     Verification,
 )
 from openveinnet.gallery.rules import Rules
+from openveinnet.gallery.sensor.health import DirtyReader
 
 __all__ = [
     "Access",
@@ -29,6 +31,7 @@ __all__ = [
     "Calibration",
     "Candidate",
     "ConflictError",
+    "DirtyReader",
     "Enrolment",
     "Event",
     "Finger",
@@ -37,6 +40,7 @@ __all__ = [
     "Identification",
     "Lock",
     "LockedOutError",
+    "Loss",
     "NotEnrolledError",
     "Person",
     "Presence",

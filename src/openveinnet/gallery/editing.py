@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from sqlalchemy import update
 
+from openveinnet.gallery import lookalikes
 from openveinnet.gallery.audit import events
 from openveinnet.gallery.errors import ConflictError
+from openveinnet.gallery.sensor import rows
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Records
 
@@ -18,12 +20,15 @@ def rename(records: Records, name: str, new_name: str, finger: str | None, by: s
         raise records.not_enrolled(name, finger)
     if finger is None:
         if new_name != name and records.person_id(new_name) is not None:
-            raise ConflictError(f"{new_name} is already enrolled")
+            raise ConflictError(f"{new_name} is already enrolled", code="name_taken")
+        lookalikes.check_new_name(records, new_name, renaming=name)
         person = schema.people.c.name == name
-        records.connection.execute(update(schema.people).where(person).values(name=new_name))
+        records.connection.execute(update(schema.people).where(person).values(name=new_name, appearance=None))
         events.replace_name(records, name, new_name)
     elif new_name != finger and any(reference.finger == new_name for reference in theirs):
         raise ConflictError(f"{name} already has a finger labelled {new_name}")
+    else:
+        lookalikes.check_new(new_name, (r.finger for r in theirs if r.finger != finger), "a finger's label")
     for old in chosen:
         new = replace(old, finger=new_name) if finger else replace(old, name=new_name)
         records.rewrite(new, records.image(old))
@@ -37,7 +42,10 @@ def remove(records: Records, name: str, finger: str | None, by: str | None) -> i
         raise records.not_enrolled(name, finger)
     events.note(records, by, "remove", name)
     events.forget_if_gone(records, name)
-    if not records.last_id(schema.captures) and not records.settings.calibration:
-        # Nothing rests on the geometry now, so one that was detected wrongly can be put right.
-        records.save_settings(replace(records.settings, geometry=None))
+    rows.forget_person(records, person_id)
+    if not records.last_id(schema.captures):
+        # Unless a calibration does, nothing rests on the geometry now,
+        # so one that was detected wrongly can be put right.
+        geometry = records.settings.geometry if records.settings.calibration else None
+        records.save_settings(replace(records.settings, geometry=geometry, signatures=()))
     return removed

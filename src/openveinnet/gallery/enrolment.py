@@ -1,18 +1,27 @@
 """Add captures to a finger, if they agree with each other and belong to nobody else."""
 
-from dataclasses import dataclass
-from typing import Self
+import logging
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from openveinnet.arrays import Bytes
-from openveinnet.capture import Geometry
-from openveinnet.errors import InputError
+from openveinnet.capture import Geometry, Kind, Pose
+from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.gallery import lookalikes
+from openveinnet.gallery.audit import events
 from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.results import Enrolment
-from openveinnet.gallery.samples import MAX_CAPTURES, Sample
-from openveinnet.gallery.search import SHORTLIST, Index, ranked
+from openveinnet.gallery.samples import MAX_CAPTURES, Sample, described, sensor_geometry
+from openveinnet.gallery.search import SHORTLIST, Index, search
+from openveinnet.gallery.sensor import cohort, signature
+from openveinnet.gallery.sensor.memory import Memory
+from openveinnet.gallery.sensor.reading import Reading
+from openveinnet.gallery.sensor.sighting import Sighting
+from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Records, Reference, stacked
+from openveinnet.gallery.storage.settings import Settings
 from openveinnet.gallery.storage.store import Store
 from openveinnet.matchers import ModelMatcher
 from openveinnet.matchers.thresholds import Thresholds
@@ -24,6 +33,9 @@ FIRST_LABEL = "default"
 _AGREEMENT_FMR = 1e-3
 # How often a new finger is mistaken for one of those enrolled. Strict, as a mistake turns a person away.
 _DUPLICATE_FPIR = 1e-4
+_TURNED = 2  # captures that are also looked for turned round
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,40 +45,147 @@ class NewCapture:
     title: str
     template: Bytes
     image: bytes | None
+    digest: str
+    turned: Bytes | None
+    """The template of the finger pointing the other way, to look for among the enrolled."""
+    reading: Reading
 
-    @classmethod
-    def of(cls, sample: Sample, matcher: ModelMatcher, geometry: Geometry, keep_image: bool) -> Self:
-        return cls(sample.title, sample.template(matcher, geometry), sample.to_png() if keep_image else None)
+
+@dataclass(frozen=True)
+class Enroller:
+    """One enrolment. Its costly part runs outside any transaction, and again if its premises change."""
+
+    store: Store
+    index: Index
+    memory: Memory
+    name: str
+    finger: str | None
+    by: str | None
+    force: bool
+
+    def enroll(
+        self, samples: list[Sample], kind: Kind | None, pose: Pose | None, *, keep_images: bool
+    ) -> Enrolment:
+        while True:
+            with self.store.records() as records:
+                settings, matcher = records.settings, self.store.matcher(records)
+                theirs = [r for r in records.of_person(self.name) if self.finger in (None, r.finger)]
+                own = {(reference.person_id, reference.finger) for reference in theirs}
+                earlier = [s for s in self.memory.recall(records, self.by or "") if s.finger not in own]
+                if not self.force:
+                    self.index.load(records, matcher)
+            try:
+                geometry = sensor_geometry(
+                    matcher, settings, [sample.image for sample in samples], kind, pose
+                )
+                captures = self._prepare(
+                    matcher, settings, geometry, earlier, samples, keep_images, not (kind or pose)
+                )
+            except CaptureRefusedError as refusal:
+                if self.by is not None:
+                    with self.store.records(write=True) as records:
+                        events.note(records, self.by, "enroll", outcome="refused", reason=refusal.code)
+                raise
+            with self.store.records(write=True) as records:
+                if records.settings == settings:
+                    result = self._add(records, captures, geometry)
+                    events.note(
+                        records, self.by, "enroll", self.name, reason="forced" if self.force else None
+                    )
+                    person_id = records.person_id(self.name)
+                    break
+        assert person_id is not None
+        # Every reader may use what an enrolment teaches, as the references carry the same dirt.
+        captures[0].reading.teach_known(
+            self.memory, settings, self.by or "", (person_id, result.finger), enrolled=True
+        )
+        self.memory.flush()
+        if settings.geometry is None:
+            log.info("The sensor is taken to give %s.", described(geometry))
+        return result
+
+    def _prepare(
+        self,
+        matcher: ModelMatcher,
+        settings: Settings,
+        geometry: Geometry,
+        earlier: list[Sighting],
+        samples: list[Sample],
+        keep_images: bool,
+        detect: bool,
+    ) -> list[NewCapture]:
+        """Without `detect` the caller has stated the geometry, and is believed."""
+        captures: list[NewCapture] = []
+        for sample in samples:
+            reading = Reading(sample, geometry, earlier, enrolling=True)
+            try:
+                template = signature.own_template(matcher, settings, geometry, reading.sample, detect=detect)
+            except CaptureRefusedError as refusal:
+                if refusal.code != signature.CODE:
+                    reading.teach_refused(self.memory, settings, self.by or "")
+                raise
+            unsigned = settings.geometry and not settings.signatures
+            if unsigned and (other := signature.refusal(matcher, geometry, (), sample, detect=detect)):
+                raise other
+            turned = None
+            if not self.force and len(captures) < _TURNED:
+                with suppress(CaptureRefusedError):
+                    turned = matcher.extract(np.ascontiguousarray(reading.sample.image[::-1, ::-1]), geometry)
+            image, digest = sample.to_png() if keep_images else None, sample.digest(settings.gallery_id)
+            captures.append(NewCapture(sample.title, template, image, digest, turned, reading))
+        first = captures[0].template[None]
+        matcher.compare(first, first)  # the first comparison may compile for longer than a write may take
+        return captures
+
+    def _add(self, records: Records, captures: list[NewCapture], geometry: Geometry) -> Enrolment:
+        """Check and store under one lock, so that two callers cannot enrol one finger under two names."""
+        name, matcher = self.name, self.store.matcher(records)
+        theirs = records.of_person(name)
+        label = _choose_label(name, self.finger, theirs)
+        enrolled = [reference for reference in theirs if reference.finger == label]
+        if not theirs:
+            lookalikes.check_new_name(records, name)
+        if not enrolled:
+            lookalikes.check_new(label, (reference.finger for reference in theirs), "a finger's label")
+        new = _not_yet_enrolled(records, enrolled, captures)
+        total = len(enrolled) + len(new)
+        if total > MAX_CAPTURES:
+            raise InputError(f"a finger holds up to {MAX_CAPTURES} captures, and this one would have {total}")
+        if new and not self.force:
+            thresholds = self.store.thresholds(records)
+            near = enrolled[0].id if enrolled else records.last_id(schema.captures)
+            others = cohort.cohort_of(records, near, (records.person_id(name), label))
+            _check_agreement(matcher, thresholds, enrolled, new, captures, others)
+            _check_unclaimed(records, self.index, matcher, thresholds, name, new)
+        if new:
+            _save_sensor(records, geometry, new)
+            records.add(name, label, [(c.template.tobytes(), c.image) for c in new], [c.digest for c in new])
+        qualities = tuple(matcher.capture_quality(capture.template) for capture in captures)
+        return Enrolment(name, label, len(new), total, qualities)
 
 
-def add(
-    store: Store,
-    index: Index,
-    records: Records,
-    name: str,
-    finger: str | None,
-    captures: list[NewCapture],
-    force: bool,
-) -> Enrolment:
-    """Check and store under one write lock, so that two callers cannot enrol one finger under two names."""
-    theirs = records.of_person(name)
-    label = _choose_label(name, finger, theirs)
-    enrolled = [reference for reference in theirs if reference.finger == label]
+def _not_yet_enrolled(
+    records: Records, enrolled: list[Reference], captures: list[NewCapture]
+) -> list[NewCapture]:
+    """So a call whose answer was lost can be repeated safely, even to keep the images this time."""
     new = {capture.template.tobytes(): capture for capture in captures}
-    for reference in enrolled:  # a call whose answer was lost can be repeated safely
-        if (known := new.pop(reference.template, None)) and known.image:
+    templates = {capture.digest: template for template, capture in new.items()}
+    digests = records.digests(enrolled[0].person_id) if enrolled else {}
+    for reference in enrolled:
+        known = new.pop(templates.get(digests[reference.id] or "", reference.template), None)
+        if known and known.image:
             records.rewrite(reference, known.image)
-    total = len(enrolled) + len(new)
-    if total > MAX_CAPTURES:
-        raise InputError(f"a finger holds up to {MAX_CAPTURES} captures, and this one would have {total}")
-    if new and not force:
-        matcher, thresholds = store.matcher(records), store.thresholds(records)
-        templates = np.stack([capture.template for capture in new.values()])
-        _check_agreement(matcher, thresholds, enrolled, list(new.values()), captures)
-        _check_unclaimed(records, index, matcher, thresholds, name, templates)
-    if new:
-        records.add(name, label, [(template, capture.image) for template, capture in new.items()])
-    return Enrolment(name, label, len(new), total)
+    return list(new.values())
+
+
+def _save_sensor(records: Records, geometry: Geometry, new: list[NewCapture]) -> None:
+    """Signatures that began later than the gallery could shut out those who were enrolled before."""
+    settings = replace(records.settings, geometry=geometry)
+    if settings.signatures or not records.last_id(schema.captures):
+        seen = [signature.signature_of(capture.reading.sample.image, geometry) for capture in new]
+        settings = replace(settings, signatures=signature.joined(settings.signatures, seen))
+    if settings != records.settings:
+        records.save_settings(settings)
 
 
 def _choose_label(name: str, finger: str | None, theirs: list[Reference]) -> str:
@@ -86,6 +205,7 @@ def _check_agreement(
     enrolled: list[Reference],
     new: list[NewCapture],
     given: list[NewCapture],
+    others: list[Reference],
 ) -> None:
     """Each new capture must match an enrolled one, or else the most others, directly or through new ones."""
     known, probes = len(enrolled), np.stack([capture.template for capture in new])
@@ -93,7 +213,8 @@ def _check_agreement(
     linked = np.eye(len(templates), dtype=bool)
     linked[:known, :known] = True
     least = thresholds.nearest(_AGREEMENT_FMR / max(len(templates) - 1, 1))
-    linked[known:] |= matcher.compare(probes, templates) >= least
+    rises = np.array([[cohort.rise(matcher, thresholds, probe, templates[0], others)] for probe in probes])
+    linked[known:] |= matcher.compare(probes, templates) >= least + rises
     linked = np.linalg.matrix_power(linked | linked.T, len(templates))
     sizes = linked.sum(axis=1)
     anchor = 0 if enrolled else int(sizes.argmax())
@@ -107,20 +228,32 @@ def _check_agreement(
         raise ConflictError(
             f"{odd[0].title} does not show the same finger as {new[anchor].title}; "
             "enrol one finger at a time",
+            code="captures_disagree",
             captures=() if tied else places,
         )
     raise ConflictError(
         f"{odd[0].title} does not match the finger of {enrolled[0].name} labelled {enrolled[0].finger}; "
         "take it again or, for another finger of the same person, give another label",
+        code="not_this_finger",
         captures=places,
     )
 
 
 def _check_unclaimed(
-    records: Records, index: Index, matcher: ModelMatcher, thresholds: Thresholds, name: str, new: Bytes
+    records: Records,
+    index: Index,
+    matcher: ModelMatcher,
+    thresholds: Thresholds,
+    name: str,
+    new: list[NewCapture],
 ) -> None:
-    for template in new:
-        ids, references = index.shortlist(records, matcher, template, SHORTLIST)
-        rival = next((c for c in ranked(records, matcher, template, ids) if c.name != name), None)
-        if rival and rival.score >= thresholds.nearest(_DUPLICATE_FPIR / (references * len(new))):
-            raise ConflictError(f"this finger is already enrolled for {rival.name}, labelled {rival.finger}")
+    probes = [(capture.template, "") for capture in new]
+    probes += [(c.turned, ", pointing the other way") for c in new if c.turned is not None]
+    for probe, how in probes:
+        if found := search(records, index, matcher, thresholds, probe, SHORTLIST, without=name):
+            rival, rate = found.candidates[0], _DUPLICATE_FPIR / (found.references * len(new))
+            if rival.score >= thresholds.nearest(rate) + found.rise:
+                raise ConflictError(
+                    f"this finger is already enrolled for {rival.name}, labelled {rival.finger}{how}",
+                    code="finger_taken",
+                )

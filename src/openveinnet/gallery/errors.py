@@ -1,21 +1,26 @@
 """Kinds of `InputError` that a gallery's caller may want to tell apart."""
 
-from openveinnet.errors import InputError
+from openveinnet.errors import CaptureRefusedError, InputError
 
 
 class GalleryError(InputError):
     """The gallery cannot be reached, written or trusted. The request itself may be sound."""
 
+    code = "gallery_unusable"
+
 
 class NotEnrolledError(InputError):
     """The gallery has no such person or finger."""
+
+    code = "not_enrolled"
 
 
 class ConflictError(InputError):
     """The change contradicts itself or what is enrolled, and was not made."""
 
-    def __init__(self, *args: object, captures: tuple[int, ...] = ()) -> None:
+    def __init__(self, *args: object, code: str = "conflict", captures: tuple[int, ...] = ()) -> None:
         super().__init__(*args)
+        self.code = code
         self.captures = captures
         """The places, from 0, of the captures that are at odds with the rest, where that can be told."""
 
@@ -23,9 +28,15 @@ class ConflictError(InputError):
 class LockedOutError(InputError):
     """Too many attempts have failed. The next may be made in `seconds`."""
 
+    code = "locked_out"
+
     def __init__(self, seconds: int) -> None:
         super().__init__(seconds)
         self.seconds = seconds
 
     def __str__(self) -> str:
         return f"too many failures; try again in {self.seconds} s"
+
+
+class ComparedRefusal(CaptureRefusedError):
+    """The capture was refused only after it had failed to match, so it counts as a failed attempt."""

@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass
 
+from sqlalchemy import select
+
 from openveinnet.gallery.audit import access
 from openveinnet.gallery.audit.access import Access
+from openveinnet.gallery.sensor import health
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Records
+
+_FINGERS = select(schema.captures.c.person_id, schema.captures.c.finger).distinct().limit(3)
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,10 @@ class Info:
     pose: str | None
     calibrated_fmr: float | None
     key_file: str
+    impostor_check: bool
+    """Whether enough fingers are enrolled for a decision to be checked against others."""
     access_keys: list[Access]
+    needs_cleaning: list[health.DirtyReader]
 
 
 def info_of(records: Records) -> Info:
@@ -34,5 +42,7 @@ def info_of(records: Records) -> Info:
         pose=settings.geometry.pose if settings.geometry else None,
         calibrated_fmr=settings.calibration.fmr if settings.calibration else None,
         key_file=str(records.key.path),
+        impostor_check=len(records.connection.execute(_FINGERS).all()) == 3,
         access_keys=access.holders(records),
+        needs_cleaning=health.dirty(records),
     )

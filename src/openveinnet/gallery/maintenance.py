@@ -1,22 +1,30 @@
 """Work on a whole gallery. Each job is one transaction, so it happens in full or not at all."""
 
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
 from openveinnet.capture import Geometry
 from openveinnet.errors import InputError
 from openveinnet.files import draft_of
 from openveinnet.gallery.audit import access, events
 from openveinnet.gallery.errors import ConflictError, GalleryError
-from openveinnet.gallery.samples import kept_sample
+from openveinnet.gallery.results import Loss
+from openveinnet.gallery.samples import Sample, kept_sample
+from openveinnet.gallery.sensor import rows as sensor_rows
+from openveinnet.gallery.sensor.memory import FINGERS
+from openveinnet.gallery.sensor.reading import Reading
+from openveinnet.gallery.sensor.sighting import sighting_of
+from openveinnet.gallery.sensor.signature import joined, signature_of
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.database import Database, Sqlite
 from openveinnet.gallery.storage.keys import provide_key
-from openveinnet.gallery.storage.records import Records
-from openveinnet.gallery.storage.settings import new_token
+from openveinnet.gallery.storage.records import Records, Reference
+from openveinnet.gallery.storage.settings import Signature, new_token
 from openveinnet.gallery.storage.store import Store, holds_gallery
 from openveinnet.matchers import ModelMatcher
 
@@ -40,20 +48,43 @@ def back_up(store: Store, path: Path) -> None:
         raise GalleryError(f"cannot write {path}: {error.strerror}") from error
 
 
-def restore(backup: Store, database: Database, *, overwrite: bool) -> None:
+def restore(backup: Store, database: Database, *, overwrite: bool, dry_run: bool) -> list[Loss]:
     if not database.exists():
+        if dry_run:
+            return []
         database.make()
-    with database.transaction(write=True, long=True) as target:
-        last_event = 0
+    with database.transaction(write=not dry_run, long=True) as target:
+        lost, last_event = [], 0
         if holds_gallery(target, database.name):
             if not overwrite:
                 raise ConflictError(f"{database.name} holds a gallery; give --replace to overwrite it")
             schema.known_version(target, database.name)
             last_event = target.scalar(select(func.max(schema.events.c.id))) or 0
+            with backup.records() as source:
+                lost = _losses(_holdings(target), _holdings(source.connection))
+        if dry_run:
+            return lost
         records = _copy(backup, target)
         records.save_settings(replace(records.settings, edition=new_token()))
         events.note_restore(records, last_event)
     Store(database, backup.key_file).erase()
+    return lost
+
+
+def imageless_losses(records: Records) -> list[Loss]:
+    with_image = schema.captures.c.image.is_not(None)
+    return _losses(_holdings(records.connection), _holdings(records.connection, with_image))
+
+
+def _holdings(connection: Connection, *conditions: ColumnElement[bool]) -> Counter[tuple[str, str]]:
+    """Captures by name and label, which need no key to read."""
+    owners = select(schema.people.c.name, schema.captures.c.finger).join_from(schema.people, schema.captures)
+    return Counter((name, finger) for name, finger in connection.execute(owners.where(*conditions)))
+
+
+def _losses(before: Counter[tuple[str, str]], after: Counter[tuple[str, str]]) -> list[Loss]:
+    lost, staying = Counter(name for name, _ in (before - after).elements()), {name for name, _ in after}
+    return [Loss(name, count, name not in staying) for name, count in sorted(lost.items())]
 
 
 def _copy(store: Store, target: Connection) -> Records:
@@ -86,6 +117,7 @@ def change_key(store: Store, key_file: Path | None) -> Path:
             for reference in page:
                 new.rewrite(reference, old.image(reference))
         access.reseal(old, new.key)
+        sensor_rows.reseal(old, new)
         new.save_settings(old.settings)
         events.note(new, None, "change key")
     store.key_file = key_file
@@ -109,18 +141,42 @@ def migrate(store: Store, matcher: ModelMatcher, *, drop_missing: bool) -> int:
                 edition=new_token(),
             )
         )
+        signatures: tuple[Signature, ...] = ()
         for page in old.pages():
-            for reference in page:
-                image = old.image(reference)
-                assert image is not None and geometry is not None
-                sample = kept_sample(image, f"an image of {reference.name}, finger {reference.finger},")
-                template = sample.template(matcher, geometry).tobytes()
-                new.rewrite(replace(reference, template=template), image)
+            assert geometry is not None
+            for reference, image, sample in _cleaned(old, page, geometry):
+                new.rewrite(replace(reference, template=sample.template(matcher, geometry).tobytes()), image)
+                signatures = joined(signatures, [signature_of(sample.image, geometry)])
+        new.save_settings(replace(new.settings, signatures=signatures))
         store.save_model(new, matcher)
         events.note(new, None, "change model")
         moved = new.count(schema.captures)
     store.erase()
     return moved
+
+
+def _cleaned(
+    records: Records, page: list[Reference], geometry: Geometry
+) -> Iterator[tuple[Reference, bytes, Sample]]:
+    """Kept images are raw. Each is cleaned by the fingers that were enrolled at about the same time."""
+
+    def kept(reference: Reference) -> tuple[bytes, Sample]:
+        image = records.image(reference)
+        assert image is not None
+        return image, kept_sample(image, f"an image of {reference.name}, finger {reference.finger},")
+
+    firsts = {(reference.person_id, reference.finger): reference for reference in reversed(page)}
+    sightings = {
+        first.id: replace(sighting, finger=finger)
+        for finger, first in firsts.items()
+        if (sighting := sighting_of(kept(first)[1].image, geometry.pose))
+    }
+    for reference in page:
+        nearest = sorted(sightings, key=lambda number: abs(number - reference.id))[: FINGERS + 1]
+        own = reference.person_id, reference.finger
+        image, sample = kept(reference)
+        others = [sightings[number] for number in nearest if sightings[number].finger != own]
+        yield reference, image, Reading(sample, geometry, others, enrolling=True).sample
 
 
 def _geometry_for(matcher: ModelMatcher, store: Store, old: Records) -> Geometry | None:
@@ -141,7 +197,11 @@ def _geometry_for(matcher: ModelMatcher, store: Store, old: Records) -> Geometry
 def _drop_imageless(records: Records, allowed: bool) -> None:
     imageless = schema.captures.c.image.is_(None)
     owners = records.connection.execute(
-        select(schema.people).join(schema.captures).where(imageless).distinct().order_by(schema.people.c.name)
+        select(schema.people.c.id, schema.people.c.name)
+        .join(schema.captures)
+        .where(imageless)
+        .distinct()
+        .order_by(schema.people.c.name)
     ).all()
     if owners and not allowed:
         who = owners[0].name + (f" and {len(owners) - 1:,} more" if owners[1:] else "")
@@ -152,3 +212,4 @@ def _drop_imageless(records: Records, allowed: bool) -> None:
     for person_id, name in owners:
         records.remove(person_id, imageless)
         events.forget_if_gone(records, name)
+        sensor_rows.forget_person(records, person_id)

@@ -11,6 +11,9 @@ from openveinnet.arrays import Floats
 from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.gallery.samples import read_sample, sensor_geometry
+from openveinnet.gallery.sensor.memory import Memory
+from openveinnet.gallery.sensor.reading import Reading
+from openveinnet.gallery.sensor.signature import own_template
 from openveinnet.gallery.storage.store import Store
 
 _SIZE = (128, 320)
@@ -21,24 +24,25 @@ _LEAST_RANGE = 0.1  # a blank crop must not be stretched into a pattern
 class Preview:
     crop: str | None
     refusal: str | None
+    code: str | None = None
+    quality: float | None = None
 
 
-def preview_of(store: Store, image: ImageSource, kind: Kind | None, pose: Pose | None) -> Preview:
+def preview_of(
+    store: Store, memory: Memory, image: ImageSource, kind: Kind | None, pose: Pose | None, reader: str
+) -> Preview:
     with store.records() as records:
-        settings, matcher = records.settings, store.matcher(records)
-    capture = read_sample(image).image
+        settings, matcher, earlier = records.settings, store.matcher(records), memory.recall(records, reader)
+    sample, crop = read_sample(image), None
     try:
-        geometry = sensor_geometry(matcher, settings, [capture], kind, pose)
-    except CaptureRefusedError as error:
-        return Preview(None, str(error))
-    crop = refusal = None
-    try:
-        matcher.extract(capture, geometry)
-    except CaptureRefusedError as error:
-        refusal = str(error)
-    with suppress(CaptureRefusedError):
-        crop = _data_url(matcher.finger_cropper().crop(capture, geometry, _SIZE).pixels)
-    return Preview(crop, refusal)
+        geometry = sensor_geometry(matcher, settings, [sample.image], kind, pose)
+        # The picture shows the dirt, but the judgement is a decision's.
+        with suppress(CaptureRefusedError):
+            crop = _data_url(matcher.finger_cropper().crop(sample.image, geometry, _SIZE).pixels)
+        template = own_template(matcher, settings, geometry, Reading(sample, geometry, earlier).sample)
+    except CaptureRefusedError as refusal:
+        return Preview(crop, str(refusal.__cause__ or refusal), refusal.code)
+    return Preview(crop, None, None, matcher.capture_quality(template))
 
 
 def _data_url(pixels: Floats) -> str:

@@ -12,6 +12,8 @@ class Enrolment:
     """Captures that were new. One that the finger already has is not stored again."""
     captures: int
     """All that the finger has now."""
+    qualities: tuple[float | None, ...] = ()
+    """Of the captures that were given."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Verification:
     """Whether the threshold is for a rate below any that was measured."""
     reason: str | None = None
     """Why the person's rules deny a finger that did match."""
+    quality: float | None = None
+    """The capture's: higher is less likely to cause an error. None if the model cannot tell."""
+    cleaned: bool = False
+    """Whether the sensor's pattern was taken out of the capture."""
 
     def __bool__(self) -> bool:
         return self.match
@@ -58,6 +64,8 @@ class Identification:
     extrapolated: bool
     reason: str | None = None
     """Why the rules deny the first candidate, who was recognised."""
+    quality: float | None = None
+    cleaned: bool = False
 
     def __bool__(self) -> bool:
         return self.name is not None
@@ -95,6 +103,16 @@ class Finger:
 class Person:
     name: str
     fingers: tuple[Finger, ...]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """What a restore or a migration takes from one person."""
+
+    name: str
+    captures: int
+    removed: bool
+    """Whether nothing of them is left."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Captures as callers hand them in, and as a gallery keeps them when it is asked to."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,6 +36,9 @@ class Sample:
             return matcher.extract(self.image, geometry)
         except CaptureRefusedError as error:
             raise error.naming(self.title) from error
+
+    def digest(self, salt: str) -> str:
+        return hashlib.sha256(salt.encode() + self.image.tobytes()).hexdigest()
 
     def to_png(self) -> bytes:
         """The whole capture, as another model may crop it differently. Grey, 16 bits, without metadata."""

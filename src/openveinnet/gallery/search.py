@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from threading import Lock
 
 import numpy as np
@@ -9,9 +10,11 @@ from sqlalchemy import select
 
 from openveinnet.arrays import Bytes, Floats
 from openveinnet.gallery.results import Candidate
+from openveinnet.gallery.sensor import cohort
 from openveinnet.gallery.storage.records import Records, Reference, stacked
 from openveinnet.gallery.storage.schema import captures, changes
 from openveinnet.matchers import ModelMatcher
+from openveinnet.matchers.thresholds import Thresholds
 
 DEFAULT_FPIR = 0.005
 SHORTLIST = 300
@@ -96,14 +99,45 @@ def _directions(matcher: ModelMatcher, templates: Bytes) -> Floats:
     return vectors
 
 
-def ranked(records: Records, matcher: ModelMatcher, probe: Bytes, ids: list[int]) -> list[Candidate]:
-    """Each person's best score among these references, from the highest down."""
-    scored: list[Candidate] = []
+@dataclass(frozen=True)
+class Found:
+    candidates: tuple[Candidate, ...]
+    """Each person's best score, from the highest down."""
+    best: Reference
+    references: int
+    """In the whole gallery."""
+    rise: float
+    """What known impostors add to the threshold."""
+
+
+def search(
+    records: Records,
+    index: Index,
+    matcher: ModelMatcher,
+    thresholds: Thresholds,
+    probe: Bytes,
+    shortlist: int,
+    *,
+    without: str | None = None,
+    unseen: bool = False,
+) -> Found | None:
+    """None if there is nobody to find. `without` is a name to leave out."""
+    ids, references = index.shortlist(records, matcher, probe, shortlist)
+    scores: dict[int, float] = {}
+    people: dict[str, tuple[float, Reference]] = {}
     for start in range(0, len(ids), _BATCH):
-        if references := records.with_ids(ids[start : start + _BATCH]):
-            scores = matcher.compare(probe[None], stacked(references))[0].tolist()
-            scored += (Candidate(r.name, r.finger, s) for r, s in zip(references, scores, strict=True))
-    best: dict[str, Candidate] = {}
-    for candidate in sorted(scored, key=lambda candidate: -candidate.score):
-        best.setdefault(candidate.name, candidate)
-    return list(best.values())
+        batch = records.with_ids(ids[start : start + _BATCH])
+        if batch := [r for r in batch if r.name != without]:
+            for r, score in zip(batch, matcher.compare(probe[None], stacked(batch))[0].tolist(), strict=True):
+                scores[r.id] = score
+                if r.name not in people or score > people[r.name][0]:
+                    people[r.name] = score, r
+    if not people:
+        return None
+    ranking = sorted(people.values(), key=lambda entry: -entry[0])
+    best = ranking[0][1]
+    others = cohort.cohort_of(records, best.id, (best.person_id, best.finger))
+    rise = cohort.rise(matcher, thresholds, probe, stacked([best])[0], others, scores, unseen=unseen)
+    if len(ranking) > 2:
+        rise = max(rise, cohort.rise_in_search(thresholds, ranking[2][0], references))
+    return Found(tuple(Candidate(r.name, r.finger, score) for score, r in ranking), best, references, rise)

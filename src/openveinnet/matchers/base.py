@@ -41,6 +41,10 @@ class Matcher(ABC):
         """
         return None
 
+    def capture_quality(self, template: Bytes) -> float | None:
+        """Higher for a capture that is less likely to cause an error, or None if it cannot tell."""
+        return None
+
     def finger_cropper(self) -> Cropper:
         """The version of the crop that it works with, which also gives the outline and crop for pictures."""
         return cropper(1)

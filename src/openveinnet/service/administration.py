@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, File, Form, Query
 
-from openveinnet.gallery import Enrolment, Person, Rules
+from openveinnet.gallery import DirtyReader, Enrolment, Person, Rules
 from openveinnet.service.context import InContext
 from openveinnet.service.guard import BEARER, AdminRoute, Caller, only_known_parameters
 
@@ -76,3 +76,9 @@ def rename(context: InContext, caller: Caller, name: str, new_name: str, finger:
 def remove(context: InContext, caller: Caller, name: str, finger: str | None = None) -> Removal:
     """Erase a person or one of their fingers. `removed` counts captures."""
     return Removal(context.gallery.remove(name, finger, by=caller.holder))
+
+
+@router.get("/sensor")
+def sensor(context: InContext) -> dict[str, list[DirtyReader]]:
+    """Under `needs_cleaning`, the readers on which different fingers share a pattern."""
+    return {"needs_cleaning": context.gallery.dirty_readers()}

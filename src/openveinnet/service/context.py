@@ -6,7 +6,7 @@ from threading import Semaphore
 from typing import Annotated
 
 from fastapi import Depends, Request
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from openveinnet.cores import usable_cores
 from openveinnet.errors import CaptureRefusedError
@@ -25,6 +25,12 @@ class Context:
             "openveinnet_attempts",
             "Attempts by their outcome.",
             ["action", "outcome"],
+            registry=self.registry,
+        )
+        self.dirty = Gauge(
+            "openveinnet_reader_dirty_since_seconds",
+            "The Unix time since which a reader has needed cleaning. A clean reader has no line.",
+            ["reader"],
             registry=self.registry,
         )
         self.seconds = Histogram(

@@ -73,10 +73,12 @@ def identify(
 
 
 @router.post("/preview")
-def preview(context: InContext, image: Image) -> Preview:
+def preview(context: InContext, caller: Caller, image: Image) -> Preview:
     """The crop as a PNG data URL, and why the capture would be refused. Nothing is compared or stored."""
     with context.turn:
-        return context.gallery.preview(image, kind=context.policy.kind, pose=context.policy.pose)
+        return context.gallery.preview(
+            image, kind=context.policy.kind, pose=context.policy.pose, by=caller.holder
+        )
 
 
 @router.get("/me")

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Failure:
     detail: str
+    code: str | None = None
+    """Stays the same when `detail` is reworded."""
 
 
 _MEANINGS = {
@@ -45,16 +47,17 @@ def handle_failures(app: FastAPI) -> None:
     app.add_exception_handler(GalleryError, _unavailable)
 
 
-def _answer(status: int, detail: str) -> JSONResponse:
-    return JSONResponse({"detail": detail}, status)
+def _answer(status: int, detail: str, code: str = "bad_input") -> JSONResponse:
+    return JSONResponse({"detail": detail, "code": code}, status)
 
 
 async def _expected(request: Request, error: Exception) -> JSONResponse:
-    return _answer(next(_STATUSES[kind] for kind in type(error).mro() if kind in _STATUSES), str(error))
+    status = next(_STATUSES[kind] for kind in type(error).mro() if kind in _STATUSES)
+    return _answer(status, str(error), getattr(error, "code", "bad_input"))
 
 
 async def _locked(request: Request, error: LockedOutError) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, 429, {"Retry-After": str(error.seconds)})
+    return JSONResponse({"detail": str(error), "code": error.code}, 429, {"Retry-After": str(error.seconds)})
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -68,5 +71,5 @@ async def _unavailable(request: Request, error: Exception) -> JSONResponse:
     log.warning("%s", error)
     caller = getattr(request.state, "caller", None)
     if caller and caller.role == "admin":
-        return _answer(503, str(error))
-    return _answer(503, "the gallery cannot be used; the server's output says why")
+        return _answer(503, str(error), GalleryError.code)
+    return _answer(503, "the gallery cannot be used; the server's output says why", GalleryError.code)

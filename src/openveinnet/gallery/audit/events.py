@@ -13,7 +13,9 @@ from openveinnet.gallery.rules import as_day
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import bookmarks, events
 
-Outcome = Literal["done", "match", "no match", "unknown", "denied", "refused", "locked"]
+Outcome = Literal[
+    "done", "match", "no match", "unknown", "denied", "refused", "locked", "needs cleaning", "clean"
+]
 
 _APPEND = insert(events).values(id=select(func.coalesce(func.max(events.c.id), 0) + 1).scalar_subquery())
 _EXPIRE = delete(events).where(events.c.time < bindparam("before"))

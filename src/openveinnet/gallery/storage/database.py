@@ -1,6 +1,7 @@
 """SQLite and PostgreSQL behind the same promises: a reader sees one moment, and writers take turns."""
 
 import os
+import re
 import sqlite3
 import time
 from abc import ABC, abstractmethod
@@ -22,6 +23,7 @@ WAIT_SECONDS = 60
 SILENT_SECONDS = 5
 """PostgreSQL ends a write whose client has said nothing for this long, as every door waits behind it."""
 
+_NETWORK_PATH = re.compile(r"\\\\(?![?.]\\[A-Za-z]:)")  # UNC, but not the long form of a local drive
 _LOG_BYTES = 4 << 20  # where SQLite's own checkpoints would begin
 
 
@@ -103,6 +105,11 @@ class Sqlite(Database):
 
     def __init__(self, path: Path, name: str | None = None) -> None:
         self._path = path.absolute()
+        if _NETWORK_PATH.match(self._path.drive or str(path)):
+            raise GalleryError(
+                f"{name or path} is on a network share, and a gallery needs a local disk; to share one, use "
+                "`serve` or PostgreSQL"
+            )
         url = URL.create("sqlite", database=str(self._path))
         engine = create_engine(url, creator=self._connect, poolclass=NullPool, hide_parameters=True)
         super().__init__(name or str(path), engine)
@@ -202,7 +209,7 @@ class Sqlite(Database):
 
 class Postgres(Database):
     _begin_reading = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    _PERSONAL_TABLES = ("captures", "rules", "people", "events")
+    _PERSONAL_TABLES = ("captures", "rules", "sightings", "people", "events")
 
     def __init__(self, url: URL) -> None:
         options: dict[str, Any] = {} if "connect_timeout" in url.query else {"connect_timeout": 10}

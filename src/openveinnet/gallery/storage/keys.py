@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import re
 import secrets
@@ -20,6 +21,8 @@ Context = tuple[str | int, ...]
 _PREFIX = "openveinnet-key-1:"
 _KEY_LINE = re.compile(_PREFIX.encode() + rb"([0-9a-f]{64})")
 _NONCE_BYTES = 12
+
+log = logging.getLogger(__name__)
 
 
 class Key:
@@ -83,11 +86,22 @@ def _usual_path(key_id: str) -> Path:
 def _read(path: Path) -> Key:
     try:
         with path.open("rb") as file:
-            line, mode = _KEY_LINE.search(file.read(1024)), os.fstat(file.fileno()).st_mode
+            line, status = _KEY_LINE.search(file.read(1024)), os.fstat(file.fileno())
     except OSError as error:
         raise GalleryError(f"cannot read the key {path}: {error.strerror}") from error
     if not line:
         raise GalleryError(f"{path} is not a gallery's key, which is one line that starts with {_PREFIX}")
-    if os.name == "posix" and mode & 0o077:
-        raise GalleryError(f"other users have access to the key {path}; protect it with chmod 600")
+    if os.name == "posix":
+        _check_private(path, status)
     return Key(bytes.fromhex(line[1].decode()), path)
+
+
+def _check_private(path: Path, status: os.stat_result) -> None:
+    """Containers and service managers hand a secret over read-only, often through its group."""
+    shared = status.st_mode & 0o077
+    handed_over = not status.st_mode & 0o200 or status.st_uid != os.geteuid()
+    if not shared or (shared == 0o040 and handed_over):
+        return
+    if not os.statvfs(path).f_flag & os.ST_RDONLY:
+        raise GalleryError(f"other users have access to the key {path}; protect it with chmod 600")
+    log.warning("other users have access to the key %s; mount it with the mode 0400 or 0440", path)

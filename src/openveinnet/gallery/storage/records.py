@@ -1,6 +1,7 @@
 """A gallery's rows within one transaction. Biometric data passes here only: sealed in, authenticated out."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -98,6 +99,14 @@ class Records:
     def with_ids(self, ids: Sequence[int]) -> list[Reference]:
         return [self._opened(row) for row in self.connection.execute(_BY_ID, {"ids": ids}).all()]
 
+    def sound_among(self, ids: Sequence[int]) -> list[Reference]:
+        """Without the damaged ones, which should stop only their own owners."""
+        sound = []
+        for row in self.connection.execute(_BY_ID, {"ids": ids}).all():
+            with suppress(GalleryError):
+                sound.append(self._opened(row))
+        return sound
+
     def pages(self, *conditions: ColumnElement[bool]) -> Iterator[list[Reference]]:
         """References in small lists. The caller may rewrite those that it has been given."""
         ids = self.connection.scalars(select(captures.c.id).where(*conditions).order_by(captures.c.id)).all()
@@ -110,7 +119,14 @@ class Records:
         owner = reference.person_id, reference.name, reference.finger
         return None if sealed is None else self._unsealed(sealed, "image", *owner)
 
-    def add(self, name: str, finger: str, new: Sequence[tuple[bytes, bytes | None]]) -> None:
+    def digests(self, person_id: int) -> dict[int, str | None]:
+        """Of the person's captures, by id."""
+        query = select(captures.c.id, captures.c.digest).where(captures.c.person_id == person_id)
+        return {row.id: row.digest for row in self.connection.execute(query)}
+
+    def add(
+        self, name: str, finger: str, new: Sequence[tuple[bytes, bytes | None]], digests: Sequence[str] = ()
+    ) -> None:
         """Store templates, each with its image or None."""
         person_id = self.person_id(name)
         if person_id is None:
@@ -120,6 +136,8 @@ class Records:
             self.row(Reference(number, person_id, name, finger, template), image)
             for number, (template, image) in enumerate(new, self.last_id(captures) + 1)
         ]
+        for row, digest in zip(rows, digests, strict=False):
+            row["digest"] = digest
         self.connection.execute(insert(captures), rows)
         self._note_change(person_id)
 

@@ -44,6 +44,7 @@ people = Table(
     metadata,
     Column("id", _ID, primary_key=True, autoincrement=False),
     Column("name", Text, nullable=False, unique=True),
+    Column("appearance", Text, index=True),  # see `gallery.lookalikes`
 )
 captures = Table(
     "captures",

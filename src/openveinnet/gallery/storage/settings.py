@@ -3,7 +3,7 @@
 import json
 import secrets
 from dataclasses import asdict, dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 from openveinnet.capture import Geometry
 from openveinnet.matchers import Identity
@@ -12,6 +12,15 @@ from openveinnet.matchers.thresholds import Thresholds
 
 def new_token() -> str:
     return secrets.token_hex(16)
+
+
+class Signature(NamedTuple):
+    """What a capture shows of its sensor, and not of its finger."""
+
+    across: int
+    along: int
+    background: float
+    """The log brightness of the border beside the finger, over that of the middle."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,10 @@ class Settings:
     edition: str = field(default_factory=new_token)
     """Renewed when all templates are replaced, which tells other processes to load them again."""
     time_zone: str | None = None
+    signatures: tuple[Signature, ...] = ()
+    """Of enrolled captures. There are none unless they were kept from the first enrolment on."""
+    forgotten: str = ""
+    """Renewed when sightings are erased, which tells other processes not to store those that they hold."""
 
     def to_bytes(self) -> bytes:
         stored = {"matcher": self.matcher.to_list(), "geometry": self.geometry and self.geometry.to_dict()}
@@ -39,4 +52,5 @@ class Settings:
         if calibration := fields["calibration"]:
             table = tuple(map(tuple, calibration.pop("table")))
             fields["calibration"] = Thresholds(table, **calibration)
+        fields["signatures"] = tuple(Signature(*each) for each in fields.get("signatures", ()))
         return cls(**fields)

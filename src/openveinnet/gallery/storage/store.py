@@ -2,16 +2,18 @@
 
 import hashlib
 import logging
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, delete, insert, inspect, select
 
 from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.storage import schema
-from openveinnet.gallery.storage.database import Database
+from openveinnet.gallery.storage.database import Database, Sqlite
 from openveinnet.gallery.storage.keys import Key, find_key, provide_key
 from openveinnet.gallery.storage.records import SETTINGS_CONTEXT, Records
 from openveinnet.gallery.storage.settings import Settings
@@ -38,7 +40,9 @@ def holds_gallery(connection: Connection, name: str) -> bool:
 class Store:
     """Safe to share between threads."""
 
-    def __init__(self, database: Database, key_file: Path | None) -> None:
+    def __init__(self, database: Database, key_file: Path | None, *, read_only: bool = False) -> None:
+        self._read_only = read_only
+        self._scratch: TemporaryDirectory[str] | None = None
         self.database = database
         self.name = database.name
         self.key_file = key_file
@@ -57,13 +61,14 @@ class Store:
                 raise GalleryError(f"there is no gallery at {self.name}; `enroll` creates one")
             self._create(first_matcher())
         elif version != schema.VERSIONS[-1]:
-            with self.database.transaction(write=True, long=True) as connection:
-                schema.upgrade(connection)
+            self._upgrade()
         with self.records():
             pass
 
     @contextmanager
     def records(self, *, write: bool = False, long: bool = False) -> Iterator[Records]:
+        if write and self._read_only:
+            raise GalleryError(f"{self.name} is open for reading only")
         began = time.monotonic()
         with self.database.transaction(write=write, long=long) as connection:
             schema.known_version(connection, self.name)
@@ -120,6 +125,33 @@ class Store:
             log.warning(
                 "deleted bytes may remain in %s until `gallery compact` is run: %s", self.name, reason
             )
+
+    def close(self) -> None:
+        self.database.close()
+        if self._scratch:
+            self._scratch.cleanup()
+
+    def _upgrade(self) -> None:
+        """A file that must not or cannot be written, such as a backup, is read through an upgraded copy."""
+        is_file = isinstance(self.database, Sqlite)
+        if not (is_file and self._read_only):
+            try:
+                with self.database.transaction(write=True, long=True) as connection:
+                    return schema.upgrade(connection)
+            except GalleryError as error:
+                if not is_file or "readonly" not in str(error):
+                    raise
+        self._read_only, self._scratch = True, TemporaryDirectory()
+        copy = Path(self._scratch.name, "gallery.db")
+        with (
+            closing(self.database),
+            self.database.transaction() as source,
+            closing(sqlite3.connect(copy)) as target,
+        ):
+            source.connection.backup(target)
+        self.database = Sqlite(copy, self.name)
+        with self.database.transaction(write=True, long=True) as connection:
+            schema.upgrade(connection)
 
     def _create(self, matcher: ModelMatcher) -> None:
         self.database.make()

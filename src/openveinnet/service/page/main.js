@@ -3,6 +3,7 @@
 import { startAttempt } from "./attempt.js";
 import { stopCamera } from "./camera.js";
 import { $, call, clearReport, reporting, session } from "./common.js";
+import { showHealth } from "./health.js";
 import { showEvents, showPeople } from "./records.js";
 
 const tabs = [...document.querySelectorAll("nav button")];
@@ -13,6 +14,7 @@ async function show(view) {
   clearReport();
   startAttempt(view);
   if ($("#attempt").hidden) stopCamera();
+  if (view !== "sign-in" && tabs.every((tab) => !tab.hidden)) showHealth();
   if (view === "people") await showPeople();
   if (view === "log") await showEvents();
 }

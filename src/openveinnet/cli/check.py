@@ -1,0 +1,47 @@
+"""The `check` command."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from openveinnet.cli.common import JsonOption, KindOption, MatcherOption, PoseOption, print_json
+from openveinnet.text import printable
+
+
+def check(
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A folder with a few captures each of a few fingers.")
+    ],
+    picture: Annotated[
+        Path, typer.Option(metavar="FILE", help="Where to write the PNG of the pattern that they share.")
+    ] = Path("openveinnet-pattern.png"),
+    matcher: MatcherOption = "default",
+    kind: KindOption = None,
+    pose: PoseOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Tell whether a rig is fit for use, and what to change.
+
+    Exits with 0 for a rig that is fit, and 3 for one that is not.
+    """
+    from openveinnet.files import atomic_write
+    from openveinnet.gallery.rig import check_rig
+
+    result = check_rig(source, matcher, kind=kind, pose=pose)
+    if result.picture:
+        atomic_write(picture, result.picture)
+    if as_json:
+        print_json({"fit": bool(result)} | asdict(result) | {"picture": result.picture and str(picture)})
+    else:
+        typer.echo(f"{result.captures} captures of {result.fingers} fingers")
+        for finding in result.findings:
+            typer.echo(f"{'ok' if finding.fit else 'FAULT':<7}{finding.topic:<12}{finding.summary}")
+            if finding.advice:
+                typer.echo(f"{'':<19}What to do: {finding.advice}.")
+        if result.picture:
+            typer.echo(printable(f"What the fingers share is in {picture}; flat grey is clean."))
+        typer.echo("The rig is fit for use." if result else "The rig is not fit for use.")
+    if not result:
+        raise typer.Exit(3)

@@ -1,0 +1,98 @@
+"""Verify and identify: clean the probe, score it, check it against known impostors, and learn from it."""
+
+from collections.abc import Sequence
+
+from openveinnet.arrays import Bytes
+from openveinnet.errors import CaptureRefusedError
+from openveinnet.gallery.errors import ComparedRefusal
+from openveinnet.gallery.results import Identification, Verification
+from openveinnet.gallery.samples import Sample, sensor_geometry
+from openveinnet.gallery.search import Index, search
+from openveinnet.gallery.sensor import cohort, signature
+from openveinnet.gallery.sensor.memory import Memory
+from openveinnet.gallery.sensor.reading import Reading
+from openveinnet.gallery.storage.records import Records, Reference, stacked
+from openveinnet.gallery.storage.store import Store
+
+CANDIDATES = 5
+
+
+class Decision:
+    """On one capture, within one transaction. Raises `CaptureRefusedError` before any name is looked up."""
+
+    def __init__(self, store: Store, memory: Memory, records: Records, sample: Sample, reader: str) -> None:
+        self._memory, self._records, self._sample, self._reader = memory, records, sample, reader
+        self._matcher, self._thresholds = store.matcher(records), store.thresholds(records)
+        self._geometry = sensor_geometry(self._matcher, records.settings, [sample.image])
+        self._reading = Reading(sample, self._geometry, memory.recall(records, reader))
+        self._probe = self._template()
+
+    def verify(self, name: str, finger: str | None, fmr: float | None) -> Verification:
+        records, thresholds = self._records, self._thresholds
+        references: Sequence[Reference] = [r for r in records.of_person(name) if finger in (None, r.finger)]
+        if not references:
+            self._conclude(None)
+            raise records.not_enrolled(name, finger)
+        rate = thresholds.fmr if fmr is None else fmr
+        threshold, extrapolated = thresholds.for_attempt(rate, len(references), "FMR")
+        scores = self._matcher.compare(self._probe[None], stacked(references))[0]
+        best, score = references[scores.argmax()], float(scores.max())
+        others = cohort.cohort_of(records, best.id, (best.person_id, best.finger))
+        threshold += cohort.rise(
+            self._matcher, thresholds, self._probe, stacked([best])[0], others, unseen=self._reading.unseen
+        )
+        match = score >= threshold
+        self._conclude(best if match else None)
+        return Verification(
+            match, name, best.finger, score, threshold, len(references), extrapolated, None, *self._remarks()
+        )
+
+    def identify(self, index: Index, fpir: float, shortlist: int) -> Identification:
+        found = search(
+            self._records,
+            index,
+            self._matcher,
+            self._thresholds,
+            self._probe,
+            shortlist,
+            unseen=self._reading.unseen,
+        )
+        if found is None:
+            self._conclude(None)
+            return Identification(None, None, None, (), 0, False, None, *self._remarks())
+        threshold, extrapolated = self._thresholds.for_attempt(fpir, found.references, "FPIR")
+        threshold += found.rise
+        best = found.best if found.candidates[0].score >= threshold else None
+        self._conclude(best)
+        name, finger = (best.name, best.finger) if best else (None, None)
+        candidates = found.candidates[:CANDIDATES]
+        return Identification(
+            name, finger, threshold, candidates, found.references, extrapolated, None, *self._remarks()
+        )
+
+    def _template(self) -> Bytes:
+        settings = self._records.settings
+        try:
+            return signature.own_template(self._matcher, settings, self._geometry, self._reading.sample)
+        except CaptureRefusedError as refusal:
+            if refusal.code != signature.CODE:
+                self._reading.teach_refused(self._memory, settings, self._reader)
+            raise
+
+    def _conclude(self, matched: Reference | None) -> None:
+        where = self._memory, self._records.settings, self._reader
+        settings, shapes = self._records.settings, self._memory.own_shapes
+        if matched:
+            self._reading.teach_known(*where, (matched.person_id, matched.finger))
+        else:
+            self._reading.teach_unknown(*where, self._probe, self._matcher, self._thresholds)
+        # A gallery from before signatures has only detection to go by, which must not overrule a match.
+        if settings.geometry and not settings.signatures and self._sample.image.shape not in shapes:
+            if not matched and (
+                refusal := signature.refusal(self._matcher, self._geometry, (), self._sample)
+            ):
+                raise ComparedRefusal(*refusal.args, code=refusal.code)
+            shapes.append(self._sample.image.shape)
+
+    def _remarks(self) -> tuple[float | None, bool]:
+        return self._matcher.capture_quality(self._probe), self._reading.cleaned

@@ -1,0 +1,108 @@
+"""One capture at one reader: cleaned by what is remembered, and then remembered itself."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from openveinnet.arrays import Bytes
+from openveinnet.capture import Geometry
+from openveinnet.gallery.samples import Sample
+from openveinnet.gallery.sensor import pattern
+from openveinnet.gallery.sensor.memory import Memory
+from openveinnet.gallery.sensor.sighting import Sighting, sighting_of
+from openveinnet.gallery.storage.settings import Settings
+from openveinnet.matchers import Matcher
+from openveinnet.matchers.thresholds import Thresholds
+
+_SURELY_OTHER = 0.25  # in `Sighting.unlikeness`
+_TWIN_FMR = 1e-8  # stricter than dirt alone reaches
+_TWINS = 3
+
+
+class Reading:
+    """`sample` is what the matcher should see: the capture itself, unless it clearly shows a pattern."""
+
+    def __init__(
+        self, sample: Sample, geometry: Geometry, earlier: list[Sighting], *, enrolling: bool = False
+    ) -> None:
+        self.sample, self._earlier = sample, earlier
+        self._sighting = sighting = sighting_of(sample.image, geometry.pose)
+        self._witnesses = pattern.witnesses(sighting, earlier) if sighting else []
+        if sighting and len(self._witnesses) == 1:
+            # One witness may be this very finger under another light, whose veins must stay. Only the first
+            # few enrolments cannot do without it, as each would pass for the one before.
+            (only,) = self._witnesses
+            first = enrolling and len({s.finger for s in earlier if s.finger}) < 3
+            if not first and (only.finger or sighting.unlikeness(only) < _SURELY_OTHER):
+                self._witnesses = []
+        if sighting and self._witnesses:
+            image = pattern.cleaned(sample.image, geometry.pose, sighting, self._witnesses)
+            self.sample = replace(sample, image=image)
+
+    @property
+    def cleaned(self) -> bool:
+        return bool(self._witnesses)
+
+    @property
+    def unseen(self) -> bool:
+        """Whether too few fingers are remembered to have shown a pattern."""
+        return not self._witnesses and len(self._earlier) < 3
+
+    def teach_known(
+        self,
+        memory: Memory,
+        settings: Settings,
+        reader: str,
+        finger: tuple[int, str],
+        *,
+        enrolled: bool = False,
+    ) -> None:
+        if self._sighting:
+            memory.remember(settings, None if enrolled else reader, replace(self._sighting, finger=finger))
+            self._judge(memory, settings, reader, usable=True)
+
+    def teach_refused(self, memory: Memory, settings: Settings, reader: str) -> None:
+        """Dirt can be why a capture is refused, so those teach too."""
+        if self._sighting:
+            memory.remember(settings, reader, self._sighting)
+            self._judge(memory, settings, reader, usable=False)
+
+    def teach_unknown(
+        self,
+        memory: Memory,
+        settings: Settings,
+        reader: str,
+        template: Bytes,
+        matcher: Matcher,
+        thresholds: Thresholds,
+    ) -> None:
+        """A stranger who keeps coming is known by their template, and keeps one place."""
+        if not (sighting := self._sighting):
+            return
+        likeness = {s: float(s.trace @ sighting.trace) for s in self._earlier if s.template is not None}
+        alike = sorted((s for s in likeness if likeness[s] >= pattern.CHANCE), key=likeness.__getitem__)[
+            -_TWINS:
+        ]
+        twins = []
+        if alike:
+            templates = np.stack([s.template for s in alike if s.template is not None])
+            same = matcher.compare(template[None], templates)[0] >= thresholds.nearest(_TWIN_FMR)
+            twins = [s for s, twin in zip(alike, same, strict=True) if twin]
+        self._witnesses = [s for s in self._witnesses if s not in twins]
+        memory.remember(settings, reader, replace(sighting, template=template), twins)
+        self._judge(memory, settings, reader, usable=True)
+
+    def _judge(self, memory: Memory, settings: Settings, reader: str, *, usable: bool) -> None:
+        """Dirty if three fingers agree. Clean if a usable capture has nothing of the latest other fingers."""
+        assert self._sighting
+        if len(self._witnesses) > 1:
+            memory.judge(settings, reader, min(time.time(), *(s.time for s in self._witnesses)))
+        elif usable:
+            newest = sorted(self._earlier, key=lambda s: -s.time)[:6]
+            others = [s for s in newest if self._sighting.unlikeness(s) >= pattern.SAME_FINGER][:3]
+            if (
+                len(others) > 1
+                and np.median([s.trace @ self._sighting.trace for s in others]) < pattern.CHANCE / 2
+            ):
+                memory.judge(settings, reader, None)

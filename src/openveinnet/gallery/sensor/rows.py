@@ -1,0 +1,92 @@
+"""Sightings as they are stored: sealed, and bound to their reader and their person."""
+
+import io
+import logging
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from sqlalchemy import bindparam, delete, insert, select, update
+
+from openveinnet.gallery.sensor.sighting import Sighting
+from openveinnet.gallery.storage.keys import Context
+from openveinnet.gallery.storage.records import Records
+from openveinnet.gallery.storage.schema import dirty_readers, sightings
+from openveinnet.gallery.storage.settings import new_token
+
+_ARRAYS = ("detail", "trace", "shading")
+_IDS = select(sightings.c.reader, sightings.c.id).where(
+    (sightings.c.reader == bindparam("reader")) | sightings.c.reader.is_(None)
+)
+
+log = logging.getLogger(__name__)
+
+
+def ids_by_pool(records: Records, reader: str) -> dict[str | None, list[str]]:
+    ids: dict[str | None, list[str]] = {}
+    for pool, key in records.connection.execute(_IDS, {"reader": reader}):
+        ids.setdefault(pool, []).append(key)
+    return ids
+
+
+def read(records: Records, key: str) -> Sighting | None:
+    """None for a damaged one: doing without it is no worse than never having seen it."""
+    row = records.connection.execute(select(sightings).where(sightings.c.id == key)).one()
+    data = records.key.unseal(row.data, _context(records, key, row.reader, row.person_id))
+    if data is None:
+        log.warning("a record of the sensor in %s is damaged; `gallery reset-sensor` drops it", records.name)
+        return None
+    with np.load(io.BytesIO(data)) as stored:
+        detail, trace, shading = (stored[name].astype(np.float32) for name in _ARRAYS)
+        finger = None if row.person_id is None else (row.person_id, str(stored["label"]))
+        usable = "template" in stored and stored["edition"] == records.settings.edition
+        template = stored["template"] if usable else None
+        return Sighting(detail, trace, shading, float(stored["time"]), finger, template)
+
+
+def write(records: Records, key: str, pool: str | None, sighting: Sighting) -> None:
+    person_id, label = sighting.finger or (None, "")
+    parts = {name: getattr(sighting, name).astype(np.float16) for name in _ARRAYS}
+    if sighting.template is not None:
+        parts |= {"template": sighting.template, "edition": records.settings.edition}
+    np.savez(file := io.BytesIO(), time=sighting.time, label=label, **parts)
+    data = records.key.seal(file.getvalue(), _context(records, key, pool, person_id))
+    records.connection.execute(
+        insert(sightings), {"id": key, "reader": pool, "person_id": person_id, "data": data}
+    )
+
+
+def delete_ids(records: Records, keys: Collection[str]) -> None:
+    if keys:
+        records.connection.execute(delete(sightings).where(sightings.c.id.in_(keys)))
+
+
+def forget_person(records: Records, person_id: int) -> None:
+    """Also every finger that was not recognised, as any of those may be theirs."""
+    theirs = (sightings.c.person_id == person_id) | sightings.c.person_id.is_(None)
+    records.connection.execute(delete(sightings).where(theirs))
+    records.save_settings(replace(records.settings, forgotten=new_token()))
+
+
+def forget_reader(records: Records, reader: str | None) -> None:
+    """Or, for None, all that was learned."""
+    for table in sightings, dirty_readers:
+        records.connection.execute(delete(table).where(*[] if reader is None else [table.c.reader == reader]))
+    signatures = () if reader is None else records.settings.signatures
+    records.save_settings(replace(records.settings, signatures=signatures, forgotten=new_token()))
+
+
+def reseal(old: Records, new: Records) -> None:
+    for key in old.connection.scalars(select(sightings.c.id)).all():
+        row = old.connection.execute(select(sightings).where(sightings.c.id == key)).one()
+        context = _context(old, key, row.reader, row.person_id)
+        if (data := old.key.unseal(row.data, context)) is None:
+            delete_ids(new, [key])
+        else:
+            sealed = new.key.seal(data, context)
+            new.connection.execute(update(sightings).where(sightings.c.id == key).values(data=sealed))
+
+
+def _context(records: Records, key: str, pool: str | None, person_id: int | None) -> Context:
+    pools = ("enrolments",) if pool is None else ("reader", pool)
+    return "sighting", records.settings.gallery_id, key, *pools, person_id or 0
