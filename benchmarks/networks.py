@@ -20,7 +20,9 @@ from openveinnet.matchers import load_matcher
 from openveinnet.matchers.model import Model, ModelInfo
 from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.config import NETWORKS, LossConfig, NetworkConfig
-from openveinnet.networks.export.onnx_graph import export_onnx
+from openveinnet.networks.cpu.allocator import keep_freed_memory
+from openveinnet.networks.cpu.layers import use_kernels
+from openveinnet.networks.export import export_onnx
 from openveinnet.networks.losses import build_loss
 from openveinnet.networks.models.openveinnet import OpenVeinNet
 from openveinnet.training.augment import BatchRandom, augment
@@ -35,6 +37,7 @@ LYING = Geometry("frame", "lying")
 def briefly_trained(config: NetworkConfig, images: torch.Tensor) -> OpenVeinNet:
     """An untrained network amplifies every neighbour that rounding swaps, the oracle's included."""
     network = OpenVeinNet(config)
+    use_kernels(network)
     for layer in network.modules():
         if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
             layer.momentum = 1  # so that the last batch gives them their statistics
@@ -86,6 +89,8 @@ def training(preset: str, batch: int, plain: bool, seconds: float, once: bool) -
     network = OpenVeinNet(config)
     loss = build_loss(LossConfig(), network.embedding_size, CLASSES)
     acceleration = None if plain else accelerate(network, "cpu")
+    if not plain:
+        keep_freed_memory()
     optimiser = torch.optim.AdamW([*network.parameters(), *loss.parameters()], fused=not plain)
     captures = torch.rand(batch, 1, config.height, config.width)
 

@@ -15,7 +15,8 @@ from openveinnet.config import merge, parse_setting, read_toml
 from openveinnet.matchers import model_matcher
 from openveinnet.matchers.model import METADATA_KEY, Model, ModelInfo
 from openveinnet.studies.plan.schedule import Options, schedule
-from openveinnet.training.recipe import PRESETS, make_recipe, stored_recipe
+from openveinnet.training.recipe import PRESETS, make_recipe
+from openveinnet.training.stored_recipes import stored_recipe
 from tests.gallery.fixtures import MODEL
 from tests.pictures import write_fingers
 

@@ -21,7 +21,7 @@ from openveinnet.evaluation.protocols.pairs import score_blocks
 from openveinnet.matchers import DEFAULT_FMR, model_matcher
 from openveinnet.matchers.model import MODEL_FILE, Model
 from openveinnet.matchers.scoring.cosine import CosineMatcher
-from openveinnet.networks.export.onnx_graph import export_onnx
+from openveinnet.networks.export import export_onnx
 from openveinnet.networks.models.openveinnet import OpenVeinNet
 from openveinnet.training.recipe import make_recipe
 from openveinnet.training.storage import Weights, section, write_model

@@ -6,6 +6,7 @@ import json
 import tomllib
 import typing
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +17,13 @@ from openveinnet.errors import InputError
 MAX_CONFIG_BYTES = 64 << 10
 MAX_LINE = 2000  # characters; the parser's time and memory grow with the square of a dotted key's length
 MAX_DEPTH = 16
+
+_BOUNDS = {
+    "minimum": "at least",
+    "exclusiveMinimum": "above",
+    "maximum": "at most",
+    "exclusiveMaximum": "below",
+}
 
 Config = TypeVar("Config")
 
@@ -85,14 +93,24 @@ def merge(*tables: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
+class Settings:
+    """A base of frozen dataclasses whose annotations state their fields' ranges, with pydantic's `Field`."""
+
+    def __post_init__(self) -> None:
+        kind: type = type(self)
+        for name, adapter in _adapters(kind).items():
+            if not dataclasses.is_dataclass(value := getattr(self, name)):
+                object.__setattr__(self, name, _checked(name, value, adapter))
+
+
 def override(config: Config, table: Mapping[str, Any], prefix: str = "") -> Config:
     """A copy of the dataclass `config` with the values of `table`, whose sub-tables follow its nesting.
 
-    Raises `InputError` for an unknown key or a value of the wrong type.
+    Raises `InputError` for an unknown key or a value of the wrong type or range.
     """
     assert dataclasses.is_dataclass(config) and not isinstance(config, type)
-    hints = typing.get_type_hints(type(config), include_extras=True)
-    names = [field.name for field in dataclasses.fields(config)]
+    adapters = _adapters(type(config))
+    names = list(adapters)
     changes = {}
     for name, value in table.items():
         key = prefix + name
@@ -102,7 +120,7 @@ def override(config: Config, table: Mapping[str, Any], prefix: str = "") -> Conf
             raise InputError(f"unknown setting {key!r}; {hint}")
         current = getattr(config, name)
         if not dataclasses.is_dataclass(current):
-            changes[name] = _checked(key, value, hints[name])
+            changes[name] = _checked(key, value, adapters[name])
         elif isinstance(value, Mapping):
             changes[name] = override(current, value, f"{key}.")
         else:
@@ -112,14 +130,33 @@ def override(config: Config, table: Mapping[str, Any], prefix: str = "") -> Conf
     return dataclasses.replace(config, **changes)
 
 
-def _checked(key: str, value: object, annotation: Any) -> object:
+@cache
+def _adapters(kind: Any) -> dict[str, TypeAdapter[Any]]:
+    hints = typing.get_type_hints(kind, include_extras=True)
+    return {field.name: TypeAdapter(hints[field.name]) for field in dataclasses.fields(kind)}
+
+
+def _checked(key: str, value: object, adapter: TypeAdapter[Any]) -> object:
     """Going through JSON lets a list be a tuple and an integer a float, and allows no other conversion."""
     try:
         text = json.dumps(value, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"{key} cannot be {value}") from error
     try:
-        return TypeAdapter(annotation).validate_json(text, strict=True)
+        return adapter.validate_json(text, strict=True)
     except ValidationError as error:
-        reason = error.errors()[0]["msg"].replace("Input should", "it should")
+        fault = error.errors()[0]
+        if fault["type"].startswith(("greater_than", "less_than")):
+            raise InputError(f"{key} must be {_range(adapter.json_schema())}, not {text[:60]}") from error
+        reason = fault["msg"].replace("Input should", "it should")
+        if fault["type"] == "literal_error":
+            reason = f"choose from {fault['ctx']['expected']}"
         raise InputError(f"{key} cannot be {text[:60]}: {reason}") from error
+
+
+def _range(schema: Mapping[str, Any]) -> str:
+    """The bounds of a number, or of each number in a list, in words."""
+    schema = schema.get("items", schema)
+    if {"minimum", "maximum"} <= schema.keys():
+        return f"from {schema['minimum']:g} to {schema['maximum']:g}"
+    return " and ".join(f"{word} {schema[bound]:g}" for bound, word in _BOUNDS.items() if bound in schema)

@@ -1,9 +1,7 @@
-from contextlib import nullcontext
-
 import pytest
 import torch
 
-from openveinnet.networks.cpu.launch import without_kernels
+from openveinnet.networks.cpu.layers import use_kernels
 
 
 @pytest.fixture(autouse=True)
@@ -11,8 +9,12 @@ def seeded():
     torch.manual_seed(0)
 
 
+def fused(layer):
+    use_kernels(layer)
+    return layer
+
+
 @pytest.fixture(params=["kernels", "pytorch"])
 def either_form(request):
-    """Runs a test on the fused CPU kernels, and on the form that GPUs use."""
-    with nullcontext() if request.param == "kernels" else without_kernels():
-        yield
+    """Gives a layer the fused CPU kernels, or leaves it in the form that GPUs use."""
+    return fused if request.param == "kernels" else lambda layer: layer

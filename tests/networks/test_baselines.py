@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from openveinnet.errors import InputError
-from openveinnet.networks.architectures import build_network, export_network
-from openveinnet.networks.models.config import BASELINES
+from openveinnet.networks.building import build_network
+from openveinnet.networks.config import BASELINES
+from openveinnet.networks.export import export_onnx
 
 PARAMETERS = {"arcvein": 7_831_314, "lgfin": 5_960_817, "fv-vit": 174_450, "veinattnet": 48_288}
 SIZES = {"arcvein": (16, 24), "lgfin": (32, 47), "fv-vit": (32, 70), "veinattnet": (85, 96)}
@@ -33,7 +34,7 @@ def test_every_parameter_takes_part_and_no_embedding_depends_on_its_batch(name):
     torch.testing.assert_close(together[1:2], alone, atol=1e-5, rtol=1e-4)
     assert not torch.equal(together[0], together[1])
 
-    session = onnxruntime.InferenceSession(export_network(network))
+    session = onnxruntime.InferenceSession(export_onnx(network))
     for rows in (slice(3), slice(1, 2)):
         (exported,) = session.run(None, {"image": images[rows].numpy()})
         torch.testing.assert_close(torch.from_numpy(exported), together[rows], atol=1e-4, rtol=1e-4)

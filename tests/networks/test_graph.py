@@ -12,7 +12,7 @@ from tests.networks.agreement import assert_agrees
 def test_matches_the_authors_unit(shared, either_form, run):
     with np.load(shared / "reference/grapher.npz") as file:
         case = {key: torch.from_numpy(file[key]) for key in file}
-    unit = Grapher(16, (7, 7), 9).eval()
+    unit = either_form(Grapher(16, (7, 7), 9)).eval()
     for key, tensor in unit.state_dict().items():
         if tensor.is_floating_point():
             name = key.replace("conv.", "").replace("running_", "").replace(".", "_")
@@ -33,7 +33,7 @@ def test_matches_the_authors_unit(shared, either_form, run):
     ],
 )
 def test_agrees_with_the_oracle(either_form, channels, grid, neighbours, options):
-    unit = Grapher(channels, grid, neighbours, **options)
+    unit = either_form(Grapher(channels, grid, neighbours, **options))
     assert_agrees(unit, oracle.grapher, torch.randn(3, channels, *grid))
 
 

@@ -16,12 +16,13 @@ from openveinnet.matchers.model import ModelInfo
 from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.config import NETWORKS, NetworkConfig
 from openveinnet.networks.cpu import launch
-from openveinnet.networks.export.onnx_graph import export_onnx
+from openveinnet.networks.export import export_onnx
 from openveinnet.networks.layers.graph import Grapher
 from openveinnet.networks.layers.snake import SnakeBlock
 from openveinnet.networks.models.openveinnet import OpenVeinNet
 from openveinnet.training.storage import write_model
 from tests.networks import oracle
+from tests.networks.conftest import fused
 
 SMALL = NetworkConfig(height=56, width=70, units=(1, 1), neighbours=(6, 4))
 OPTIONS = [
@@ -55,7 +56,7 @@ def test_paper_has_the_published_size():
 @pytest.mark.parametrize("name", NETWORKS)
 def test_presets_agree_with_the_oracle_and_train_every_tensor(name):
     """Part by part: through ten untrained units, one neighbour swapped by rounding changes everything."""
-    network, cosines = OpenVeinNet(NETWORKS[name]), []
+    network, cosines = fused(OpenVeinNet(NETWORKS[name])), []
 
     @torch.no_grad()
     def compare(layer, given, out):
@@ -81,7 +82,7 @@ def test_presets_agree_with_the_oracle_and_train_every_tensor(name):
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_options_agree_with_the_oracle(options):
     config = replace(SMALL, **options)
-    network, x = OpenVeinNet(config), images(config)
+    network, x = fused(OpenVeinNet(config)), images(config)
     assert cosine_similarity(network(x).embedding, oracle.forward(network, x).embedding).min() > 0.9999
 
 
@@ -112,14 +113,14 @@ def test_a_processor_without_bf16_trains_in_fp32(monkeypatch):
 def test_batch_threads_and_reloading_change_nothing(monkeypatch):
     network, x = settled(SMALL), images(SMALL)
     expected = network(x).embedding
-    reloaded = OpenVeinNet(SMALL).eval()
+    reloaded = fused(OpenVeinNet(SMALL)).eval()
     reloaded.load_state_dict(network.state_dict())
     monkeypatch.setattr(launch, "_openmp_parallel", None)
     torch.testing.assert_close(reloaded(x[1:2]).embedding, expected[1:2], atol=1e-3, rtol=1e-3)
 
 
 def test_nan_spreads_but_reads_nothing_out_of_bounds(either_form):
-    embedding = OpenVeinNet(SMALL)(images(SMALL) * torch.nan).embedding
+    embedding = either_form(OpenVeinNet(SMALL))(images(SMALL) * torch.nan).embedding
     embedding.sum().backward()
     assert embedding.isnan().all()
 

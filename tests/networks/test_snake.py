@@ -35,7 +35,7 @@ def test_offsets_add_up_from_the_centre():
 
 
 def test_the_shortest_snake_learns_its_offsets(either_form):
-    block = SnakeBlock(16, 16, 3, scope=1, light=False, gelu=True)
+    block = either_form(SnakeBlock(16, 16, 3, scope=1, light=False, gelu=True))
     block(torch.randn(2, 16, 6, 7)).square().sum().backward()
     assert block.along_x.offset.weight.grad[[0, 2]].abs().amin() > 0
     assert block.along_y.offset.weight.grad[[3, 5]].abs().amin() > 0
@@ -66,7 +66,7 @@ def test_moves_stay_fp32_under_autocast():
 @pytest.mark.parametrize("light", [False, True])
 @pytest.mark.parametrize(("inputs", "outputs", "kernel"), [(1, 16, 9), (16, 32, 7), (32, 48, 3), (8, 8, 5)])
 def test_block_agrees_with_the_oracle(either_form, inputs, outputs, kernel, light):
-    block = SnakeBlock(inputs, outputs, kernel, scope=1.5, light=light, gelu=True)
+    block = either_form(SnakeBlock(inputs, outputs, kernel, scope=1.5, light=light, gelu=True))
     assert_agrees(block, lambda block, x: oracle.snake_block(block, x, True), torch.randn(3, inputs, 9, 13))
 
 
@@ -74,7 +74,7 @@ def test_block_agrees_with_the_oracle(either_form, inputs, outputs, kernel, ligh
     ("light", "size"), [(False, (10, 12)), (True, (9, 13)), (True, (8, 16)), (False, (2, 2))]
 )
 def test_one_channel_stands_for_three_equal_ones(either_form, light, size):
-    block = SnakeBlock(3, 16, 9, scope=1.5, light=light, gelu=False)
+    block = either_form(SnakeBlock(3, 16, 9, scope=1.5, light=light, gelu=False))
 
     def plain(block, x):
         return oracle.snake_block(block, x.repeat(1, 3, 1, 1), False)

@@ -10,7 +10,6 @@ import pytest
 from benchmarks.studies import SHRUNK
 from openveinnet.cli import main
 from openveinnet.errors import InputError
-from openveinnet.networks.cpu.launch import without_kernels
 from openveinnet.studies.definition.study import built_in_names
 from openveinnet.studies.plan.schedule import Options, schedule
 from openveinnet.studies.runner.execution import execute_run
@@ -36,9 +35,8 @@ settings = { images = 24, batch = 8, network.height = 85, network.width = 85 }
 
 
 @pytest.fixture(autouse=True)
-def uncompiled():
-    with without_kernels():
-        yield
+def uncompiled(monkeypatch):
+    monkeypatch.setattr("openveinnet.networks.acceleration.use_kernels", lambda *_: None)
 
 
 @pytest.mark.parametrize("name", built_in_names())

@@ -5,14 +5,15 @@ import pytest
 import torch
 
 from openveinnet.datasets import load_dataset
-from openveinnet.networks.architectures import build_network
-from openveinnet.networks.models.config import BASELINES
+from openveinnet.networks.building import build_network
+from openveinnet.networks.config import BASELINES
 from openveinnet.training import make_recipe
 from openveinnet.training.augment import BatchRandom, augment
 from openveinnet.training.captures import load_captures
 from openveinnet.training.dataset_task import DatasetTask
-from openveinnet.training.recipe import PRESETS, AugmentConfig, stored_recipe
+from openveinnet.training.recipe import PRESETS, AugmentConfig
 from openveinnet.training.state import State
+from openveinnet.training.stored_recipes import stored_recipe
 from tests.training.tiny import tiny_recipe
 
 SIDES_AND_STEPS = {"arcvein": (32, 15), "lgfin": (32, 10), "fv-vit": (32, 60), "veinattnet": (85, 150)}

@@ -24,7 +24,7 @@ def bench(
         typer.Option(metavar="NAME", help="A matcher's name or a model's path.", show_default="default"),
     ] = None,
     preset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="An untrained network instead: paper or compact.")
+        str | None, typer.Option(metavar="NAME", help="An untrained network instead, by a preset of train.")
     ] = None,
     seconds: Annotated[float, typer.Option(metavar="S", help="How long to repeat the timing.")] = 2.0,
     as_json: JsonOption = False,
@@ -54,7 +54,8 @@ def bench(
 
 
 def _export(preset: str) -> bytes:
-    from openveinnet.networks.architectures import build_network, export_network
+    from openveinnet.networks.building import build_network
+    from openveinnet.networks.export import export_onnx
     from openveinnet.training import make_recipe
 
-    return export_network(build_network(make_recipe(preset, {}).network))
+    return export_onnx(build_network(make_recipe(preset, {}).network))

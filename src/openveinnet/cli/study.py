@@ -53,9 +53,9 @@ def study(
     """
     from openveinnet.config import merge, parse_setting
     from openveinnet.reports import REPORT_FILE, check_writable
+    from openveinnet.studies.plan.records import read_record
     from openveinnet.studies.plan.schedule import Options, schedule
     from openveinnet.studies.runner.dispatch import ERROR_FILE, estimate_times, execute_runs, publish
-    from openveinnet.studies.runner.execution import read_record
     from openveinnet.studies.runner.workers import Cluster, LocalWorker
     from openveinnet.studies.tables.writing import TABLES_FILE
 
@@ -65,7 +65,7 @@ def study(
     planned = schedule(
         name_or_file, out, Options(*named, only or (), test or (), seeds, people, changes, kind, pose)
     )
-    pending = [run for run in planned.runs if read_record(run) is None]
+    pending = [run for run in planned.runs if read_record(run.folder) is None]
     with closing(Cluster(scheduler) if scheduler else LocalWorker()) as workers:
         times = estimate_times(pending, workers, device)
         listing = _announce(planned.runs, times, workers.count, to_stderr=as_json or not dry_run)

@@ -9,7 +9,7 @@ from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_jso
 from openveinnet.errors import InputError
 
 if TYPE_CHECKING:
-    from openveinnet.training import Progress, Recipe, Weights
+    from openveinnet.training import Progress
 
 _FIGURES = ("steps", "images", "seconds", "first_loss", "loss", "validation", "best_validation", "finished")
 
@@ -22,7 +22,7 @@ def train(
     preset: Annotated[
         str | None,
         typer.Option(
-            help="compact, paper, synthetic, arcvein, lgfin, fv-vit or veinattnet.",
+            help="compact, paper, synthetic, or a baseline such as arcvein.",
             show_default="the recipe of --init, or compact",
         ),
     ] = None,
@@ -30,11 +30,15 @@ def train(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One change, such as batch=32.")
     ] = None,
+    network: Annotated[
+        str | None, typer.Option(metavar="FILE.py:CLASS", help="Train a network of your own.")
+    ] = None,
+    loss: Annotated[str | None, typer.Option(metavar="NAME", help="A loss, or FILE.py:CLASS.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Train for this long, over all resumptions.")] = None,
     seed: Annotated[int | None, typer.Option(help="Decides weights, splits and batches.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     init: Annotated[
-        Path | None, typer.Option(help="Start from the weights of this run, or of `default`.")
+        Path | None, typer.Option(help="Start from the weights of this run, of `default` or of `v1`.")
     ] = None,
     kind: KindOption = None,
     pose: PoseOption = None,
@@ -44,44 +48,47 @@ def train(
     from openveinnet.config import merge, parse_setting, read_toml
     from openveinnet.datasets import load_dataset
 
-    options = {key: value for key, value in {"minutes": minutes, "seed": seed}.items() if value is not None}
-    changes = merge(read_toml(config) if config else {}, *map(parse_setting, settings or ()), options)
+    options: dict[str, Any] = {"minutes": minutes, "seed": seed}
+    options |= {"network": network and {"architecture": network}, "loss": loss and {"name": loss}}
+    from_file = read_toml(config) if config else {}
+    given = merge(*map(parse_setting, settings or ()), {k: v for k, v in options.items() if v is not None})
     loaded = [load_dataset(path, prefer_crops=kind == "crop") for path in datasets or ()]
 
     from openveinnet import training
+    from openveinnet.importing import anchored
+    from openveinnet.networks.cpu.allocator import keep_freed_memory
     from openveinnet.training.processes import Processes
+    from openveinnet.training.starting import continued
+    from openveinnet.training.stored_recipes import with_paths
 
+    keep_freed_memory()
+    changes = merge(with_paths(from_file, lambda path: anchored(path, (config or Path()).parent)), given)
     weights = training.Weights.load(init) if init else None
-    recipe = _recipe(preset, changes, weights, bool(loaded))
+    if weights and not preset:
+        weights, recipe = continued(weights, changes, bool(loaded), out)
+    else:
+        recipe = training.make_recipe(preset or "compact", changes)
     if bool(loaded) == (recipe.data.source == "synthetic"):
         raise InputError("give either datasets (with --preset compact, say) or --preset synthetic")
     if loaded:
-        tally = training.train(loaded, recipe, out, device=device, init=weights, kind=kind, pose=pose)
+        progress = training.train(loaded, recipe, out, device=device, init=weights, kind=kind, pose=pose)
     else:
-        tally = training.train_synthetic(recipe, out, device=device, init=weights)
+        progress = training.train_synthetic(recipe, out, device=device, init=weights)
     if not Processes.current().leads:
         return
     if as_json:
-        print_json({"model": str(out)} | {name: getattr(tally, name) for name in _FIGURES})
+        print_json({"model": str(out)} | {name: getattr(progress, name) for name in _FIGURES})
     else:
-        typer.echo(_summary(tally, out))
+        typer.echo(_summary(progress, out))
 
 
-def _recipe(preset: str | None, changes: dict[str, Any], init: "Weights | None", on_data: bool) -> "Recipe":
-    from openveinnet.training.recipe import continued_recipe, make_recipe
-
-    if init and not preset:
-        return continued_recipe(init.info.recipe, changes, on_data)
-    return make_recipe(preset or "compact", changes)
-
-
-def _summary(tally: "Progress", out: Path) -> str:
-    lines = [f"Trained on {tally.images:,} images in {tally.seconds / 60:.1f} minutes."]
-    lines.append(f"Loss: {tally.first_loss:.3f} at first, {tally.loss:.3f} at last.")
-    if tally.validation is not None:
+def _summary(progress: "Progress", out: Path) -> str:
+    lines = [f"Trained on {progress.images:,} images in {progress.seconds / 60:.1f} minutes."]
+    lines.append(f"Loss: {progress.first_loss:.3f} at first, {progress.loss:.3f} at last.")
+    if progress.validation is not None:
         lines.append(
-            f"Validation error: {tally.validation:.2%} at last, {tally.best_validation:.2%} at best."
+            f"Validation error: {progress.validation:.2%} at last, {progress.best_validation:.2%} at best."
         )
-    if not tally.finished:
+    if not progress.finished:
         lines.append("Stopped early. Repeat the command to go on.")
     return "\n".join([*lines, f"Use the model with --matcher {out}"])

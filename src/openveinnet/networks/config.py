@@ -1,62 +1,72 @@
-"""Settings of the network and of its loss. This module does not import PyTorch."""
+"""Settings of the networks and of their loss. This module does not import PyTorch."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, NamedTuple
 
+from pydantic import Field
+
+from openveinnet.config import Settings
 from openveinnet.errors import InputError
+from openveinnet.importing import is_import_path
 
-SCALINGS = ("unit", "minmax", "contrast")
-GRAPH_FORMS = ("max_first", "max_last")
-HEADS = ("average", "along", "judging")
 LOSSES = ("cah", "softmax", "mse", "nll", "arcface", "magface", "adaface", "centre")
-CAH_FORMS = ("code", "printed")
-LARGEST_SIDE = 1024
 
-_MOST = 4096  # of channels, units or taps; far above any use, and catches a slip of the keyboard
+
+class Architecture(NamedTuple):
+    """A network in `models`, as `file:Class`, with the side of its usual input and of its smallest."""
+
+    place: str
+    side: int
+    smallest_side: int
+
+
+ARCHITECTURES = {
+    "arcvein": Architecture("arcvein:ArcVein", 224, 16),
+    "lgfin": Architecture("lgfin:Lgfin", 147, 16),
+    "fv-vit": Architecture("fv_vit:FvVit", 224, 32),
+    "veinattnet": Architecture("veinattnet:VeinAttNet", 224, 85),
+}
+"""A line here makes a network a preset of `train`, `bench` and studies."""
+
+_Side = Annotated[int, Field(ge=1, le=1024)]
+_Count = Annotated[int, Field(ge=1, le=4096)]  # far above any use, and catches a slip of the keyboard
+_Counts = Annotated[tuple[_Count, ...], Field(min_length=1)]
+_Angle = Annotated[float, Field(ge=0, lt=math.pi / 2)]
 
 
 @dataclass(frozen=True)
-class NetworkConfig:
+class NetworkConfig(Settings):
     """The shape of an OpenVeinNet. The defaults are the paper's; docs/method.md explains each field."""
 
-    height: int = 224
-    width: int = 224
-    scaling: str = "unit"
-    input_channels: int = 3
+    height: _Side = 224
+    width: _Side = 224
+    scaling: Literal["unit", "minmax", "contrast"] = "unit"
+    input_channels: _Count = 3
 
-    stem_channels: tuple[int, ...] = (16, 32, 64)
-    stem_kernels: tuple[int, ...] = (9, 7, 3)
+    stem_channels: _Counts = (16, 32, 64)
+    stem_kernels: _Counts = (9, 7, 3)
     snake: bool = True
-    extend_scope: float = 1.0
+    extend_scope: Annotated[float, Field(ge=0)] = 1.0
     light_stem: bool = False
 
-    stage_channels: tuple[int, ...] = (128, 256)
-    units: tuple[int, ...] = (4, 6)
-    neighbours: tuple[int, ...] = (18, 9)
+    stage_channels: _Counts = (128, 256)
+    units: _Counts = (4, 6)
+    neighbours: _Counts = (18, 9)
     graph: bool = True
-    graph_form: str = "max_first"
-    dilation: int = 1
-    epsilon: float = 0.0
-    expansion: int = 4
+    graph_form: Literal["max_first", "max_last"] = "max_first"
+    dilation: _Count = 1
+    epsilon: Annotated[float, Field(ge=0, le=1)] = 0.0
+    expansion: _Count = 4
     feed_forward_skip: bool = True
-    stage_padding: int = 1
+    stage_padding: Annotated[int, Field(ge=0, le=1)] = 1
 
-    head: str = "average"
-    embedding_size: int = 256
-    map_channels: int = 0
+    head: Literal["average", "along", "judging"] = "average"
+    embedding_size: _Count = 256
+    map_channels: Annotated[int, Field(ge=0, le=4096)] = 0
 
     def __post_init__(self) -> None:
-        for name in ("stem_channels", "stem_kernels", "stage_channels", "units", "neighbours"):
-            object.__setattr__(self, name, tuple(getattr(self, name)))  # TOML and JSON give lists
-            values = getattr(self, name)
-            _require(len(values) > 0 and min(values) > 0, f"{name} must be a list of positive numbers")
-            _require(max(values) <= _MOST, f"{name} must be at most {_MOST}")
-        for name in ("height", "width", "input_channels", "dilation", "expansion", "embedding_size"):
-            most = LARGEST_SIDE if name in ("height", "width") else _MOST
-            _require(0 < getattr(self, name) <= most, f"{name} must be positive and at most {most}")
-        _require_choice("scaling", self.scaling, SCALINGS)
-        _require_choice("graph_form", self.graph_form, GRAPH_FORMS)
-        _require_choice("head", self.head, HEADS)
+        super().__post_init__()
         self._check_stem()
         self._check_stages()
         self._check_heads()
@@ -87,15 +97,12 @@ class NetworkConfig:
             all(channels % 8 == 0 for channels in self.stem_channels + self.stage_channels),
             "stem_channels and stage_channels must be multiples of 8",
         )
-        _require(0 <= self.extend_scope < math.inf, "extend_scope must be zero or more")
 
     def _check_stages(self) -> None:
         _require(
             len(self.units) == len(self.neighbours) == len(self.stage_channels),
             "units, neighbours and stage_channels must be equally long",
         )
-        _require(0 <= self.epsilon <= 1, "epsilon must lie between 0 and 1")
-        _require(self.stage_padding in (0, 1), "stage_padding must be 0 or 1")
         grids = self.stage_grids()
         _require(min(grids[-1]) > 0, f"a {self.height}×{self.width} input is too small for this network")
         for stage, ((rows, columns), neighbours) in enumerate(zip(grids, self.neighbours, strict=False), 1):
@@ -110,7 +117,6 @@ class NetworkConfig:
             self.head != "average" or self.embedding_size == self.stage_channels[-1],
             'with head "average", embedding_size must equal the last of stage_channels',
         )
-        _require(self.map_channels >= 0, "map_channels must be zero or more")
         _require(
             self.map_channels == 0 or len(self.stem_channels) >= 2,
             "a feature map needs at least two stem blocks",
@@ -118,32 +124,58 @@ class NetworkConfig:
 
 
 @dataclass(frozen=True)
-class LossConfig:
-    """The classification loss. docs/method.md says which loss reads which field."""
+class ArchitectureConfig(Settings):
+    """Any other network: one of `ARCHITECTURES`, or a user's own by its import path."""
 
-    name: str = "cah"
-    beta: float = 0.3
-    form: str = "code"
-    scale: float = 64.0
-    margin: float = 0.5
-    adaptive_margin: float = 0.4
+    architecture: str
+    height: _Side = 224
+    width: _Side = 224
+    options: dict[str, Any] = field(default_factory=dict, hash=False)
+    """Arguments of a user's own network."""
 
     def __post_init__(self) -> None:
-        _require_choice("loss", self.name, LOSSES)
-        _require_choice("form", self.form, CAH_FORMS)
-        _require(0 <= self.beta < math.inf, "beta must be zero or more")
-        _require(0 < self.scale < math.inf, "scale must be positive")
-        for name in ("margin", "adaptive_margin"):
-            _require(0 <= getattr(self, name) < math.pi / 2, f"{name} must lie between 0 and π/2")
+        super().__post_init__()
+        _check_name("network.architecture", self.architecture, tuple(ARCHITECTURES), self.options)
+        least = ARCHITECTURES[self.architecture].smallest_side if self.architecture in ARCHITECTURES else 1
+        _require(
+            min(self.height, self.width) >= least,
+            f"{self.architecture} needs a height and width from {least} up, not {self.height}×{self.width}",
+        )
+
+
+@dataclass(frozen=True)
+class LossConfig(Settings):
+    """One of `LOSSES`, or a user's own by its import path. docs/method.md says which reads which field."""
+
+    name: str = "cah"
+    beta: Annotated[float, Field(ge=0)] = 0.3
+    form: Literal["code", "printed"] = "code"
+    scale: Annotated[float, Field(gt=0)] = 64.0
+    margin: _Angle = 0.5
+    adaptive_margin: _Angle = 0.4
+    options: dict[str, Any] = field(default_factory=dict, hash=False)
+    """Arguments of a user's own loss."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_name("loss.name", self.name, LOSSES, self.options)
+        _require(
+            self.name in LOSSES or replace(self, name="cah", options={}) == LossConfig(),
+            "a loss of your own takes its settings from loss.options, as in loss.options.beta=0.1",
+        )
+
+
+def _check_name(key: str, name: str, choices: tuple[str, ...], options: dict[str, Any]) -> None:
+    _require(
+        name in choices or is_import_path(name),
+        f"{key} is {name!r}; choose from {', '.join(choices)}, or give an import path such as mine.py:Mine",
+    )
+    _require(name not in choices or not options, f"{name} takes no options; they are for code of your own")
 
 
 def _require(holds: bool, message: str) -> None:
     if not holds:
         raise InputError(message)
-
-
-def _require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    _require(value in choices, f"{name} is {value!r}; choose from {', '.join(choices)}")
 
 
 NETWORKS = {
@@ -160,3 +192,4 @@ NETWORKS = {
         map_channels=6,
     ),
 }
+BASELINES = {name: ArchitectureConfig(name, each.side, each.side) for name, each in ARCHITECTURES.items()}

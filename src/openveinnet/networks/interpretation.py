@@ -11,7 +11,6 @@ from openveinnet.arrays import Floats
 from openveinnet.config import override
 from openveinnet.errors import InputError
 from openveinnet.networks.config import NetworkConfig
-from openveinnet.networks.cpu.launch import without_kernels
 from openveinnet.networks.layers.snake import SnakeBlock, SnakeConv
 from openveinnet.networks.models.openveinnet import OpenVeinNet
 
@@ -35,7 +34,7 @@ def grad_cams(network: OpenVeinNet, pair: Floats) -> dict[str, Floats]:
     outputs: list[Tensor] = []
     hooks = [layer.register_forward_hook(lambda _, __, out: outputs.append(out)) for layer in layers.values()]
     try:
-        with torch.enable_grad(), without_kernels():
+        with torch.enable_grad():
             embeddings = network(torch.from_numpy(pair)[:, None].requires_grad_()).embedding
             cosine = functional.cosine_similarity(embeddings[0], embeddings[1], dim=0)
             gradients = torch.autograd.grad(cosine, outputs)

@@ -1,5 +1,6 @@
 """The Centroid Angular Hybrid loss, and the losses that the paper compares it with."""
 
+import inspect
 import math
 from abc import ABC, abstractmethod
 
@@ -7,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from openveinnet.errors import InputError
+from openveinnet.importing import import_object, users_code
 from openveinnet.networks.config import LossConfig
 
 COSINE_LIMIT = 1 - 1e-6
@@ -29,8 +32,8 @@ class Loss(nn.Module, ABC):
     """A classifier of fingers and its loss. The loss is computed in fp32, under autocast too."""
 
     @abstractmethod
-    def logits(self, embeddings: Tensor) -> Tensor:
-        """Class scores (B, classes), of which the highest is the prediction."""
+    def logits(self, embeddings: Tensor) -> Tensor | None:
+        """Class scores (B, classes), of which the highest is the prediction, or None if it has none."""
 
     @abstractmethod
     def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor: ...
@@ -43,9 +46,8 @@ class Loss(nn.Module, ABC):
 class Softmax(Loss):
     """A linear classifier under the negative log-likelihood of its softmax."""
 
-    def __init__(self, config: LossConfig, size: int, classes: int) -> None:
+    def __init__(self, size: int, classes: int) -> None:
         super().__init__()
-        self.config = config
         self.classifier = nn.Linear(size, classes)
 
     def logits(self, embeddings: Tensor) -> Tensor:
@@ -70,8 +72,9 @@ class CentroidAngularHybrid(Softmax):
     A larger angle is a larger logit, so an embedding is drawn to the opposite of its class's direction.
     """
 
-    def __init__(self, config: LossConfig, size: int, classes: int) -> None:
-        super().__init__(config, size, classes)
+    def __init__(self, size: int, classes: int, *, beta: float = 0.3, form: str = "code") -> None:
+        super().__init__(size, classes)
+        self.beta, self.form = beta, form
         self.directions = _directions(size, classes)
 
     def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
@@ -82,37 +85,37 @@ class CentroidAngularHybrid(Softmax):
 
     def _angular(self, angles: Tensor, target: Tensor) -> Tensor:
         """The added term, from all angles (B, classes) and the mean of those to the own class."""
-        spread_weight = self.config.beta if self.config.form == "code" else 1.0
-        return spread_weight * angles.logsumexp(1).mean() - self.config.beta * target
+        spread_weight = self.beta if self.form == "code" else 1.0
+        return spread_weight * angles.logsumexp(1).mean() - self.beta * target
 
 
 class AngularCentre(CentroidAngularHybrid):
     """ArcVein's loss: softmax, plus the mean angle between an embedding and its own class's centre."""
 
     def _angular(self, angles: Tensor, target: Tensor) -> Tensor:
-        return self.config.beta * target
+        return self.beta * target
 
 
 class ArcFace(Loss):
     """Softmax over scaled cosines, with a margin added to the target's angle."""
 
-    def __init__(self, config: LossConfig, size: int, classes: int) -> None:
+    def __init__(self, size: int, classes: int, *, scale: float = 64.0, margin: float = 0.5) -> None:
         super().__init__()
-        self.config = config
+        self.scale, self.margin = scale, margin
         self.directions = _directions(size, classes)
 
     def logits(self, embeddings: Tensor) -> Tensor:
-        return self.config.scale * cosines(embeddings.float(), self.directions)
+        return self.scale * cosines(embeddings.float(), self.directions)
 
     def _target(self, angles: Tensor, lengths: Tensor) -> Tensor:
         """What stands for the target's cosine (B, 1), from its angle and the embedding's length."""
-        return (angles + self.config.margin).clamp(max=math.pi).cos()
+        return (angles + self.margin).clamp(max=math.pi).cos()
 
     def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
         scores = cosines(embeddings, self.directions)
         target = self._target(scores.gather(1, labels[:, None]).acos(), embeddings.norm(dim=1, keepdim=True))
         scores = scores.scatter(1, labels[:, None], target)
-        return functional.cross_entropy(self.config.scale * scores, labels)
+        return functional.cross_entropy(self.scale * scores, labels)
 
 
 class MagFace(ArcFace):
@@ -142,8 +145,8 @@ class AdaFace(ArcFace):
 
     length_moments: Tensor
 
-    def __init__(self, config: LossConfig, size: int, classes: int) -> None:
-        super().__init__(config, size, classes)
+    def __init__(self, size: int, classes: int, *, scale: float = 64.0, adaptive_margin: float = 0.4) -> None:
+        super().__init__(size, classes, scale=scale, margin=adaptive_margin)
         self.register_buffer("length_moments", torch.tensor([20.0, 100.0]))
 
     def _target(self, angles: Tensor, lengths: Tensor) -> Tensor:
@@ -152,8 +155,29 @@ class AdaFace(ArcFace):
             self.length_moments.lerp_(torch.stack([lengths.mean(), lengths.std(correction=0)]), self.MOMENTUM)
         mean, deviation = self.length_moments
         quality: Tensor = (self.CONCENTRATION * (lengths - mean) / (deviation + 1e-3)).clamp(-1, 1)
-        margin = self.config.adaptive_margin
-        return (angles - margin * quality).clamp(0, math.pi).cos() - margin * (1 + quality)
+        return (angles - self.margin * quality).clamp(0, math.pi).cos() - self.margin * (1 + quality)
+
+
+class ImportedLoss(Loss):
+    """A user's `nn.Module`, from embeddings and labels to one number. A method `logits` is optional."""
+
+    def __init__(self, config: LossConfig, size: int, classes: int) -> None:
+        super().__init__()
+        self.path, make = config.name, import_object(config.name)
+        with users_code(f"cannot build the loss {self.path} from the embedding's size and the classes"):
+            self.module = make(size, classes, **config.options)
+        if not isinstance(self.module, nn.Module):
+            raise InputError(f"{self.path} gave {type(self.module).__name__}, not a torch.nn.Module")
+
+    def logits(self, embeddings: Tensor) -> Tensor | None:
+        return self.module.logits(embeddings) if hasattr(self.module, "logits") else None
+
+    def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
+        with users_code(f"the loss {self.path} fails"):
+            loss = self.module(embeddings, labels)
+        if not isinstance(loss, Tensor) or loss.ndim:
+            raise InputError(f"{self.path} must give one number for a batch, as a tensor, such as its mean")
+        return loss
 
 
 _LOSSES: dict[str, type[Softmax] | type[ArcFace]] = {
@@ -170,4 +194,8 @@ _LOSSES: dict[str, type[Softmax] | type[ArcFace]] = {
 
 def build_loss(config: LossConfig, embedding_size: int, classes: int) -> Loss:
     """The loss that `config` names. Its parameters are trained along with the network's."""
-    return _LOSSES[config.name](config, embedding_size, classes)
+    if config.name not in _LOSSES:
+        return ImportedLoss(config, embedding_size, classes)
+    kind = _LOSSES[config.name]
+    settings = {name: getattr(config, name) for name in list(inspect.signature(kind).parameters)[2:]}
+    return kind(embedding_size, classes, **settings)

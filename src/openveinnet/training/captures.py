@@ -1,6 +1,5 @@
 """Read datasets into memory as network inputs, and choose the captures that validate."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from openveinnet.arrays import Bools, Ints
-from openveinnet.capture import Geometry, Kind, Pose, detect_geometry, read_capture
+from openveinnet.capture import Geometry, Kind, Pose, cropper, read_capture
 from openveinnet.cores import small_matrices, usable_cores
 from openveinnet.datasets import Capture, Dataset
-from openveinnet.errors import InputError
+from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.evaluation.extraction import sample_images
 from openveinnet.matchers.model import network_input
 from openveinnet.progress import progress_bar
@@ -33,12 +32,9 @@ class Captures:
     sources: Ints
     """The dataset that each capture comes from."""
     validating: Bools
-
-    def fingerprint(self) -> str:
-        digest = hashlib.sha256()
-        for array in (self.pixels, self.fingers, self.sources, self.validating):
-            digest.update(array.data)
-        return digest.hexdigest()
+    files: tuple[Capture, ...] = ()
+    geometries: tuple[Geometry, ...] = ()
+    """Of each dataset."""
 
 
 def load_captures(
@@ -51,9 +47,14 @@ def load_captures(
     fingers: list[int] = []
     sources: list[int] = []
     validating: list[bool] = []
+    files: list[Capture] = []
+    geometries = []
     for source, dataset in enumerate(datasets):
         usable: list[Capture] = []
-        geometry = detect_geometry(sample_images(dataset.captures), kind, pose)
+        geometry = cropper(recipe.data.crop_version).detect_geometry(
+            sample_images(dataset.captures), kind, pose
+        )
+        geometries.append(geometry)
         read = partial(_read, geometry=geometry, recipe=recipe)
         count = len(dataset.captures)
         with (
@@ -71,7 +72,9 @@ def load_captures(
             raise InputError(f"no capture of {dataset.name} is usable")
         sources += [source] * len(usable)
         validating += choose_validation(usable, recipe)
-    return Captures(pixels[: len(fingers)], np.array(fingers), np.array(sources), np.array(validating))
+        files += usable
+    columns = np.array(fingers), np.array(sources), np.array(validating)
+    return Captures(pixels[: len(fingers)], *columns, tuple(files), tuple(geometries))
 
 
 def choose_validation(captures: Sequence[Capture], recipe: Recipe) -> list[bool]:
@@ -96,7 +99,10 @@ def choose_validation(captures: Sequence[Capture], recipe: Recipe) -> list[bool]
 def _read(capture: Capture, geometry: Geometry, recipe: Recipe) -> NDArray[np.float16] | None:
     size = (recipe.network.height, recipe.network.width)
     try:
-        return network_input(read_capture(capture.path), geometry, recipe.data.input, size).astype(np.float16)
+        image, data = read_capture(capture.path), recipe.data
+        return network_input(image, geometry, data.input, size, data.crop_version).astype(np.float16)
     except InputError as error:
         _log.warning("left out: %s", error)
+    except CaptureRefusedError as error:
+        _log.warning("left out: %s: %s", capture.path, error)
     return None

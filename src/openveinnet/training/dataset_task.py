@@ -1,7 +1,7 @@
 """Learn to tell apart the fingers of captured datasets."""
 
-import hashlib
 import logging
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,10 +15,11 @@ from openveinnet.capture import Kind, Pose
 from openveinnet.datasets import Dataset, known_people, person_digests
 from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
-from openveinnet.networks.architectures import Network, build_neck
+from openveinnet.networks.building import Network, build_neck
 from openveinnet.networks.losses import build_loss
 from openveinnet.training.augment import BatchRandom, augment, splice
 from openveinnet.training.captures import Captures, load_captures
+from openveinnet.training.fingerprints import fingerprint, resampled_anew, same_data
 from openveinnet.training.loop import fit
 from openveinnet.training.recipe import Recipe
 from openveinnet.training.state import Progress
@@ -34,7 +35,7 @@ _log = logging.getLogger(__name__)
 def train(
     datasets: Sequence[Dataset],
     recipe: Recipe,
-    out: Path,
+    out: str | os.PathLike[str],
     *,
     device: str = "auto",
     init: Weights | None = None,
@@ -42,18 +43,23 @@ def train(
     pose: Pose | None = None,
 ) -> Progress:
     """Train on the fingers of some datasets, or resume doing so. `out` then serves as a matcher."""
-    check_folder(out)
-    marks: frozenset[str] = frozenset()
-    for dataset in datasets:
-        if known_people(dataset, marks):
-            raise InputError(f"{dataset.name} repeats people of an earlier dataset; give each dataset once")
-        marks |= person_digests(dataset)
+    check_folder(Path(out))
+    digests = people_digests(datasets)
 
     def make_task(network: Network) -> Task:
-        captures = load_captures(datasets, recipe, kind, pose)
-        return DatasetTask(captures, recipe, network, marks)
+        return DatasetTask(load_captures(datasets, recipe, kind, pose), recipe, network, digests, datasets)
 
     return fit(recipe, make_task, out, device=device, init=init)
+
+
+def people_digests(datasets: Sequence[Dataset]) -> frozenset[str]:
+    """The digests of all their people. Raises `InputError` if two datasets share some."""
+    digests: frozenset[str] = frozenset()
+    for dataset in datasets:
+        if known_people(dataset, digests):
+            raise InputError(f"{dataset.name} repeats people of an earlier dataset; give each dataset once")
+        digests |= person_digests(dataset)
+    return digests
 
 
 class DatasetTask(Task):
@@ -61,7 +67,14 @@ class DatasetTask(Task):
 
     pixels: Tensor
 
-    def __init__(self, captures: Captures, recipe: Recipe, network: Network, trained_on: frozenset[str]):
+    def __init__(
+        self,
+        captures: Captures,
+        recipe: Recipe,
+        network: Network,
+        trained_on: frozenset[str],
+        datasets: Sequence[Dataset] = (),
+    ):
         super().__init__()
         self.recipe = recipe
         self.trained_on = trained_on
@@ -69,15 +82,20 @@ class DatasetTask(Task):
         self._fitted = np.unique(captures.fingers[~captures.validating])
         if len(self._fitted) < 2:
             raise InputError(f"training needs at least two fingers to fit, and there is {len(self._fitted)}")
-        self._captures = captures
+        self._captures, self._datasets = captures, datasets
         self._examples = _examples(captures, self._fitted, recipe)
-        self.fingerprint = captures.fingerprint() + hashlib.sha256(self._examples.tobytes()).hexdigest()
+        self.fingerprint = fingerprint(captures, self._examples)
         self.epoch_images = len(self._examples)
         self._order: tuple[int, Ints] | None = None
         self.neck, size = build_neck(network)
         self.head = build_loss(recipe.loss, size, int(self._examples[:, 0].max()) + 1)
         if recipe.data.validation != "none" and not captures.validating.any():
             _log.warning("there are too few captures or people to set any aside, so nothing is validated")
+
+    def has_data(self, fingerprint: str, trained_on: frozenset[str] | None) -> bool:
+        return same_data(fingerprint, self.fingerprint) or resampled_anew(
+            fingerprint, self.fingerprint, trained_on, self._datasets, self.recipe
+        )
 
     def batch(self, step: int) -> Batch:
         epochs, places = np.divmod(
@@ -114,7 +132,10 @@ class DatasetTask(Task):
         rows = np.flatnonzero(captures.validating & np.isin(captures.fingers, self._fitted))
         if not len(rows):
             return None
-        guesses = self.head.logits(self.neck(self._embed(network, rows)))[:, : len(self._fitted)].argmax(1)
+        logits = self.head.logits(self.neck(self._embed(network, rows)))
+        if logits is None:
+            return self._eer(network, rows[:_MOST_FOR_EER])
+        guesses = logits[:, : len(self._fitted)].argmax(1)
         return float(np.mean(self._fitted[guesses.cpu().numpy()] != captures.fingers[rows]))
 
     def _eer(self, network: Forward, rows: Ints) -> float | None:

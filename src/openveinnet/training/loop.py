@@ -1,8 +1,8 @@
 """The training loop, for any task."""
 
-import dataclasses
 import math
 import operator
+import os
 import signal
 import threading
 import time
@@ -14,22 +14,28 @@ import torch
 from torch import Tensor
 
 from openveinnet.errors import InputError
-from openveinnet.matchers.model import MODEL_FILE, ModelInfo
+from openveinnet.files import atomic_write
+from openveinnet.importing import users_code
+from openveinnet.matchers.model import MODEL_FILE, Model, ModelInfo
 from openveinnet.networks.acceleration import accelerate
-from openveinnet.networks.architectures import Network, build_network, export_network
+from openveinnet.networks.building import Network, build_network
+from openveinnet.networks.export import export_onnx
+from openveinnet.networks.models.imported import ImportedNetwork
 from openveinnet.networks.models.openveinnet import Features
 from openveinnet.training.monitor import Monitor
 from openveinnet.training.processes import Processes
 from openveinnet.training.recipe import Recipe
+from openveinnet.training.starting import choose_weights
 from openveinnet.training.state import Progress, State
 from openveinnet.training.storage import (
     CHECKPOINT_FILE,
     CURVES_FOLDER,
     Weights,
     claim_folder,
+    described,
     section,
-    write_model,
 )
+from openveinnet.training.stored_recipes import portable_table
 from openveinnet.training.task import Task, derive_seed
 
 _REPORT_SECONDS = 2.0  # reading the loss waits for the device, so it is not done at every step
@@ -47,7 +53,7 @@ def choose_device(name: str) -> torch.device:
 def fit(
     recipe: Recipe,
     make_task: Callable[[Network], Task],
-    out: Path,
+    out: str | os.PathLike[str],
     *,
     device: str = "auto",
     init: Weights | None = None,
@@ -57,14 +63,24 @@ def fit(
     SIGINT and SIGTERM end the run after the present step: unfinished, but with a checkpoint and a model.
     Under `torchrun` its processes train together, each on a batch of its own in every step.
     """
-    processes = Processes.current()
+    processes, out = Processes.current(), Path(out)
+    init = init and choose_weights(init, recipe, out)
     with processes.gathered(choose_device(device)) as place:
         torch.manual_seed(derive_seed(recipe.seed))
         network = build_network(recipe.network)
-        run = _Trainer(recipe, network, make_task(network).to(place), place, init, out, processes)
+        if isinstance(network, ImportedNetwork):
+            _check_export(network)
+        trainer = _Trainer(recipe, network, make_task(network).to(place), place, init, out, processes)
         with claim_folder(out) if processes.leads else nullcontext(), _stop_requests() as stop:
-            run.complete(stop)
-    return run.state.tally
+            trainer.complete(stop)
+    return trainer.state.progress
+
+
+def _check_export(network: ImportedNetwork) -> None:
+    """Before the hours of training, and not after them."""
+    config = network.config
+    with users_code(f"cannot export {config.architecture} to ONNX"), torch.random.fork_rng([]):
+        Model(described(export_onnx(network), ModelInfo({}, (config.height, config.width))), "its export")
 
 
 @contextmanager
@@ -115,68 +131,71 @@ class _Trainer:
         checkpoint = self.out / CHECKPOINT_FILE
         if checkpoint.exists():
             self.state.resume(checkpoint)
-        tally = self.state.tally
-        if self.processes.mean(torch.tensor(tally.steps)) != tally.steps:
+        progress = self.state.progress
+        if self.processes.mean(torch.tensor(progress.steps)) != progress.steps:
             raise InputError(f"to resume, every machine must see the same {self.out}")
-        if tally.finished and (self.out / MODEL_FILE).exists():
+        if progress.finished and (self.out / MODEL_FILE).exists():
             return
-        if tally.steps and tally.processes != self.processes.size:
+        if progress.steps and progress.processes != self.processes.size:
             raise InputError(
-                f"{self.out} holds a run of {tally.processes} processes, not {self.processes.size}; "
+                f"{self.out} holds a run of {progress.processes} processes, not {self.processes.size}; "
                 f"resume it with as many, or build on it with --init {self.out} and another --out"
             )
-        tally.processes = self.processes.size
+        progress.processes = self.processes.size
         if not self.processes.leads:
             self._train(None, stop)
             return
-        with Monitor(self.out / CURVES_FOLDER, tally) as monitor:
+        with Monitor(self.out / CURVES_FOLDER, progress) as monitor:
             self._train(monitor, stop)
         self.state.save(checkpoint)
         self._export()
-        if self._progress() == 1:
-            tally.finished = True  # only now, so that a kill during the export leads to another export
+        if self._spent() == 1:
+            progress.finished = True  # only now, so that a kill during the export leads to another export
             self.state.save(checkpoint)
 
-    def _progress(self) -> float:
-        tally = self.state.tally
+    def _spent(self) -> float:
+        progress = self.state.progress
         return min(
-            1, max(tally.images / self.image_budget, tally.seconds / (60 * self.recipe.minutes or math.inf))
+            1,
+            max(
+                progress.images / self.image_budget, progress.seconds / (60 * self.recipe.minutes or math.inf)
+            ),
         )
 
-    def _period(self, progress: float) -> tuple[int, int]:
+    def _period(self, spent: float) -> tuple[int, int]:
         """Validation waits for both a new part of the budget and a new epoch, lest it swamp a short run."""
-        return int(progress * self.recipe.validations), self.state.tally.images // (
+        return int(spent * self.recipe.validations), self.state.progress.images // (
             self.task.epoch_images or 1
         )
 
     def _train(self, monitor: Monitor | None, stop: threading.Event) -> None:
         """Only the first process has a monitor, validates and saves."""
-        recipe, tally = self.recipe, self.state.tally
-        start = time.monotonic() - tally.seconds
-        reported = saved = tally.seconds
+        recipe, progress = self.recipe, self.state.progress
+        start = time.monotonic() - progress.seconds
+        reported = saved = progress.seconds
         losses = []
-        progress = self._progress()
-        while progress < 1:
-            rate = recipe.optimizer.rate_at(tally.steps, progress)
+        spent = self._spent()
+        while spent < 1:
+            rate = recipe.optimizer.rate_at(progress.steps, spent)
             losses.append(self._step(rate))
-            tally.seconds, stopping = self.processes.agree(time.monotonic() - start, stop.is_set())
-            progress = self._progress()
-            validate = progress == 1 or all(map(operator.gt, self._period(progress), tally.last_validated))
-            save = tally.seconds - saved >= recipe.checkpoint_seconds or tally.steps == 1
-            if validate or save or stopping or tally.seconds - reported >= _REPORT_SECONDS:
+            progress.seconds, stopping = self.processes.agree(time.monotonic() - start, stop.is_set())
+            spent = self._spent()
+            validate = spent == 1 or all(map(operator.gt, self._period(spent), progress.last_validated))
+            save = progress.seconds - saved >= recipe.checkpoint_seconds or progress.steps == 1
+            if validate or save or stopping or progress.seconds - reported >= _REPORT_SECONDS:
                 self._record_loss(losses)
-                losses, reported = [], tally.seconds
+                losses, reported = [], progress.seconds
                 if monitor:
-                    monitor.trained(progress, rate)
+                    monitor.trained(spent, rate)
             if validate:
-                tally.last_validated = self._period(progress)
+                progress.last_validated = self._period(spent)
                 if monitor:
                     self._validate()
-                    monitor.validated(progress)
+                    monitor.validated(spent)
             if stopping:
                 return
             if save:
-                saved = tally.seconds
+                saved = progress.seconds
                 if monitor:
                     self.state.save(self.out / CHECKPOINT_FILE)
 
@@ -186,10 +205,12 @@ class _Trainer:
         return features
 
     def _step(self, rate: float) -> Tensor:
-        tally, optimizer = self.state.tally, self.state.optimizer
+        progress, optimizer = self.state.progress, self.state.optimizer
         # A run that builds on a model goes on from the batches that the model has seen.
         step = (
-            self.earlier_images // self.recipe.batch + tally.steps * self.processes.size + self.processes.rank
+            self.earlier_images // self.recipe.batch
+            + progress.steps * self.processes.size
+            + self.processes.rank
         )
         torch.manual_seed(derive_seed(self.recipe.seed, step + 1))  # for layers that draw random numbers
         with torch.no_grad():
@@ -201,19 +222,19 @@ class _Trainer:
             group["lr"] = rate
         optimizer.step()
         optimizer.zero_grad()
-        tally.steps += 1
-        tally.images += len(batch[0]) * self.processes.size
+        progress.steps += 1
+        progress.images += len(batch[0]) * self.processes.size
         return loss.detach()
 
     def _record_loss(self, losses: list[Tensor]) -> None:
-        tally = self.state.tally
-        tally.loss = self.processes.mean(torch.stack(losses).mean())
-        if not math.isfinite(tally.loss):
+        progress = self.state.progress
+        progress.loss = self.processes.mean(torch.stack(losses).mean())
+        if not math.isfinite(progress.loss):
             raise InputError(
-                f"training diverged by step {tally.steps}; try a lower optimizer.rate in a new --out"
+                f"training diverged by step {progress.steps}; try a lower optimizer.rate in a new --out"
             )
-        if tally.first_loss is None:
-            tally.first_loss = tally.loss
+        if progress.first_loss is None:
+            progress.first_loss = progress.loss
 
     def _validate(self) -> None:
         self.state.modules.eval()
@@ -225,15 +246,16 @@ class _Trainer:
     def _export(self) -> None:
         recipe, tensors = self.recipe, self.state.kept()
         info = ModelInfo(
-            recipe=dataclasses.asdict(recipe),
+            recipe=portable_table(recipe),
             size=(recipe.network.height, recipe.network.width),
             input=recipe.data.input,
+            crop_version=recipe.data.crop_version,
             scoring=self.task.scoring[0],
             scoring_version=self.task.scoring[1],
             trained_on=self.trained_on,
-            images_seen=self.earlier_images + self.state.tally.images,
+            images_seen=self.earlier_images + self.state.progress.images,
         )
         Weights(tensors, info, self.task.fingerprint).save(self.out)
         network = build_network(recipe.network)
         network.load_state_dict(section("network", tensors))
-        write_model(self.out / MODEL_FILE, export_network(network), info)
+        atomic_write(self.out / MODEL_FILE, described(export_onnx(network), info))

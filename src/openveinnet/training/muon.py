@@ -23,7 +23,9 @@ class Muon(torch.optim.AdamW):
     ) -> None:
         super().__init__(parameters, weight_decay=weight_decay, fused=True)
         self._dtype = dtype
-        self._matrices = [p for p in network.parameters() if min(len(p), p.numel() // len(p)) >= _NARROWEST]
+        self._matrices = [
+            p for p in network.parameters() if p.ndim > 1 and min(len(p), p.numel() // len(p)) >= _NARROWEST
+        ]
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]

@@ -7,9 +7,8 @@ import torch
 
 from openveinnet.evaluation.cost import median_seconds
 from openveinnet.networks.acceleration import accelerate
-from openveinnet.networks.architectures import build_network
-from openveinnet.networks.config import NetworkConfig
-from openveinnet.networks.models.config import BaselineConfig
+from openveinnet.networks.building import build_network
+from openveinnet.networks.config import ArchitectureConfig, NetworkConfig
 from openveinnet.training.loop import choose_device
 from openveinnet.training.recipe import Recipe
 
@@ -36,7 +35,7 @@ def inference_seconds(recipe: Recipe) -> float:
 
 
 @cache
-def _pace(config: NetworkConfig | BaselineConfig, batch: int, device: str) -> float:
+def _pace(config: NetworkConfig | ArchitectureConfig, batch: int, device: str) -> float:
     """Seconds of a step for each of its images."""
     place, network = choose_device(device), build_network(config)
     if place.type == "cpu":

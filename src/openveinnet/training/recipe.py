@@ -3,35 +3,32 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from openveinnet.config import override
+from pydantic import Field
+
+from openveinnet.capture import cropper
+from openveinnet.config import Settings, override
 from openveinnet.errors import InputError
+from openveinnet.importing import is_import_path
 from openveinnet.matchers.model import InputKind
-from openveinnet.networks.config import NETWORKS, LossConfig, NetworkConfig
-from openveinnet.networks.models.config import BASELINES, BaselineConfig
+from openveinnet.networks.config import BASELINES, NETWORKS, ArchitectureConfig, LossConfig, NetworkConfig
 
-
-def _require(config: object, prefix: str, low: float, high: float, *names: str) -> None:
-    for name in names:
-        value = getattr(config, name)
-        if not low <= value <= high:
-            limits = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
-            raise InputError(f"{prefix}{name} must be {limits}, not {value}")
+_Amount = Annotated[float, Field(ge=0)]
+_Count = Annotated[int, Field(ge=0)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Move = Annotated[float, Field(ge=0, le=0.5)]
 
 
 @dataclass(frozen=True)
-class OptimizerConfig:
+class OptimizerConfig(Settings):
     """The rate rises over `warmup_steps` and follows `schedule` to the end of the budget."""
 
     name: Literal["adamw", "muon", "sgd"] = "adamw"
-    rate: float = 1e-3
-    weight_decay: float = 0.05
-    warmup_steps: int = 0
+    rate: _Amount = 1e-3
+    weight_decay: _Amount = 0.05
+    warmup_steps: _Count = 0
     schedule: Literal["constant", "linear", "cosine", "step"] = "constant"
-
-    def __post_init__(self) -> None:
-        _require(self, "optimizer.", 0, math.inf, "rate", "weight_decay", "warmup_steps")
 
     def rate_at(self, step: int, progress: float) -> float:
         """The learning rate of a step, with the share `progress` of the budget spent."""
@@ -45,100 +42,94 @@ class OptimizerConfig:
 
 
 @dataclass(frozen=True)
-class DataConfig:
+class DataConfig(Settings):
     """How captures become classes, and which of them validate."""
 
     source: Literal["datasets", "synthetic"] = "datasets"
     input: InputKind = "crop"
+    crop_version: int = 1
+    """The crop that the datasets go through, and that the exported model asks for."""
     validation: Literal["halves", "people", "none"] = "halves"
     """Accuracy on half of each finger's captures, or EER on people set aside."""
-    validation_share: float = 0.1
+    validation_share: Annotated[float, Field(ge=0.01, le=0.9)] = 0.1
     """Share of each dataset's people to set aside."""
     mirrors: bool = False
     """Each finger's three mirror images are new fingers."""
-    splices: int = 0
+    splices: Annotated[int, Field(ge=0, le=100)] = 0
     """New fingers per finger, each joined from the two ends of different ones."""
 
     def __post_init__(self) -> None:
-        _require(self, "data.", 0.01, 0.9, "validation_share")
-        _require(self, "data.", 0, 100, "splices")
+        super().__post_init__()
+        cropper(self.crop_version)
 
 
 @dataclass(frozen=True)
-class SyntheticConfig:
+class SyntheticConfig(Settings):
     """The losses on synthetic fingers."""
 
-    classes: int = 0
+    classes: Annotated[int, Field(ge=0, le=20_000)] = 0
     """Train the embedding with `loss` on so many fixed fingers or, if zero, by contrast on ever new ones."""
-    map_weight: float = 1.0
-
-    def __post_init__(self) -> None:
-        _require(self, "synthetic.", 0, 20_000, "classes", "map_weight")
+    map_weight: Annotated[float, Field(ge=0, le=20_000)] = 1.0
 
 
 @dataclass(frozen=True)
-class AugmentConfig:
+class AugmentConfig(Settings):
     """The largest change of each kind to one image. Zero switches a change off."""
 
-    flip: float = 0.0
+    flip: _Share = 0.0
     """Probability of a flip about each axis, the finger staying the same class."""
-    flip_along: float = 0.0
+    flip_along: _Share = 0.0
     """Probability of a left-right flip alone."""
-    autocontrast: float = 0.0
+    autocontrast: _Share = 0.0
     """Probability of stretching the grey values to [0, 1]."""
-    rotation: float = 0.0
+    rotation: Annotated[float, Field(ge=0, le=180)] = 0.0
     """Degrees in the image's plane."""
-    shift: float = 0.0
+    shift: _Move = 0.0
     """Of the whole image, as a share of each side."""
-    slide: float = 0.0
+    slide: _Move = 0.0
     """Along the finger, as a share of its length."""
-    roll: float = 0.0
+    roll: _Move = 0.0
     """About the finger's axis, as a share of its width."""
-    zoom: float = 0.0
+    zoom: _Move = 0.0
     """Change of scale, on each axis by itself."""
-    warp: float = 0.0
+    warp: _Move = 0.0
     """Smooth local stretch, as a share of the finger's width."""
-    lighting: float = 0.0
+    lighting: _Share = 0.0
     """Uneven gain, and gamma, in natural-log units."""
-    blur: float = 0.0
+    blur: Annotated[float, Field(ge=0, le=5)] = 0.0
     """Standard deviation in pixels."""
-    dirt: float = 0.0
+    dirt: _Share = 0.0
     """Share of the light that specks take away."""
-    noise: float = 0.0
+    noise: _Share = 0.0
     """Standard deviation, as a share of each pixel's brightness."""
-
-    def __post_init__(self) -> None:
-        _require(self, "augment.", 0, 1, "flip", "flip_along", "autocontrast", "lighting", "dirt", "noise")
-        _require(self, "augment.", 0, 0.5, "shift", "slide", "roll", "zoom", "warp")
-        _require(self, "augment.", 0, 180, "rotation")
-        _require(self, "augment.", 0, 5, "blur")
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """A run ends at the first of its budgets `epochs`, `images` and `minutes`. Zero is no limit."""
+class Recipe(Settings):
+    """A run ends at the first of its budgets `epochs`, `images` and `minutes`. Zero is no limit.
 
-    network: NetworkConfig | BaselineConfig
+    The default of a new setting must do what was done without it, as stored recipes are read with it.
+    """
+
+    network: NetworkConfig | ArchitectureConfig
     loss: LossConfig = field(default_factory=LossConfig)
     optimizer: OptimizerConfig = OptimizerConfig()
     data: DataConfig = DataConfig()
     augment: AugmentConfig = AugmentConfig()
     synthetic: SyntheticConfig = SyntheticConfig()
-    batch: int = 128
-    epochs: int = 150
-    images: int = 0
-    minutes: float = 0.0
-    seed: int = 0
-    validations: int = 150
+    batch: Annotated[int, Field(ge=2, le=65536)] = 128
+    epochs: _Count = 150
+    images: _Count = 0
+    minutes: _Amount = 0.0
+    seed: _Count = 0
+    validations: Annotated[int, Field(ge=1)] = 150
     """How many times to validate, evenly over the budget, but at most once an epoch and at the end."""
     keep: Literal["best", "last"] = "best"
     """Which weights to export: those that validated best, or the final ones."""
-    checkpoint_seconds: float = 60.0
+    checkpoint_seconds: _Amount = 60.0
 
     def __post_init__(self) -> None:
-        _require(self, "", 2, 65536, "batch")
-        _require(self, "", 1, math.inf, "validations")
-        _require(self, "", 0, math.inf, "epochs", "images", "minutes", "seed", "checkpoint_seconds")
+        super().__post_init__()
         if not (self.epochs or self.images or self.minutes):
             raise InputError("training needs a budget: set epochs, images or minutes")
 
@@ -180,6 +171,10 @@ PRESETS = {
         validations=10,
         keep="last",
     ),
+    **{name: replace(_BASELINE, network=network) for name, network in BASELINES.items()},
+}
+# Baselines that were published with recipes of their own.
+PRESETS |= {
     "arcvein": replace(
         _PAPER,
         network=BASELINES["arcvein"],
@@ -206,21 +201,19 @@ def make_recipe(preset: str, settings: Mapping[str, Any]) -> Recipe:
     """
     if preset not in PRESETS:
         raise InputError(f"unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
-    return override(PRESETS[preset], with_own_budget(settings))
+    return changed(PRESETS[preset], with_own_budget(settings))
 
 
-def stored_recipe(table: Mapping[str, Any]) -> Recipe:
-    """The recipe that a model or a checkpoint holds. A setting that is newer than it has its default."""
-    network = BASELINES.get(table.get("network", {}).get("architecture"), NetworkConfig())
-    return override(Recipe(network), table)
-
-
-def continued_recipe(table: Mapping[str, Any], settings: Mapping[str, Any], on_datasets: bool) -> Recipe:
-    """The recipe for going on from a model. One from synthetic fingers meets datasets as `compact` does."""
-    recipe = stored_recipe(table)
-    if on_datasets and recipe.data.source == "synthetic" and isinstance(recipe.network, NetworkConfig):
-        recipe = replace(PRESETS["compact"], network=replace(recipe.network, head="along", map_channels=0))
-    return override(recipe, with_own_budget(settings))
+def changed(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
+    """A network or loss that the settings name replaces the recipe's, but for the input's size."""
+    network, loss = settings.get("network"), settings.get("loss")
+    if isinstance(network, Mapping) and isinstance(name := network.get("architecture"), str):
+        size = {side: network.get(side, getattr(recipe.network, side)) for side in ("height", "width")}
+        options = getattr(recipe.network, "options", {}) if is_import_path(name) else {}
+        recipe = replace(recipe, network=ArchitectureConfig(name, **size, options=options))
+    if isinstance(loss, Mapping) and isinstance(name := loss.get("name"), str) and is_import_path(name):
+        recipe = replace(recipe, loss=LossConfig(name, options=recipe.loss.options))
+    return override(recipe, settings)
 
 
 def with_own_budget(settings: Mapping[str, Any]) -> dict[str, Any]:

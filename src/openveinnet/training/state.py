@@ -1,22 +1,32 @@
 """All that changes during a run, and its checkpoint."""
 
 import dataclasses
-import hashlib
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import torch
 from torch import nn
 
 from openveinnet.errors import InputError
-from openveinnet.networks.architectures import Network
+from openveinnet.importing import code_digest
+from openveinnet.networks.building import Network
 from openveinnet.training.muon import Muon
-from openveinnet.training.recipe import OptimizerConfig, Recipe, stored_recipe
-from openveinnet.training.storage import Tensors, Weights, prefixed, read_tensors, section, write_tensors
+from openveinnet.training.recipe import OptimizerConfig, Recipe
+from openveinnet.training.starting import misfit, network_tensors
+from openveinnet.training.storage import (
+    WEIGHTS_FILE,
+    Tensors,
+    Weights,
+    prefixed,
+    read_tensors,
+    section,
+    write_tensors,
+)
+from openveinnet.training.stored_recipes import own_code, portable_table, stored_recipe
 from openveinnet.training.task import Task
 
 
@@ -45,21 +55,22 @@ class State:
     ) -> None:
         self.modules = nn.ModuleDict({"network": network, "task": task})
         self.optimizer = _optimizer(recipe.optimizer, self.modules, network, dtype)
-        self.tally = Progress()
+        self.progress = Progress()
+        self._task = task
         self._best: Tensors = {}
         self._identity = {
-            "recipe": dataclasses.asdict(recipe),
-            "data": task.fingerprint,
-            "init": hashlib.sha256(safetensors.torch.save(init.tensors)).hexdigest() if init else None,
+            "recipe": portable_table(recipe),
+            "init": init.digest() if init else None,
+            "code": [code_digest(path) for path in own_code(dataclasses.asdict(recipe)).values()],
         }
         if init:
             _start_from(init, network, task)
 
     def record_validation(self, figure: float | None, keep_best: bool) -> None:
-        self.tally.validation = figure
-        best = math.inf if self.tally.best_validation is None else self.tally.best_validation
+        self.progress.validation = figure
+        best = math.inf if self.progress.best_validation is None else self.progress.best_validation
         if figure is not None and figure <= best:
-            self.tally.best_validation = figure
+            self.progress.best_validation = figure
             if keep_best:
                 self._best = self._snapshot()
 
@@ -71,23 +82,26 @@ class State:
         tensors = prefixed("now", self.modules.state_dict()) | prefixed("best", self._best)
         for index, moments in self.optimizer.state_dict()["state"].items():
             tensors |= prefixed(f"optimizer.{index}", moments)
-        write_tensors(path, tensors, {**self._identity, "tally": dataclasses.asdict(self.tally)})
+        header = {
+            **self._identity,
+            "data": self._task.fingerprint,
+            "tally": dataclasses.asdict(self.progress),
+        }
+        write_tensors(path, tensors, header)
 
     def resume(self, path: Path) -> None:
         """Continue from a checkpoint. Raises `InputError` if it belongs to another run."""
-        tensors, header = read_tensors(path, "tally", *self._identity)
-        header["recipe"] = dataclasses.asdict(stored_recipe(header["recipe"]))
-        for key, value in self._identity.items():
-            if header[key] != value:
-                raise InputError(
-                    f"{path.parent} holds another run ({_difference(key, header[key], value)}); repeat its "
-                    f"command to resume it, or build on it with --init {path.parent} and another --out"
-                )
-        if name := _misfit(section("now", tensors), self.modules):
+        tensors, header = read_tensors(path, "tally", "recipe", "data", "init")
+        if difference := self._difference_from(header, path.with_name(WEIGHTS_FILE)):
+            raise InputError(
+                f"{path.parent} holds another run ({difference}); repeat its "
+                f"command to resume it, or build on it with --init {path.parent} and another --out"
+            )
+        if name := misfit(section("now", tensors), self.modules):
             raise InputError(f"{path} was written for another network (see {name}); choose another --out")
         self.modules.load_state_dict(section("now", tensors))
         self._best = section("best", tensors)
-        self.tally = Progress(**header["tally"])
+        self.progress = Progress(**header["tally"])
         # The fused optimiser needs each moment in the memory layout of its parameter.
         for index, parameter in enumerate(self.modules.parameters()):
             for name, saved in section(f"optimizer.{index}", tensors).items():
@@ -95,6 +109,19 @@ class State:
                     saved.to(parameter.device) if name == "step" else torch.empty_like(parameter).copy_(saved)
                 )
                 self.optimizer.state[parameter][name] = moment
+
+    def _difference_from(self, header: Mapping[str, Any], weights: Path) -> str | None:
+        recipe = portable_table(stored_recipe(header["recipe"]))
+        if recipe != self._identity["recipe"]:
+            return _difference("", recipe, self._identity["recipe"])
+        if header["init"] != self._identity["init"]:
+            return "its --init differs"
+        if header.get("code", []) != self._identity["code"]:
+            return "the file of its network or loss has changed"
+        people = None
+        with suppress(InputError):  # a run that was killed has written none
+            people = Weights.load(weights).info.trained_on
+        return None if self._task.has_data(header["data"], people) else "its data differs"
 
     def _snapshot(self) -> Tensors:
         return {name: tensor.to("cpu", copy=True) for name, tensor in self.modules.state_dict().items()}
@@ -112,33 +139,17 @@ def _optimizer(
 
 
 def _start_from(init: Weights, network: Network, task: Task) -> None:
-    # A network may do without the map and the judge, which only synthetic fingers train.
-    wanted = network.state_dict()
-    saved = {
-        name: tensor
-        for name, tensor in section("network", init.tensors).items()
-        if name in wanted or not name.startswith(("map_head.", "head.judge."))
-    }
-    if name := _misfit(saved, network):
+    saved = network_tensors(init, network)
+    if name := misfit(saved, network):
         raise InputError(f"the model given as --init has another network than this recipe (see {name})")
     network.load_state_dict(saved)
     saved = section("task", init.tensors)
-    if init.data == task.fingerprint and not _misfit(saved, task):
+    if not misfit(saved, task) and task.has_data(init.data, init.info.trained_on):
         task.load_state_dict(saved)
 
 
-def _misfit(saved: Tensors, module: nn.Module) -> str | None:
-    """The name of a tensor that only one of the two has, or that differs in shape."""
-    shapes = [
-        {(name, tensor.shape) for name, tensor in each.items()} for each in (saved, module.state_dict())
-    ]
-    return min((name for name, _ in shapes[0] ^ shapes[1]), default=None)
-
-
 def _difference(key: str, saved: Any, asked: Any) -> str:
-    if key in ("data", "init"):
-        return "its data differs" if key == "data" else "its --init differs"
     if isinstance(saved, Mapping) and isinstance(asked, Mapping):
         name = next(name for name in {**saved, **asked} if saved.get(name) != asked.get(name))
         return _difference(f"{key}.{name}", saved.get(name), asked.get(name))
-    return f"{key.removeprefix('recipe.')} is {saved} there and {asked} here"
+    return f"{key.removeprefix('.')} is {saved} there and {asked} here"

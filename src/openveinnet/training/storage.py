@@ -1,9 +1,11 @@
 """The files of a run's folder: the checkpoint, the weights and the exported model."""
 
+import hashlib
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,19 +46,25 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str
     atomic_write(path, safetensors.torch.save(packed, metadata))
 
 
-def read_tensors(path: Path, *keys: str) -> tuple[Tensors, dict[str, Any]]:
-    """What `write_tensors` wrote. Raises `InputError` unless it is whole and its header has `keys`."""
+def read_header(path: Path, *keys: str) -> dict[str, Any]:
+    """The header that `write_tensors` wrote. Raises `InputError` unless the file is whole and has `keys`."""
     try:
         with safe_open(path, framework="pt") as file:
-            header = json.loads(file.metadata()[METADATA_KEY])
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            header: dict[str, Any] = json.loads(file.metadata()[METADATA_KEY])
         if header["version"] != TENSORS_VERSION:
             raise InputError(
                 f"{path} has format {header['version']!r}, not {TENSORS_VERSION}; upgrade openveinnet"
             )
-        return tensors, {key: header[key] for key in keys}
+        return header | {key: header[key] for key in keys}
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged, or is not what `openveinnet train` wrote there") from error
+
+
+def read_tensors(path: Path, *keys: str) -> tuple[Tensors, dict[str, Any]]:
+    """The tensors and the header, as `read_header` checks it."""
+    header = read_header(path, *keys)
+    with safe_open(path, framework="pt") as file:
+        return {name: file.get_tensor(name).clone() for name in file.keys()}, header  # noqa: SIM118
 
 
 @dataclass(frozen=True)
@@ -67,30 +75,44 @@ class Weights:
     info: ModelInfo
     data: str
     """The fingerprint of the task that they were trained on."""
+    file: Path | None = None
+    earlier: tuple[Path, ...] = ()
+    """The older shipped models that their name once stood for, newest first."""
 
-    def save(self, folder: Path) -> None:
-        write_tensors(folder / WEIGHTS_FILE, self.tensors, {"model": self.info.to_json(), "data": self.data})
+    def digest(self) -> str:
+        return hashlib.sha256(safetensors.torch.save(self.tensors)).hexdigest()
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        header = {"model": self.info.to_json(), "data": self.data}
+        write_tensors(Path(folder, WEIGHTS_FILE), self.tensors, header)
 
     @classmethod
-    def load(cls, path: Path) -> "Weights":
-        """From a run's folder, its weights file, the model beside that, or the shipped model's name."""
-        if shipped := shipped_models(path):
-            path = shipped[0]
-        if path.is_dir():
-            path = path / WEIGHTS_FILE
-        elif path.suffix == ".onnx":
-            path = path.with_name(WEIGHTS_FILE)
-        if not path.is_file():
-            raise InputError(f"cannot start from {path}: there is no such file")
-        tensors, header = read_tensors(path, "model", "data")
-        return cls(tensors, ModelInfo.from_json(header["model"], path), header["data"])
+    def load(cls, path: str | os.PathLike[str]) -> "Weights":
+        """From a run's folder, its weights file, the model beside that, or a shipped model's name."""
+        file, *earlier = shipped_models(os.fspath(path)) or [Path(path)]
+        if file.is_dir():
+            file = file / WEIGHTS_FILE
+        elif file.suffix == ".onnx":
+            file = file.with_name(WEIGHTS_FILE)
+        if not file.is_file():
+            raise InputError(f"cannot start from {file}: there is no such file")
+        tensors, header = read_tensors(file, "model", "data")
+        return cls(tensors, ModelInfo.from_json(header["model"], file), header["data"], file, tuple(earlier))
+
+    def generations(self) -> list["Weights"]:
+        """These weights, and then the earlier ones of their name."""
+        return [replace(self, earlier=()), *map(Weights.load, self.earlier)]
+
+
+def described(graph: bytes, info: ModelInfo) -> bytes:
+    """An ONNX model with `info` inside it, in place of any that it had."""
+    model = onnx.load_from_string(graph)
+    onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json()})
+    return bytes(model.SerializeToString())
 
 
 def write_model(path: Path, graph: bytes, info: ModelInfo) -> None:
-    """Write an ONNX model with `info` inside it, in place of any that it had."""
-    model = onnx.load_from_string(graph)
-    onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json()})
-    atomic_write(path, model.SerializeToString())
+    atomic_write(path, described(graph, info))
 
 
 def check_folder(folder: Path) -> None:

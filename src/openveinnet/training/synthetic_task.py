@@ -39,7 +39,7 @@ _VALIDATION_BATCHES = 4
 
 
 def train_synthetic(
-    recipe: Recipe, out: Path, *, device: str = "auto", init: Weights | None = None
+    recipe: Recipe, out: str | Path, *, device: str = "auto", init: Weights | None = None
 ) -> Progress:
     """Train on synthetic fingers alone, or resume doing so. `out` then serves as a matcher."""
     return fit(recipe, lambda network: SyntheticTask(recipe), out, device=device, init=init)

@@ -27,16 +27,23 @@ class Task(nn.Module, ABC):
     """
 
     fingerprint: str
-    """Names the data. A run resumes, and `--init` reuses the loss's parameters, only where it is equal."""
+    """Names the data, in checkpoints and weights."""
 
     trained_on: frozenset[str] = frozenset()
-    """Marks of the people in the data, validation included."""
+    """Digests of the people in the data, validation included."""
 
     epoch_images: int | None = None
     """Images in one pass over the data, or None if the data never repeats."""
 
     scoring: tuple[str, int] = ("cosine", 1)
     """Name and version of the scoring that the exported model asks for."""
+
+    def has_data(self, fingerprint: str, trained_on: frozenset[str] | None) -> bool:
+        """Whether a run, with these people if they are known, had this task's data.
+
+        Only then does it resume, and does `--init` reuse its loss's parameters.
+        """
+        return fingerprint == self.fingerprint
 
     @abstractmethod
     def batch(self, step: int) -> Batch:

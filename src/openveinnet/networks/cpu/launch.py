@@ -1,9 +1,7 @@
 """Runs compiled kernels on PyTorch's tensors and threads."""
 
 import ctypes
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -16,24 +14,11 @@ Flat = NDArray[Any]
 _Task = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 # Numba's own thread pool would spin on the cores that PyTorch's needs next, and the other way round.
 _openmp_parallel = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
-_enabled = ContextVar("kernels", default=True)
-
-
-@contextmanager
-def without_kernels() -> Iterator[None]:
-    """Runs the layers in their PyTorch form, which can be traced, counted and differentiated twice."""
-    token = _enabled.set(False)
-    try:
-        yield
-    finally:
-        _enabled.reset(token)
 
 
 def applies(x: Tensor) -> bool:
     """Whether the kernels can stand in for PyTorch's operations on `x`."""
-    if not x.is_cpu or not _enabled.get():
-        return False
-    return x.dtype in (torch.float32, torch.bfloat16) and x.numel() > 0
+    return x.is_cpu and x.dtype in (torch.float32, torch.bfloat16) and x.numel() > 0
 
 
 def part_count() -> int:

@@ -1,41 +1,67 @@
-"""Writes a network as an ONNX model that runs without PyTorch."""
+"""Traces a network on one image, and makes of that a graph for any batch."""
 
 import copy
 import io
 import json
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import onnx
 import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from openveinnet.networks.cpu.launch import without_kernels
+from openveinnet.networks.building import Network
+from openveinnet.networks.cpu.layers import use_kernels
 from openveinnet.networks.export.graph import FrozenGrapher
 from openveinnet.networks.export.snake import FrozenSnakeBlock
 from openveinnet.networks.layers.graph import Grapher
 from openveinnet.networks.layers.snake import SnakeBlock
-from openveinnet.networks.models.openveinnet import OpenVeinNet
 
 
 class _OneImage(nn.Module):
-    """The network without its batch axis, and with its slow layers frozen. It changes `network`."""
+    """The network without its batch axis."""
 
-    def __init__(self, network: OpenVeinNet) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
-        self.network, config = network, network.config
-        sizes = [(config.height, config.width), *config.stem_grids()]
-        for index, (block, channels) in enumerate(
-            zip(network.stem, (1, *config.stem_channels), strict=False)
-        ):
-            if isinstance(block, SnakeBlock):
-                network.stem[index] = FrozenSnakeBlock(block, (channels, *sizes[index]))
-        for name, layer in list(network.named_modules()):
-            if isinstance(layer, Grapher) and not layer.max_last:
-                network.set_submodule(name, FrozenGrapher(layer))
+        self.network = network
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         return tuple(part.squeeze(0) for part in self.network(image[None]) if part is not None)
+
+
+def _freeze(network: Network, images: Tensor) -> None:
+    """Replaces each slow layer that meets one shape of input, and that of a single image."""
+    shapes: dict[nn.Module, set[tuple[int, ...]]] = {}
+
+    def note(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        shapes.setdefault(layer, set()).update(tuple(x.shape) for x in inputs)
+
+    slow = {name: layer for name, layer in network.named_modules() if type(layer) in (SnakeBlock, Grapher)}
+    hooks = [layer.register_forward_pre_hook(note) for layer in slow.values()]
+    network(images)
+    for hook in hooks:
+        hook.remove()
+    for name, layer in slow.items():
+        match layer, list(shapes.get(layer, ())):
+            case SnakeBlock() as block, [(1, channels, height, width)]:
+                network.set_submodule(name, FrozenSnakeBlock(block, (channels, height, width)))
+            case Grapher(max_last=False) as unit, [(1, *_)]:
+                network.set_submodule(name, FrozenGrapher(unit))
+
+
+@contextmanager
+def _traceable() -> Iterator[None]:
+    """PyTorch's own attention layers have a fused path for inference, which ONNX has no operator for."""
+    fused = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        # The tracer notes each size that becomes a constant, as they should.
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(fused)
 
 
 def _over_batch(body: onnx.GraphProto, outputs: list[str]) -> onnx.GraphProto:
@@ -50,7 +76,7 @@ def _over_batch(body: onnx.GraphProto, outputs: list[str]) -> onnx.GraphProto:
     return onnx.helper.make_graph([scan], "openveinnet", [batched("image", body.input[0])], results)
 
 
-def export_onnx(network: OpenVeinNet) -> bytes:
+def export_onnx(network: Network) -> bytes:
     """The network in inference mode: `image` (B, 1, H, W) to `embedding` and, if any, `feature_map`.
 
     Its description is JSON: `parameters`, and the `flops` of one image's convolutions and products as the
@@ -60,13 +86,15 @@ def export_onnx(network: OpenVeinNet) -> bytes:
     own = copy.deepcopy(network).cpu().eval().requires_grad_(False)
     own.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     image, file = torch.zeros(1, config.height, config.width), io.BytesIO()
-    with torch.no_grad(), without_kernels(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the tracer notes each size that becomes a constant, as they should
+    use_kernels(own, False)
+    with _traceable():
         with FlopCounterMode(display=False) as counter:
             own(image[None])
+        _freeze(own, image[None])
+        # The newer exporter is measurably worse; docs/speed.md has the figures.
         torch.onnx.export(_OneImage(own).eval(), (image,), file, opset_version=20, dynamo=False)  # type: ignore[arg-type]
     exported = onnx.load_from_string(file.getvalue())
-    outputs = ["embedding", "feature_map"] if config.map_channels else ["embedding"]
+    outputs = ["embedding", "feature_map"][: len(exported.graph.output)]
     exported.graph.CopyFrom(_over_batch(exported.graph, outputs))
     parameters = sum(parameter.numel() for parameter in network.parameters())
     exported.doc_string = json.dumps({"parameters": parameters, "flops": counter.get_total_flops()})

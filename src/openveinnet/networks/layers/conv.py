@@ -3,20 +3,22 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from openveinnet.networks.cpu.batch_norm import batch_norm
-from openveinnet.networks.cpu.launch import applies
-from openveinnet.networks.cpu.simd import LANES
-
 
 def fold_copies(weight: Tensor, channels: int) -> Tensor:
     """Weights for a grey image, from weights (out, copies, ...) for equal copies of it."""
     return weight.sum(1, keepdim=True) if channels == 1 else weight
 
 
-def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, like: nn.Conv2d) -> Tensor:
-    """A convolution with the settings of `like`. One channel stands for as many equal ones as it takes."""
-    weight = fold_copies(weight, x.shape[1])
-    return functional.conv2d(x, weight, bias, like.stride, like.padding, groups=like.groups)
+class Conv(nn.Conv2d):
+    """A convolution to which a grey image stands for as many equal channels as it has weights for."""
+
+    def apply_weights(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        """The same convolution with other weights, such as those of some of its outputs."""
+        weight = fold_copies(weight, x.shape[1])
+        return functional.conv2d(x, weight, bias, self.stride, self.padding, groups=self.groups)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.apply_weights(x, self.weight, self.bias)
 
 
 class ConvNorm(nn.Module):
@@ -35,16 +37,12 @@ class ConvNorm(nn.Module):
     ) -> None:
         super().__init__()
         padding = kernel // 2 if padding is None else padding
-        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, padding, groups=groups)
+        self.conv = Conv(inputs, outputs, kernel, stride, padding, groups=groups)
         self.norm = nn.BatchNorm2d(outputs)
         self.gelu = gelu
 
     def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
-        conv = self.conv
-        assert conv.bias is not None
-        if self.norm.training and applies(x) and conv.out_channels % LANES == 0:
-            return batch_norm(convolve(x, conv.weight, None, conv), conv.bias, self.norm, self.gelu, skip)
-        x = self.norm(convolve(x, conv.weight, conv.bias, conv))
+        x = self.norm(self.conv(x))
         if self.gelu:
             x = functional.gelu(x)
         return x if skip is None else x + skip

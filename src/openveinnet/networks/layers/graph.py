@@ -4,9 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from openveinnet.networks.cpu.launch import applies, pixels, planes
-from openveinnet.networks.cpu.neighbours import max_relative
-from openveinnet.networks.cpu.simd import LANES
+from openveinnet.errors import InputError
 from openveinnet.networks.layers.conv import ConvNorm
 
 
@@ -68,24 +66,20 @@ class Grapher(nn.Module):
         return candidates[:, :, :: self.dilation]
 
     def forward(self, x: Tensor) -> Tensor:
-        y = self.project(x)
-        if applies(y) and y.shape[1] % LANES == 0 and self.dilation == 1 and not self.max_last:
-            mixed = self.mix(planes(max_relative(pixels(y), self.bias, self.neighbours)))
-        else:
-            mixed = self._gather_and_mix(y)
-        out: Tensor = self.restore(mixed, x)
+        out: Tensor = self.restore(self.aggregate(self.project(x)), x)
         return out
 
-    def _gather_and_mix(self, y: Tensor) -> Tensor:
+    def aggregate(self, y: Tensor) -> Tensor:
+        """Mixes each node of y (B, C, H, W) with the most by which its neighbours exceed it."""
         channels, rows, columns = map(int, y.shape[1:])
         nodes = y.permute(0, 2, 3, 1).reshape(-1, rows * columns, channels)
         neighbours = gather(nodes, self.edges(nodes))
         if self.max_last:
             own = nodes.unsqueeze(2).expand_as(neighbours)
-            edges: Tensor = self.mix(planes(torch.stack([own, neighbours - own], 4).flatten(3)))
+            edges: Tensor = self.mix(torch.stack([own, neighbours - own], 4).flatten(3).permute(0, 3, 1, 2))
             return edges.amax(3).reshape(-1, channels, rows, columns)
         pairs = torch.stack([nodes, neighbours.max(2).values - nodes], 3)
-        mixed: Tensor = self.mix(planes(pairs.view(-1, rows, columns, 2 * channels)))
+        mixed: Tensor = self.mix(pairs.view(-1, rows, columns, 2 * channels).permute(0, 3, 1, 2))
         return mixed
 
 
@@ -101,3 +95,28 @@ class FeedForward(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         out: Tensor = self.narrow(self.widen(x), x if self.skip else None)
         return out
+
+
+class GraphUnit(nn.Sequential):
+    """A `Grapher` and its feed-forward part. Keeps the shape (B, channels, *grid)."""
+
+    def __init__(
+        self,
+        channels: int,
+        grid: tuple[int, int],
+        neighbours: int = 9,
+        *,
+        dilation: int = 1,
+        epsilon: float = 0.0,
+        max_last: bool = False,
+        expansion: int = 4,
+        feed_forward_skip: bool = True,
+    ) -> None:
+        if (nodes := grid[0] * grid[1]) < neighbours * dilation:
+            raise InputError(
+                f"the grid has {nodes} nodes, fewer than {neighbours} neighbours × dilation {dilation}"
+            )
+        super().__init__(
+            Grapher(channels, grid, neighbours, dilation=dilation, epsilon=epsilon, max_last=max_last),
+            FeedForward(channels, expansion, skip=feed_forward_skip),
+        )

@@ -4,12 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from openveinnet.networks.cpu.grey_snakes import grey_snakes
-from openveinnet.networks.cpu.group_norm import group_norm_relu, group_norm_tanh
-from openveinnet.networks.cpu.launch import applies, pixels, planes
-from openveinnet.networks.cpu.simd import LANES
-from openveinnet.networks.cpu.snakes import snakes
-from openveinnet.networks.layers.conv import ConvNorm, convolve, fold_copies
+from openveinnet.errors import InputError
+from openveinnet.networks.layers.conv import Conv, ConvNorm, fold_copies
 
 
 def accumulate(offsets: Tensor) -> Tensor:
@@ -52,8 +48,12 @@ class SnakeConv(nn.Module):
         self, inputs: int, outputs: int, kernel: int, *, along_x: bool, stride: int = 1, scope: float = 1.0
     ) -> None:
         super().__init__()
+        if kernel < 3 or kernel % 2 == 0 or outputs % 4:
+            raise InputError(
+                f"a snake needs an odd kernel from 3 up and outputs in fours, not {kernel} and {outputs}"
+            )
         self.kernel, self.along_x, self.stride, self.scope = kernel, along_x, stride, scope
-        self.offset = nn.Conv2d(inputs, 2 * kernel, 3, stride, 1)
+        self.offset = Conv(inputs, 2 * kernel, 3, stride, 1)
         self.offset_norm = nn.GroupNorm(kernel, 2 * kernel)
         self.taps = nn.Conv1d(inputs, outputs, kernel)
         self.norm = nn.GroupNorm(outputs // 4, outputs)
@@ -67,8 +67,7 @@ class SnakeConv(nn.Module):
         """How far each tap moves (B, K, h, w), in pixels and always in fp32."""
         assert self.offset.bias is not None
         used, norm = self.used, self.offset_norm
-        weight = fold_copies(self.offset.weight[used], x.shape[1])
-        raw = functional.conv2d(x, weight, self.offset.bias[used], self.stride, 1).float()
+        raw = self.offset.apply_weights(x, self.offset.weight[used], self.offset.bias[used]).float()
         raw = functional.group_norm(raw, self.kernel // 2 + 1, norm.weight[used], norm.bias[used])
         return accumulate((raw[:, :-1] if self.along_x else raw[:, 1:]).tanh()) * self.scope
 
@@ -90,11 +89,18 @@ class SnakeBlock(nn.Module):
     """
 
     def __init__(
-        self, inputs: int, outputs: int, kernel: int, *, scope: float, light: bool, gelu: bool
+        self,
+        inputs: int,
+        outputs: int,
+        kernel: int,
+        *,
+        scope: float = 1.0,
+        light: bool = False,
+        gelu: bool = True,
     ) -> None:
         super().__init__()
         stride, width = (2, outputs // 2) if light else (1, outputs)
-        self.plain = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2)
+        self.plain = Conv(inputs, outputs, kernel, stride, kernel // 2)
         self.along_x = SnakeConv(inputs, width, kernel, along_x=True, stride=stride, scope=scope)
         self.along_y = SnakeConv(inputs, width, kernel, along_x=False, stride=stride, scope=scope)
         self.fuse = ConvNorm(
@@ -102,13 +108,7 @@ class SnakeBlock(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        plain = convolve(x, self.plain.weight, self.plain.bias, self.plain)
-        grey = x.shape[1] == 1 and not x.requires_grad and 2 * self.along_x.taps.out_channels % LANES == 0
-        if applies(x) and (grey or x.shape[1] % LANES == 0):
-            branches = self._append_snakes(x, plain)
-        else:
-            branches = torch.cat([plain, self.along_x(x), self.along_y(x)], 1)
-        out: Tensor = self.fuse(branches)
+        out: Tensor = self.fuse(torch.cat([self.plain(x), self.along_x(x), self.along_y(x)], 1))
         return out
 
     def offset_parameters(self, name: str) -> Tensor:
@@ -118,17 +118,3 @@ class SnakeBlock(nn.Module):
     def snake_parameters(self, name: str) -> Tensor:
         """One parameter of both snakes, joined."""
         return torch.cat([snake.get_parameter(name) for snake in (self.along_x, self.along_y)])
-
-    def _append_snakes(self, x: Tensor, plain: Tensor) -> Tensor:
-        """The three branches by the fused CPU kernels, which take both snakes at once."""
-        first, offset, joined = self.along_x, self.offset_parameters, self.snake_parameters
-        weight, bias = offset("offset.weight"), offset("offset.bias")
-        norm = offset("offset_norm.weight"), offset("offset_norm.bias")
-        taps = torch.stack([snake.tap_matrix(x.shape[1]) for snake in (first, self.along_y)])
-        mixing = (taps, joined("taps.bias").view(2, -1), first.stride, first.scope)
-        if x.shape[1] == 1:
-            mixed = grey_snakes(x[:, 0], [fold_copies(weight, 1), bias, *norm], *mixing)
-        else:
-            offsets = group_norm_tanh(pixels(convolve(x, weight, bias, first.offset)), *norm, 2)
-            mixed = snakes(pixels(x), offsets, *mixing)
-        return planes(group_norm_relu(pixels(plain), mixed, joined("norm.weight"), joined("norm.bias"), 4))

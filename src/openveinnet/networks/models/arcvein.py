@@ -5,8 +5,8 @@ The re-implementation behind the OpenVeinNet paper adds a block's branch to itse
 
 from torch import Tensor, nn
 
-from openveinnet.networks.models.base import Baseline
-from openveinnet.networks.models.config import BaselineConfig
+from openveinnet.networks.config import ArchitectureConfig
+from openveinnet.networks.models.base import Embedder
 
 
 class EcaBlock(nn.Module):
@@ -29,10 +29,10 @@ class EcaBlock(nn.Module):
         return (x + gate[:, 0, :, None, None] * branch).relu()
 
 
-class ArcVein(Baseline):
+class ArcVein(Embedder):
     embedding_size = 512
 
-    def __init__(self, config: BaselineConfig) -> None:
+    def __init__(self, config: ArchitectureConfig) -> None:
         super().__init__(config)
         self.layers = nn.Sequential(nn.Conv2d(3, 64, 7, 2, 5), nn.MaxPool2d(3, 2), EcaBlock(64, 3))
         for channels in (128, 256, 512):

@@ -1,32 +1,34 @@
-"""What the baseline networks share."""
+"""What the networks other than OpenVeinNet share."""
 
 from abc import ABC, abstractmethod
 
 from torch import Tensor, nn
 
-from openveinnet.networks.models.config import BaselineConfig
+from openveinnet.networks.config import ArchitectureConfig
 from openveinnet.networks.models.openveinnet import Features
 
 
-class Baseline(nn.Module, ABC):
+class Embedder(nn.Module, ABC):
     """Turns grey images (B, 1, height, width) in [0, 1] into `Features` without a map."""
 
     embedding_size: int
+    input_channels = 3
+    """Equal copies of the grey image that `embed` is given."""
 
-    def __init__(self, config: BaselineConfig) -> None:
+    def __init__(self, config: ArchitectureConfig) -> None:
         super().__init__()
         self.config = config
 
     @abstractmethod
     def embed(self, images: Tensor) -> Tensor:
-        """The features (B, embedding_size) of images of three equal channels."""
+        """The features (B, embedding_size) of images (B, input_channels, height, width)."""
 
     def neck(self) -> tuple[nn.Module, int]:
         """New layers to go between the embedding and the classifier in training, and their output's size."""
         return nn.Identity(), self.embedding_size
 
     def forward(self, images: Tensor) -> Features:
-        return Features(self.embed(images.repeat(1, 3, 1, 1)).float(), None)
+        return Features(self.embed(images.repeat(1, self.input_channels, 1, 1)).float(), None)
 
 
 class Attention(nn.Module):

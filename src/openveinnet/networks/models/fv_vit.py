@@ -7,8 +7,8 @@ Here attention runs over one image's tokens, and the class token is read out.
 import torch
 from torch import Tensor, nn
 
-from openveinnet.networks.models.base import Attention, Baseline
-from openveinnet.networks.models.config import BaselineConfig
+from openveinnet.networks.config import ArchitectureConfig
+from openveinnet.networks.models.base import Attention, Embedder
 
 _PATCH = 32
 _LAYERS = 5
@@ -31,10 +31,10 @@ class Encoder(nn.Module):
         return out
 
 
-class FvVit(Baseline):
+class FvVit(Embedder):
     embedding_size = 50
 
-    def __init__(self, config: BaselineConfig) -> None:
+    def __init__(self, config: ArchitectureConfig) -> None:
         super().__init__(config)
         size = self.embedding_size
         self.patch_count = 3 * (config.height // _PATCH) * (config.width // _PATCH)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from openveinnet.networks.models.base import Baseline
-from openveinnet.networks.models.config import BaselineConfig
+from openveinnet.networks.config import ArchitectureConfig
+from openveinnet.networks.models.base import Embedder
 
 
 def _depthwise(channels: int, kernel: int = 3, bias: bool = True) -> nn.Conv2d:
@@ -104,10 +104,10 @@ class Stage(nn.Module):
         return self.reduce_local(local), self.reduce_wide(wide)
 
 
-class Lgfin(Baseline):
+class Lgfin(Embedder):
     embedding_size = 512
 
-    def __init__(self, config: BaselineConfig) -> None:
+    def __init__(self, config: ArchitectureConfig) -> None:
         super().__init__(config)
         self.stem = _reduction(3, 64)
         self.stages = nn.ModuleList(

@@ -9,7 +9,7 @@ from openveinnet.errors import InputError
 from openveinnet.networks.config import NetworkConfig
 from openveinnet.networks.layers.contrast import build_scaling
 from openveinnet.networks.layers.conv import ConvNorm
-from openveinnet.networks.layers.graph import FeedForward, Grapher
+from openveinnet.networks.layers.graph import FeedForward, GraphUnit
 from openveinnet.networks.layers.heads import MapHead, build_head
 from openveinnet.networks.layers.snake import SnakeBlock
 
@@ -36,26 +36,36 @@ def _stem(config: NetworkConfig) -> nn.ModuleList:
 
 
 def _unit(config: NetworkConfig, channels: int, grid: tuple[int, int], neighbours: int) -> nn.Sequential:
-    grapher: nn.Module = nn.Identity()
-    if config.graph:
-        max_last = config.graph_form == "max_last"
-        grapher = Grapher(
-            channels, grid, neighbours, dilation=config.dilation, epsilon=config.epsilon, max_last=max_last
+    if not config.graph:
+        return nn.Sequential(
+            nn.Identity(), FeedForward(channels, config.expansion, skip=config.feed_forward_skip)
         )
-    return nn.Sequential(grapher, FeedForward(channels, config.expansion, skip=config.feed_forward_skip))
+    return GraphUnit(
+        channels,
+        grid,
+        neighbours,
+        dilation=config.dilation,
+        epsilon=config.epsilon,
+        max_last=config.graph_form == "max_last",
+        expansion=config.expansion,
+        feed_forward_skip=config.feed_forward_skip,
+    )
 
 
-class OpenVeinNet(nn.Module):
-    """Turns grey crops (B, 1, height, width) with values in [0, 1] into `Features`.
+def _initialise(network: nn.Module) -> None:
+    for module in network.modules():
+        if isinstance(module, nn.Conv1d | nn.Conv2d):
+            nn.init.kaiming_normal_(module.weight)
+            if module.bias is not None:
+                nn.init.zeros_(module.bias)
 
-    Where the paper copies the image to three channels, the first layers sum their three sets of weights
-    instead, which gives the same outputs and gradients.
-    """
+
+class _Trunk(nn.Module):
+    """The layers before the heads."""
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
         self.config = config
-        self.embedding_size = config.embedding_size
         widths = (config.stem_channels[-1], *config.stage_channels)
         grids = config.stage_grids()
 
@@ -72,17 +82,9 @@ class OpenVeinNet(nn.Module):
             ConvNorm(inputs, outputs, 3, stride=2, padding=config.stage_padding)
             for inputs, outputs in zip(widths, config.stage_channels, strict=False)
         )
-        self.head = build_head(config.head, widths[-1], grids[-1][1], config.embedding_size)
-        self.map_head = (
-            MapHead(config.stem_channels[1], widths[0], config.map_channels) if config.map_channels else None
-        )
-        for module in self.modules():
-            if isinstance(module, nn.Conv1d | nn.Conv2d):
-                nn.init.kaiming_normal_(module.weight)
-                if module.bias is not None:
-                    nn.init.zeros_(module.bias)
 
-    def forward(self, images: Tensor) -> Features:
+    def _run(self, images: Tensor) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """The last grid of features, each stem block's output, and each stage's before its reduction."""
         expected = (1, self.config.height, self.config.width)
         if images.shape[1:] != expected:
             raise InputError(f"the network takes images of shape {expected}, not {tuple(images.shape[1:])}")
@@ -95,4 +97,39 @@ class OpenVeinNet(nn.Module):
         for stage, reduction in zip(self.stages, self.reductions, strict=True):
             contexts.append(stage(x))
             x = reduction(contexts[-1])
+        return x, details, contexts
+
+
+class Backbone(_Trunk):
+    """OpenVeinNet without its heads: grey crops (B, 1, height, width) in [0, 1] to features (B, C, h, w)."""
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        _initialise(self)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self._run(images)[0]
+
+
+class OpenVeinNet(_Trunk):
+    """Turns grey crops (B, 1, height, width) with values in [0, 1] into `Features`.
+
+    Where the paper copies the image to three channels, the first layers sum their three sets of weights
+    instead, which gives the same outputs and gradients.
+    """
+
+    def __init__(self, config: NetworkConfig) -> None:
+        super().__init__(config)
+        self.embedding_size = config.embedding_size
+        columns = config.stage_grids()[-1][1]
+        self.head = build_head(config.head, config.stage_channels[-1], columns, config.embedding_size)
+        self.map_head = (
+            MapHead(config.stem_channels[1], config.stem_channels[-1], config.map_channels)
+            if config.map_channels
+            else None
+        )
+        _initialise(self)
+
+    def forward(self, images: Tensor) -> Features:
+        x, details, contexts = self._run(images)
         return Features(self.head(x), self.map_head(details[1], contexts[0]) if self.map_head else None)

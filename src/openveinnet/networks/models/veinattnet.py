@@ -5,14 +5,14 @@ It is built as published. Its attention sees a single token, so the query and ke
 
 from torch import Tensor, nn
 
-from openveinnet.networks.models.base import Attention, Baseline
-from openveinnet.networks.models.config import BaselineConfig
+from openveinnet.networks.config import ArchitectureConfig
+from openveinnet.networks.models.base import Attention, Embedder
 
 
-class VeinAttNet(Baseline):
+class VeinAttNet(Embedder):
     embedding_size = 32
 
-    def __init__(self, config: BaselineConfig) -> None:
+    def __init__(self, config: ArchitectureConfig) -> None:
         super().__init__(config)
         size = self.embedding_size
         layers: list[nn.Module] = []

@@ -1,18 +1,13 @@
 """A method of one's own, by its import path."""
 
-import hashlib
-import importlib
-import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from openveinnet.datasets import Dataset
 from openveinnet.errors import InputError
+from openveinnet.importing import import_object
 from openveinnet.matchers import Matcher
 
 
@@ -22,7 +17,6 @@ class Imported:
 
     source: str
     target: Any
-    file: Path | None
 
     @property
     def learns(self) -> bool:
@@ -45,28 +39,20 @@ class Imported:
 
 def import_method(source: str) -> Imported:
     """`package.module:name` or `/folder/file.py:name`. Raises `InputError` if that is no method."""
-    where, _, name = source.rpartition(":")
-    try:
-        with redirect_stdout(sys.stderr):
-            if where.endswith(".py"):
-                module = _from_file(Path(where), Path(where).read_bytes())
-            else:
-                module = importlib.import_module(where)
-        target = getattr(module, name)
-    except (Exception, SystemExit) as error:  # the user's code may raise anything
-        raise InputError(f"cannot import {source}: {type(error).__name__}: {error}") from error
+    target = import_object(source)
     if not (isinstance(target, Matcher) or callable(target)):
         raise InputError(f"{source} is neither an openveinnet.Matcher nor a function that returns one")
-    return Imported(source, target, Path(module.__file__) if module.__file__ else None)
+    return Imported(source, target)
 
 
-@cache
-def _from_file(path: Path, code: bytes) -> ModuleType:
-    """Cached by content too, as a cluster's workers outlive an edit of the file."""
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # it may import its neighbours
-    module = ModuleType(f"{path.stem}_{hashlib.sha256(code).hexdigest()[:8]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    exec(compile(code, path, "exec"), module.__dict__)
-    return module
+def is_network(source: str) -> bool:
+    """Whether the import path names a class of PyTorch modules that is no `Matcher`."""
+    try:
+        target = import_object(source)
+    except InputError:  # it is reported if the method takes part
+        return False
+    if not isinstance(target, type) or issubclass(target, Matcher):
+        return False
+    return any(
+        (base.__module__.partition(".")[0], base.__name__) == ("torch", "Module") for base in target.__mro__
+    )

@@ -4,26 +4,29 @@ import itertools
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from openveinnet.config import merge
 from openveinnet.errors import InputError
-from openveinnet.matchers import HANDCRAFTED
-from openveinnet.networks.config import NETWORKS
-from openveinnet.networks.models.config import BASELINES
+from openveinnet.importing import anchored, is_import_path
+from openveinnet.matchers import HANDCRAFTED, SHIPPED, Matcher, load_matcher, shipped_matchers
+from openveinnet.matchers.model import MODEL_FILE
+from openveinnet.networks.config import BASELINES, NETWORKS
+from openveinnet.studies.definition.imported import is_network
 from openveinnet.studies.definition.study import Entry, Study, loosely, refuse_repeats
 
 MAX_METHODS = 1000
 
+_OWN_NETWORKS_PRESET = "compact"
 _TOO_MANY = f"the study has more than {MAX_METHODS:,} methods, counting each variant"
 
 Kind = Literal["preset", "matcher", "python", "embeddings"]
 
 _NAMED: dict[str, Kind] = {
     **dict.fromkeys((*NETWORKS, *BASELINES), "preset"),
-    **dict.fromkeys(("default", "embedding", *HANDCRAFTED), "matcher"),
+    **dict.fromkeys((*SHIPPED, *HANDCRAFTED), "matcher"),
 }
 
 
@@ -39,18 +42,31 @@ class Method:
     """The parts of a variant's label: the method's name, and each `key=value`."""
     settings: tuple[Mapping[str, Any], ...] = ()
     """Changes to the preset, the last of which wins."""
+    choice: tuple[tuple[str, Any], ...] = ()
+    """A variant's settings, by their short names."""
+    generation: int = 0
+    """Which of the shipped models that `source` has meant, counted from the newest."""
+
+    def matcher(self) -> Matcher:
+        """That of a method of the kind `matcher`."""
+        return (
+            list(shipped_matchers(self.source))[self.generation]
+            if self.generation
+            else load_matcher(self.source)
+        )
 
     def with_recipe(self) -> "Method":
         """This needs the `train` extra, so it waits until the method is known to take part."""
         if self.kind != "preset":
             return self
         from openveinnet.training.recipe import make_recipe, with_own_budget
+        from openveinnet.training.stored_recipes import lasting_table
 
         settings = merge(*map(with_own_budget, self.settings))
         if "seed" in settings:
             raise InputError("a study sets each run's seed; give seeds or --seeds")
         try:
-            return replace(self, recipe=asdict(make_recipe(self.source, settings)))
+            return replace(self, recipe=lasting_table(make_recipe(self.source, settings)))
         except InputError as error:
             raise InputError(f"{self.label}: {error}") from error
 
@@ -60,8 +76,11 @@ def list_methods(study: Study, folder: Path, changes: Mapping[str, Any]) -> list
     methods = []
     for name, entry in study.entries().items():
         kind, source = locate(entry.source, folder)
+        if kind == "python" and is_network(source):
+            kind, source, network = "preset", _OWN_NETWORKS_PRESET, {"network": {"architecture": source}}
+            entry = replace(entry, settings=merge(network, entry.settings))
         if kind == "preset":
-            methods += _variants(name, source, study, entry, changes)
+            methods += _variants(name, source, study, entry, changes, folder)
         elif entry.settings or entry.vary:
             raise InputError(f"{name} is not trained from a preset, so it takes no settings")
         else:
@@ -77,11 +96,13 @@ def list_methods(study: Study, folder: Path, changes: Mapping[str, Any]) -> list
 def locate(source: str, folder: Path) -> tuple[Kind, str]:
     """What kind of method `source` names, and its name or its place, a file's being taken from `folder`."""
     for name, kind in _NAMED.items():
-        if loosely(name) == loosely(source):
+        # A version's name is younger than users' runs, which keep theirs.
+        if loosely(name) == loosely(source) and not (
+            name[1:2].isdigit() and (folder / source / MODEL_FILE).is_file()
+        ):
             return kind, name
-    module, _, attribute = source.rpartition(":")
-    if module and attribute.isidentifier():
-        return "python", f"{folder / module}:{attribute}" if module.endswith(".py") else source
+    if is_import_path(source):
+        return "python", anchored(source, folder)
     if source.casefold().endswith(".npz"):
         return "embeddings", str(folder / source)
     if source.strip() and (folder / source).exists():
@@ -92,7 +113,9 @@ def locate(source: str, folder: Path) -> tuple[Kind, str]:
     )
 
 
-def _variants(name: str, preset: str, study: Study, entry: Entry, changes: Mapping[str, Any]) -> list[Method]:
+def _variants(
+    name: str, preset: str, study: Study, entry: Entry, changes: Mapping[str, Any], folder: Path
+) -> list[Method]:
     varied = _flat(study.vary) | _flat(entry.vary)
     for key, values in varied.items():
         if not isinstance(values, list) or not values:
@@ -105,8 +128,10 @@ def _variants(name: str, preset: str, study: Study, entry: Entry, changes: Mappi
     for values in itertools.product(*varied.values()):
         choice = dict(zip(varied, values, strict=True))
         words = name, *(f"{_short(key)}={_spelt(value)}" for key, value in choice.items())
-        layers = tuple(_nested(_flat(layer)) for layer in (study.settings, entry.settings, choice, changes))
-        variants.append(Method(" ".join(words), "preset", preset, aliases=words, settings=layers))
+        layers = [_nested(_flat(layer), folder) for layer in (study.settings, entry.settings, choice)]
+        layers.append(_nested(_flat(changes), Path.cwd()))
+        short = tuple((_short(key), value) for key, value in choice.items())
+        variants.append(Method(" ".join(words), "preset", preset, None, words, tuple(layers), short))
     return variants
 
 
@@ -118,9 +143,11 @@ def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+def _nested(flat: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The files of import paths are taken from `folder`."""
     tables = []
     for key, value in flat.items():
+        value = anchored(value, folder) if isinstance(value, str) else value
         for name in reversed(key.split(".")):
             value = {name: value}
         tables.append(value)

@@ -10,13 +10,18 @@ from typing import Any
 
 from openveinnet.capture import Kind, Pose
 from openveinnet.errors import InputError
-from openveinnet.matchers import ModelMatcher, load_matcher
+from openveinnet.importing import code_digest, portable
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
 from openveinnet.studies.definition.imported import import_method
 from openveinnet.studies.definition.methods import Method
 from openveinnet.studies.plan.splits import Split, Subset, file_digest
 
 MAX_RUNS = 10_000
+RUNS_FOLDER = "runs"
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:60]
 
 
 @dataclass(frozen=True)
@@ -32,35 +37,40 @@ class Run:
     kind: Kind | None
     pose: Pose | None
     out: Path
+    crop_version: int = 1
 
     def __str__(self) -> str:
         return f"{self.method.label} on {self.test.name}" + (
             "" if self.seed is None else f", seed {self.seed}"
         )
 
+    def recipe(self) -> dict[str, Any] | None:
+        return self.method.recipe and self.method.recipe | {"seed": self.seed}
+
     def identity(self) -> dict[str, Any]:
         """Holds no path, so a study can move, with its data, to another machine."""
-        method = self.method
+        method, recipe = self.method, self.recipe()
+        if recipe:
+            from openveinnet.training.stored_recipes import with_paths
+
+            recipe = with_paths(recipe, portable)
         return {
             "source": None if method.kind == "embeddings" else Path(method.source).name,
             "source_sha256": self.source_sha256,
-            "recipe": method.recipe and method.recipe | {"seed": self.seed},
+            "recipe": recipe,
             "seed": self.seed,
             "train": [_described(subset) for subset in self.train],
             "test": _described(self.test),
             "geometry": {"kind": self.kind, "pose": self.pose},
-            "crop_version": 1,
+            "crop_version": self.crop_version,
         }
 
     @property
     def folder(self) -> Path:
         key = hashlib.sha256(json.dumps([self.method.label, self.identity()], sort_keys=True).encode())
-        words = [
-            re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:60]
-            for text in (self.method.label, self.test.name)
-        ]
+        words = slug(self.method.label), slug(self.test.name)
         seed = [] if self.seed is None else [f"seed{self.seed}"]
-        return self.out / "runs" / "_".join([*words, *seed, key.hexdigest()[:10]])
+        return self.out / RUNS_FOLDER / "_".join([*words, *seed, key.hexdigest()[:10]])
 
 
 def plan_runs(
@@ -76,25 +86,30 @@ def plan_runs(
         raise InputError(f"methods × test sets × seeds is above the limit of {MAX_RUNS:,} runs")
     runs = []
     for method in methods:
-        learns, digest = _inspect(method)
+        learns, digest, crop = _inspect(method)
         if learns and not splits[0].train:
             raise InputError(f"{method.label} needs a dataset to train on; give another with --data")
         seeded = learns or (method.kind == "embeddings" and "{seed}" in method.source)
         for split in splits:
             for seed in seeds if seeded else [None]:
-                run = Run(method, split.train if learns else (), split.test, seed, digest, kind, pose, out)
+                train = split.train if learns else ()
+                run = Run(method, train, split.test, seed, digest, kind, pose, out, crop)
                 runs.append(_with_its_file(run) if method.kind == "embeddings" else run)
     return runs
 
 
-def _inspect(method: Method) -> tuple[bool, str | None]:
-    """Whether the study trains the method, and the hash of what its source names."""
+def _inspect(method: Method) -> tuple[bool, str | None, int]:
+    """Whether the study trains the method, the hash of the model or code that it names, and its crop."""
     if method.kind == "python":
-        imported = import_method(method.source)
-        return imported.learns, file_digest(imported.file) if imported.file else None
-    if method.kind == "matcher" and isinstance(matcher := load_matcher(method.source), ModelMatcher):
-        return False, hashlib.sha256(matcher.model.data).hexdigest()
-    return method.kind == "preset", None
+        return import_method(method.source).learns, code_digest(method.source), 1
+    if method.kind == "matcher" and (identity := method.matcher().model_identity()):
+        return False, identity.weights, identity.crop_version
+    if method.recipe:
+        from openveinnet.training.stored_recipes import own_code
+
+        digests = [str(code_digest(path)) for path in own_code(method.recipe).values()]
+        return True, " ".join(digests) or None, method.recipe["data"].get("crop_version", 1)
+    return False, None, 1
 
 
 def _with_its_file(run: Run) -> Run:

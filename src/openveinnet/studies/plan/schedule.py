@@ -16,6 +16,7 @@ from openveinnet.studies.definition.study import (
     read_study,
     with_default_test,
 )
+from openveinnet.studies.plan.records import with_earlier_model
 from openveinnet.studies.plan.runs import Run, plan_runs
 from openveinnet.studies.plan.splits import make_splits
 
@@ -60,7 +61,7 @@ def schedule(name_or_file: str, out: Path, options: Options) -> Schedule:
     if options.only:
         methods = _only(methods, options.only)
         reference = reference if reference in (method.label for method in methods) else methods[0].label
-    methods = [method.with_recipe() for method in methods]
+    methods = [with_earlier_model(method.with_recipe(), out) for method in methods]
     intra, crops = study.protocol == "intra", options.kind == "crop"
     splits = make_splits(locations, tested, intra=intra, prefer_crops=crops, people=options.people)
     runs = plan_runs(methods, splits, seeds, out.absolute(), options.kind, options.pose)

@@ -12,8 +12,9 @@ from typing import Any
 from openveinnet.errors import InputError
 from openveinnet.files import atomic_write
 from openveinnet.reports import Table, write_comparison
+from openveinnet.studies.plan.records import read_record
 from openveinnet.studies.plan.runs import Run
-from openveinnet.studies.runner.execution import execute_run, read_record
+from openveinnet.studies.runner.execution import execute_run
 from openveinnet.studies.runner.forecast import forecast
 from openveinnet.studies.runner.workers import Workers
 from openveinnet.studies.tables.results import Result, differences, summarise
@@ -62,7 +63,7 @@ def publish(
     results, listed = [], []
     folders: dict[str, list[Path]] = {reference: []}  # the page pairs its first method with the others
     for run in runs:
-        record = read_record(run)
+        record = read_record(run.folder)
         listed.append(describe(run) | {"error": failures.get(run.folder), "record": record})
         if record:
             results.append(Result.from_record(record))

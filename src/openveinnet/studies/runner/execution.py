@@ -1,6 +1,5 @@
 """Carry out one run: train if the method learns, evaluate, and leave a record. This runs on a worker."""
 
-import hashlib
 import json
 import platform
 import threading
@@ -8,38 +7,21 @@ import time
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
-from openveinnet.capture import detect_geometry
 from openveinnet.datasets import Dataset, known_people, person_digests
 from openveinnet.errors import InputError
 from openveinnet.evaluation import Evaluation, evaluate, evaluate_templates
 from openveinnet.evaluation.extraction import sample_images
 from openveinnet.files import atomic_write
-from openveinnet.matchers import Matcher, ModelMatcher, load_matcher
+from openveinnet.matchers import Matcher, load_matcher
 from openveinnet.reports import write_results
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
 from openveinnet.studies.definition.imported import import_method
+from openveinnet.studies.plan.records import RECORD_FILE, RECORD_VERSION, read_record
 from openveinnet.studies.plan.runs import Run
-
-RECORD_FILE = "run.json"
-RECORD_VERSION = 1
 
 _PACKAGES = ("openveinnet", "numpy", "numba", "opencv-python-headless", "onnxruntime", "torch")
 _one_at_a_time = threading.Lock()  # runs in one process would share PyTorch's random numbers
-
-
-def read_record(run: Run) -> dict[str, Any] | None:
-    """The record of a finished run. One that is missing or damaged leaves the run to be done."""
-    path = run.folder / RECORD_FILE
-    try:
-        record: dict[str, Any] = json.loads(path.read_bytes())
-        version = record["version"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
-    if version != RECORD_VERSION:
-        raise InputError(f"{path} has format {version!r}, not {RECORD_VERSION}; upgrade openveinnet")
-    return record
 
 
 def execute_run(run: Run, device: str) -> None:
@@ -47,7 +29,7 @@ def execute_run(run: Run, device: str) -> None:
     if not run.folder.parent.is_dir():
         raise InputError(f"this worker cannot see {run.out}; --out and the data must be on a shared disk")
     with _one_at_a_time:
-        if read_record(run):  # a cluster's worker may have finished it for a command that was stopped
+        if read_record(run.folder):  # a cluster's worker may have finished it for a command that was stopped
             return
         start = time.monotonic()
         run.folder.mkdir(exist_ok=True)
@@ -56,13 +38,13 @@ def execute_run(run: Run, device: str) -> None:
         matcher = _matcher(run, training, device)
         evaluation = _evaluate(run, test, matcher)
         write_results(evaluation, run.folder)
-        model = matcher.model if isinstance(matcher, ModelMatcher) else None
+        model = matcher.underlying_model()
         results = evaluation.to_dict()
         record = {
             "version": RECORD_VERSION,
             "method": run.method.label,
             **run.identity(),
-            "model_sha256": hashlib.sha256(model.data).hexdigest() if model else None,
+            "model_sha256": model.digest if model else None,
             "images_seen": model.info.images_seen if model else None,
             "failed_to_acquire": results["failed_to_acquire"],
             "protocols": results["protocols"],
@@ -83,16 +65,18 @@ def _refuse_shared_people(training: list[Dataset], test: Dataset) -> None:
 def _matcher(run: Run, datasets: list[Dataset], device: str) -> Matcher:
     method = run.method
     if method.kind == "matcher":
-        return load_matcher(method.source)
+        return method.matcher()
     if method.kind == "embeddings":
         return StoredEmbeddings(Path(method.source))
     if method.kind == "python":
         return import_method(method.source).matcher(datasets, run.seed, run.folder)
 
+    from openveinnet.networks.cpu.allocator import keep_freed_memory
     from openveinnet.training import train
-    from openveinnet.training.recipe import stored_recipe
+    from openveinnet.training.stored_recipes import stored_recipe
 
-    recipe = stored_recipe(run.identity()["recipe"])
+    keep_freed_memory()
+    recipe = stored_recipe(run.recipe() or {})
     if not train(datasets, recipe, run.folder, device=device, kind=run.kind, pose=run.pose).finished:
         raise KeyboardInterrupt  # training stopped at a signal, and its model must not count
     return load_matcher(run.folder)
@@ -100,7 +84,7 @@ def _matcher(run: Run, datasets: list[Dataset], device: str) -> Matcher:
 
 def _evaluate(run: Run, dataset: Dataset, matcher: Matcher) -> Evaluation:
     if isinstance(matcher, StoredEmbeddings):
-        geometry = detect_geometry(sample_images(dataset.captures), run.kind, run.pose)
+        geometry = matcher.detect_geometry(sample_images(dataset.captures), run.kind, run.pose)
         return evaluate_templates(dataset, matcher, matcher.extraction(dataset), geometry, progress=True)
     return evaluate(dataset, matcher, kind=run.kind, pose=run.pose, progress=True)
 

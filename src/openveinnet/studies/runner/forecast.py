@@ -9,7 +9,7 @@ import numpy as np
 
 from openveinnet.capture import crop_finger, detect_geometry, read_capture
 from openveinnet.evaluation.cost import median_seconds
-from openveinnet.matchers import Matcher, load_matcher
+from openveinnet.matchers import Matcher
 from openveinnet.studies.definition.imported import import_method
 from openveinnet.studies.plan.runs import Run
 from openveinnet.studies.plan.splits import Subset
@@ -39,7 +39,7 @@ def _seconds(run: Run, device: str) -> float | None:
         return comb(captures, 2) * _COSINE_SECONDS
     if method.recipe:
         from openveinnet.training.pace import inference_seconds, training_seconds
-        from openveinnet.training.recipe import stored_recipe
+        from openveinnet.training.stored_recipes import stored_recipe
 
         recipe = stored_recipe(method.recipe)
         reading = sum(len(subset) * _reading_seconds(subset) for subset in (*run.train, run.test))
@@ -47,9 +47,7 @@ def _seconds(run: Run, device: str) -> float | None:
         return reading + training + captures * inference_seconds(recipe) + comb(captures, 2) * _COSINE_SECONDS
     if run.train:
         return None  # a user's own training
-    matcher = (
-        import_method(method.source).matcher() if method.kind == "python" else load_matcher(method.source)
-    )
+    matcher = import_method(method.source).matcher() if method.kind == "python" else method.matcher()
     return _matcher_seconds(matcher, run)
 
 
@@ -62,7 +60,7 @@ def _reading_seconds(subset: Subset) -> float:
 
 def _matcher_seconds(matcher: Matcher, run: Run) -> float:
     path = run.test.load(check=False).captures[0].path
-    geometry = detect_geometry([read_capture(path)], run.kind, run.pose)
+    geometry = matcher.detect_geometry([read_capture(path)], run.kind, run.pose)
     templates = np.stack([matcher.extract(read_capture(path), geometry)] * _BLOCK)
     capture = median_seconds(lambda: matcher.extract(read_capture(path), geometry), 0)
     pair = median_seconds(lambda: matcher.compare(templates, templates), 0) / _BLOCK**2

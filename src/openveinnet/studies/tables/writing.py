@@ -1,5 +1,6 @@
 """A study's tables: to read, in Markdown and LaTeX, and to compute with, in CSV."""
 
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -25,7 +26,12 @@ Summary = dict[tuple[str, str], dict[Figure, Estimate]]
 
 
 def write_tables(
-    results: Sequence[Result], reference: str, out: Path, *, title: str = "Study", warning: str = ""
+    results: Sequence[Result],
+    reference: str,
+    out: str | os.PathLike[str],
+    *,
+    title: str = "Study",
+    warning: str = "",
 ) -> list[Table]:
     """Write `tables.md`, `tables.tex`, `summary.csv`, `significance.csv` and `runs.csv` into `out`.
 
@@ -47,7 +53,7 @@ def write_tables(
         "runs.csv": _runs_csv(results),
     }
     for name, text in files.items():
-        atomic_write(out / name, text.encode())
+        atomic_write(Path(out, name), text.encode())
     return tables
 
 

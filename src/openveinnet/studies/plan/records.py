@@ -1,0 +1,49 @@
+"""The record that a finished run leaves in its folder."""
+
+import json
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from openveinnet.errors import InputError
+from openveinnet.matchers import shipped_models
+from openveinnet.studies.definition.methods import Method
+from openveinnet.studies.plan.runs import RUNS_FOLDER, slug
+from openveinnet.studies.plan.splits import file_digest
+
+RECORD_FILE = "run.json"
+RECORD_VERSION = 1
+
+log = logging.getLogger(__name__)
+
+
+def read_record(folder: Path) -> dict[str, Any] | None:
+    """The record of a finished run. One that is missing or damaged leaves the run to be done."""
+    path = folder / RECORD_FILE
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+        version = record["version"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    if version != RECORD_VERSION:
+        raise InputError(f"{path} has format {version!r}, not {RECORD_VERSION}; upgrade openveinnet")
+    return record
+
+
+def with_earlier_model(method: Method, out: Path) -> Method:
+    """A name such as `default` goes on meaning the model with which the study in `out` has finished runs."""
+    models = shipped_models(method.source) if method.kind == "matcher" else []
+    if len(models) < 2:
+        return method
+    records = filter(None, map(read_record, (out / RUNS_FOLDER).glob(f"{slug(method.label)}_*")))
+    used = {record.get("source_sha256") for record in records if record.get("method") == method.label}
+    generation = next((place for place, model in enumerate(models) if file_digest(model) in used), 0)
+    if generation:
+        log.warning(
+            "%s keeps the model %s, with which this study began; for the newest, add --method newest=%s",
+            method.label,
+            models[generation].parent.name,
+            method.source,
+        )
+    return replace(method, generation=generation)
