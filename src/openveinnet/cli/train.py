@@ -64,31 +64,51 @@ def train(
     keep_freed_memory()
     changes = merge(with_paths(from_file, lambda path: anchored(path, (config or Path()).parent)), given)
     weights = training.Weights.load(init) if init else None
-    if weights and not preset:
-        weights, recipe = continued(weights, changes, bool(loaded), out)
+    if weights and loaded and not preset:
+        progress = training.fine_tune(
+            loaded, weights, out, settings=changes, device=device, kind=kind, pose=pose
+        )
     else:
-        recipe = training.make_recipe(preset or "compact", changes)
-    if bool(loaded) == (recipe.data.source == "synthetic"):
-        raise InputError("give either datasets (with --preset compact, say) or --preset synthetic")
-    if loaded:
-        progress = training.train(loaded, recipe, out, device=device, init=weights, kind=kind, pose=pose)
-    else:
-        progress = training.train_synthetic(recipe, out, device=device, init=weights)
+        if weights and not preset:
+            weights, recipe = continued(weights, changes, False, out)
+        else:
+            recipe = training.make_recipe(preset or "compact", changes)
+        if bool(loaded) == (recipe.data.source == "synthetic"):
+            raise InputError("give either datasets (with --preset compact, say) or --preset synthetic")
+        if loaded:
+            progress = training.train(loaded, recipe, out, device=device, init=weights, kind=kind, pose=pose)
+        else:
+            progress = training.train_synthetic(recipe, out, device=device, init=weights)
     if not Processes.current().leads:
         return
     if as_json:
-        print_json({"model": str(out)} | {name: getattr(progress, name) for name in _FIGURES})
+        print_json({"model": str(out)} | {name: getattr(progress, name) for name in (*_FIGURES, "tuning")})
+        if progress.tuning:
+            typer.echo(_verdict(progress.tuning), err=True)
     else:
         typer.echo(_summary(progress, out))
 
 
 def _summary(progress: "Progress", out: Path) -> str:
     lines = [f"Trained on {progress.images:,} images in {progress.seconds / 60:.1f} minutes."]
-    lines.append(f"Loss: {progress.first_loss:.3f} at first, {progress.loss:.3f} at last.")
-    if progress.validation is not None:
+    if progress.loss is not None:
+        lines.append(f"Loss: {progress.first_loss:.3f} at first, {progress.loss:.3f} at last.")
+    if progress.tuning:
+        lines.append(_verdict(progress.tuning))
+    elif progress.validation is not None:
         lines.append(
             f"Validation error: {progress.validation:.2%} at last, {progress.best_validation:.2%} at best."
         )
     if not progress.finished:
         lines.append("Stopped early. Repeat the command to go on.")
     return "\n".join([*lines, f"Use the model with --matcher {out}"])
+
+
+def _verdict(tuning: dict[str, Any]) -> str:
+    kept = "Kept the tuned weights, with thresholds from those people."
+    if not tuning["tuned"]:
+        kept = f"Kept the starting weights and their thresholds: {tuning['reason']}."
+    if tuning["eer_after"] is None:
+        return kept
+    eers = f"{tuning['eer_before']:.2%} before, {tuning['eer_after']:.2%} after"
+    return f"EER on {tuning['people']} people set aside: {eers}.\n{kept}"

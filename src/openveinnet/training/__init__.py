@@ -5,7 +5,8 @@ from openveinnet.training.recipe import Recipe, make_recipe
 from openveinnet.training.state import Progress
 from openveinnet.training.storage import Weights
 from openveinnet.training.synthetic_task import train_synthetic
+from openveinnet.training.tuning.run import fine_tune
 
 Tally = Progress  # its name in the first release
 
-__all__ = ["Progress", "Recipe", "Tally", "Weights", "make_recipe", "train", "train_synthetic"]
+__all__ = ["Progress", "Recipe", "Tally", "Weights", "fine_tune", "make_recipe", "train", "train_synthetic"]

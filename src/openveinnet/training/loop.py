@@ -120,6 +120,7 @@ class _Trainer:
         self.recipe, self.network, self.task, self.out, self.processes = recipe, network, task, out, processes
         self.acceleration = accelerate(network, device)
         self.state = State(recipe, network, task, init, self.acceleration.dtype)
+        self.diverged = False
         self.trained_on = task.trained_on | (init.info.trained_on if init else frozenset())
         self.earlier_images = init.info.images_seen if init else 0
         budgets = (recipe.images, recipe.epochs * (task.epoch_images or 0))
@@ -155,6 +156,8 @@ class _Trainer:
 
     def _spent(self) -> float:
         progress = self.state.progress
+        if self.diverged or not self.task.trainable:
+            return 1
         return min(
             1,
             max(
@@ -174,6 +177,7 @@ class _Trainer:
         start = time.monotonic() - progress.seconds
         reported = saved = progress.seconds
         losses = []
+        self._train_mode()
         spent = self._spent()
         while spent < 1:
             rate = recipe.optimizer.rate_at(progress.steps, spent)
@@ -184,6 +188,8 @@ class _Trainer:
             save = progress.seconds - saved >= recipe.checkpoint_seconds or progress.steps == 1
             if validate or save or stopping or progress.seconds - reported >= _REPORT_SECONDS:
                 self._record_loss(losses)
+                if self.diverged:
+                    return
                 losses, reported = [], progress.seconds
                 if monitor:
                     monitor.trained(spent, rate)
@@ -198,6 +204,11 @@ class _Trainer:
                 saved = progress.seconds
                 if monitor:
                     self.state.save(self.out / CHECKPOINT_FILE)
+
+    def _train_mode(self) -> None:
+        self.state.modules.train()
+        if self.task.keeps_statistics:
+            self.network.eval()
 
     def _forward(self, images: Tensor) -> Features:
         with self.acceleration.autocast():
@@ -228,11 +239,15 @@ class _Trainer:
 
     def _record_loss(self, losses: list[Tensor]) -> None:
         progress = self.state.progress
-        progress.loss = self.processes.mean(torch.stack(losses).mean())
-        if not math.isfinite(progress.loss):
+        loss = self.processes.mean(torch.stack(losses).mean())
+        self.diverged = not math.isfinite(loss)
+        if self.diverged and self.task.has_fallback:
+            return
+        if self.diverged:
             raise InputError(
                 f"training diverged by step {progress.steps}; try a lower optimizer.rate in a new --out"
             )
+        progress.loss = loss
         if progress.first_loss is None:
             progress.first_loss = progress.loss
 
@@ -240,7 +255,7 @@ class _Trainer:
         self.state.modules.eval()
         with torch.no_grad():
             figure = self.task.validate(self._forward)
-        self.state.modules.train()
+        self._train_mode()
         self.state.record_validation(figure, self.recipe.keep == "best")
 
     def _export(self) -> None:
@@ -255,7 +270,13 @@ class _Trainer:
             trained_on=self.trained_on,
             images_seen=self.earlier_images + self.state.progress.images,
         )
-        Weights(tensors, info, self.task.fingerprint).save(self.out)
         network = build_network(recipe.network)
         network.load_state_dict(section("network", tensors))
-        atomic_write(self.out / MODEL_FILE, described(export_onnx(network), info))
+        weights, model = Weights(tensors, info, self.task.fingerprint), described(export_onnx(network), info)
+        outcome = self.task.conclude(weights, model, self.diverged)
+        outcome.weights.save(self.out)
+        atomic_write(self.out / MODEL_FILE, outcome.model)
+        if outcome.tuning:
+            progress = self.state.progress
+            progress.tuning = outcome.tuning
+            progress.validation = progress.best_validation = outcome.validation

@@ -193,6 +193,17 @@ PRESETS |= {
     ),
 }
 
+TUNING = replace(
+    PRESETS["compact"],
+    optimizer=OptimizerConfig(rate=1e-3, weight_decay=0, warmup_steps=15, schedule="linear"),
+    data=DataConfig(validation="people", validation_share=0.34, mirrors=True),
+    augment=replace(PRESETS["compact"].augment, slide=0.05, roll=0.06),
+    batch=32,
+    epochs=10,
+    validations=1,
+)
+"""For fine-tuning, with the network and the crop of the model that it starts from."""
+
 
 def make_recipe(preset: str, settings: Mapping[str, Any]) -> Recipe:
     """A preset with some settings changed. Raises `InputError` for a name or value that will not do.

@@ -12,9 +12,11 @@ from torch import nn
 from openveinnet.errors import InputError
 from openveinnet.networks.building import build_network
 from openveinnet.networks.config import NetworkConfig
-from openveinnet.training.recipe import PRESETS, Recipe, changed, with_own_budget
+from openveinnet.training.recipe import PRESETS, TUNING, Recipe, changed, with_own_budget
 from openveinnet.training.storage import CHECKPOINT_FILE, Tensors, Weights, read_header, section
 from openveinnet.training.stored_recipes import own_code, portable_table, stored_recipe
+
+_EMBEDDING_ALONE = {"network": {"head": "along", "map_channels": 0}}
 
 
 def misfit(saved: Tensors, module: nn.Module) -> str | None:
@@ -81,11 +83,28 @@ def _recipes(weights: Weights, settings: Mapping[str, Any], on_datasets: bool) -
                 f"code; name it yourself, with --{table} {path}"
             )
     recipe, settings = stored_recipe(weights.info.recipe), with_own_budget(settings)
-    crop = {"data": {"crop_version": weights.info.crop_version}}
-    if on_datasets and weights.info.scoring != "cosine" and isinstance(recipe.network, NetworkConfig):
-        # TUNING
-        recipe = replace(PRESETS["compact"], network=replace(recipe.network, head="along", map_channels=0))
-    yield changed(changed(recipe, crop), settings)
+    if on_datasets and (tuning := _tuning_recipe(weights)):
+        with suppress(InputError):  # settings that are wrong for both recipes are reported below
+            if is_tuning(weights, asked := changed(tuning, settings)):
+                yield asked
+        recipe = changed(replace(PRESETS["compact"], network=recipe.network), _EMBEDDING_ALONE)
+    yield changed(changed(recipe, {"data": {"crop_version": weights.info.crop_version}}), settings)
+
+
+def is_tuning(weights: Weights, recipe: Recipe) -> bool:
+    """Another network, a classifier's loss, splices or other validation call for training the embedding."""
+    if not (usual := _tuning_recipe(weights)):
+        return False
+    data = replace(recipe.data, validation_share=usual.data.validation_share, mirrors=usual.data.mirrors)
+    return (recipe.network, recipe.loss, data) == (usual.network, usual.loss, usual.data)
+
+
+def _tuning_recipe(weights: Weights) -> Recipe | None:
+    """For an OpenVeinNet that is scored by its map."""
+    network = stored_recipe(weights.info.recipe).network
+    if weights.info.scoring == "cosine" or not isinstance(network, NetworkConfig):
+        return None
+    return replace(TUNING, network=network, data=replace(TUNING.data, crop_version=weights.info.crop_version))
 
 
 def _fits(weights: Weights, recipe: Recipe) -> bool:

@@ -45,6 +45,8 @@ class Progress:
     best_validation: float | None = None
     finished: bool = False
     processes: int = 1
+    tuning: dict[str, Any] | None = None
+    """After fine-tuning: `tuned`, the `reason` if not, and `eer_before` and `eer_after` on so many `people`."""
 
 
 class State:

@@ -2,17 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor, nn
 
 from openveinnet.networks.models.openveinnet import Features
+from openveinnet.training.storage import Weights
 
 Batch = tuple[Tensor, ...]
 """Images (B, 1, H, W) in [0, 1], then whatever else the task's loss needs."""
 
 Forward = Callable[[Tensor], Features]
 """The network as the loop runs it: in mixed precision where that is faster."""
+
+
+class Outcome(NamedTuple):
+    """What a run leaves: its weights, its model's file and, from fine-tuning, which it kept and their EER."""
+
+    weights: Weights
+    model: bytes
+    tuning: dict[str, Any] | None = None
+    validation: float | None = None
 
 
 def derive_seed(*numbers: int) -> int:
@@ -37,6 +48,19 @@ class Task(nn.Module, ABC):
 
     scoring: tuple[str, int] = ("cosine", 1)
     """Name and version of the scoring that the exported model asks for."""
+
+    keeps_statistics = False
+    """Whether batch norms keep the statistics that they came with."""
+
+    has_fallback = False
+    """Whether `conclude` has a model to give when training diverges. If not, that is an error."""
+
+    trainable = True
+    """If not, the run ends before its first step."""
+
+    def conclude(self, weights: Weights, model: bytes, diverged: bool) -> Outcome:
+        """What to leave in the run's folder, given the trained weights and their model."""
+        return Outcome(weights, model)
 
     def has_data(self, fingerprint: str, trained_on: frozenset[str] | None) -> bool:
         """Whether a run, with these people if they are known, had this task's data.
