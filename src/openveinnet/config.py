@@ -100,7 +100,9 @@ class Settings:
         kind: type = type(self)
         for name, adapter in _adapters(kind).items():
             if not dataclasses.is_dataclass(value := getattr(self, name)):
-                object.__setattr__(self, name, _checked(name, value, adapter))
+                checked = _checked(name, value, adapter)
+                if isinstance(value, list):  # a number stays as it is spelt: studies' folders depend on that
+                    object.__setattr__(self, name, checked)
 
 
 def override(config: Config, table: Mapping[str, Any], prefix: str = "") -> Config:

@@ -55,8 +55,8 @@ def in_process(monkeypatch):
         def close(self):
             pass
 
-    monkeypatch.setattr(workers, "LocalWorker", Here)
+    monkeypatch.setattr("openveinnet.studies.runner.dispatch.LocalWorker", Here)
     monkeypatch.setattr(
         "openveinnet.studies.runner.dispatch.forecast", lambda runs, device: [None] * len(runs)
     )
-    monkeypatch.setattr("openveinnet.studies.runner.dispatch.write_comparison", lambda *_, **__: None)
+    monkeypatch.setattr("openveinnet.studies.tables.publishing.write_comparison", lambda *_, **__: None)

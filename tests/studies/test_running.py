@@ -91,7 +91,7 @@ def test_a_killed_study_takes_its_worker_along_and_goes_on(study, arguments, fau
 @needs_signals
 def test_a_cluster_finishes_the_run_of_a_killed_worker(study, faulty, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("openveinnet.studies.runner.dispatch.write_comparison", lambda *_, **__: None)
+    monkeypatch.setattr("openveinnet.studies.tables.publishing.write_comparison", lambda *_, **__: None)
     local = {
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
@@ -112,3 +112,36 @@ def test_a_scheduler_that_does_not_answer_gets_one_line(arguments, monkeypatch, 
         assert main(arguments("methods = ['mcp']", f"--scheduler=127.0.0.1:{closed.getsockname()[1]}")) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert "cannot reach a Dask scheduler" in line
+
+
+def test_a_worker_that_lacks_the_data_or_an_extra_is_left_out(
+    study, arguments, faulty, tmp_path, monkeypatch, caplog, capsys
+):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("openveinnet.studies.tables.publishing.write_comparison", lambda *_, **__: None)
+
+    def lose_the_data():
+        from openveinnet.studies.plan import splits
+
+        splits.load_dataset = lambda path, load=splits.load_dataset, **_: load(path / "unmounted")
+
+    def lose_the_extra():
+        sys.modules["torch"] = None
+
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        blind, sound = client.nthreads()
+        client.run(lose_the_data, workers=[blind])
+        client.run(lose_the_extra)
+        address = f"--scheduler={cluster.scheduler_address}"
+        assert study(faulty("sound"), address, "--seeds=3")["failed"] == 0
+        assert f"leaving out the worker {blind}: no such folder" in caplog.text and sound not in caplog.text
+        assert main(arguments("methods = ['compact']", address)) == 2
+    assert "openveinnet[train]" in capsys.readouterr().err.splitlines()[-1]

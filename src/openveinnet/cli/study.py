@@ -14,6 +14,7 @@ from openveinnet.text import printable
 
 if TYPE_CHECKING:
     from openveinnet.studies.plan.runs import Run
+    from openveinnet.studies.plan.schedule import Options
 
 
 def _many(name: str, metavar: str, text: str) -> Any:
@@ -40,6 +41,9 @@ def study(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the runs and their time, and stop.")
     ] = False,
+    costs: Annotated[
+        bool, typer.Option("--costs", help="Only tabulate parameters, FLOPs and speed. Needs no data.")
+    ] = False,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     kind: KindOption = None,
@@ -55,18 +59,24 @@ def study(
     from openveinnet.reports import REPORT_FILE, check_writable
     from openveinnet.studies.plan.records import read_record
     from openveinnet.studies.plan.schedule import Options, schedule
-    from openveinnet.studies.runner.dispatch import ERROR_FILE, estimate_times, execute_runs, publish
-    from openveinnet.studies.runner.workers import Cluster, LocalWorker
+    from openveinnet.studies.runner.dispatch import ERROR_FILE, estimate_times, execute_runs, find_workers
+    from openveinnet.studies.tables.publishing import publish
     from openveinnet.studies.tables.writing import TABLES_FILE
 
     check_writable(out)
     changes = merge(*map(parse_setting, settings or ()), {} if minutes is None else {"minutes": minutes})
     named = _named(data or ()), _named(methods or ())
-    planned = schedule(
-        name_or_file, out, Options(*named, only or (), test or (), seeds, people, changes, kind, pose)
-    )
+    options = Options(*named, only or (), test or (), seeds, people, changes, kind, pose)
+    if costs:
+        if dry_run or scheduler:
+            raise InputError(
+                "--costs times the methods here and now, so it takes no --dry-run or --scheduler"
+            )
+        _costs(name_or_file, options, out, as_json)
+        return
+    planned = schedule(name_or_file, out, options)
     pending = [run for run in planned.runs if read_record(run.folder) is None]
-    with closing(Cluster(scheduler) if scheduler else LocalWorker()) as workers:
+    with closing(find_workers(scheduler, pending, out, device, dry_run)) as workers:
         times = estimate_times(pending, workers, device)
         listing = _announce(planned.runs, times, workers.count, to_stderr=as_json or not dry_run)
         if dry_run:
@@ -83,11 +93,26 @@ def study(
         for table in tables[: 2 if content["significance"] else 1]:
             typer.echo(f"{printable(table.title)}\n{_columns([table.header, *table.rows])}\n")
         typer.echo(printable(f"Tables: {out / TABLES_FILE}, with CSV and LaTeX. Report: {out / REPORT_FILE}"))
+        for name in content["heat_maps"]:
+            typer.echo(printable(f"Heat map: {out / name}"))
     if failures:
         raise InputError(
             f"{len(failures)} of {len(planned.runs)} runs failed; see {next(iter(failures)) / ERROR_FILE}, "
             "and repeat the command to try them again"
         )
+
+
+def _costs(name_or_file: str, options: "Options", out: Path, as_json: bool) -> None:
+    from openveinnet.studies.definition.study import read_study
+    from openveinnet.studies.plan.schedule import choose_methods
+    from openveinnet.studies.tables.costs import COSTS_FILE, write_costs
+
+    content, table = write_costs(choose_methods(*read_study(name_or_file), options)[0], out)
+    if as_json:
+        print_json(content)
+    else:
+        typer.echo(f"{_columns([table.header, *table.rows])}\n")
+        typer.echo(printable(f"Table: {out / COSTS_FILE}, with CSV and LaTeX."))
 
 
 def _named(options: Iterable[str]) -> list[tuple[str, str]]:
@@ -106,7 +131,7 @@ def _announce(
     runs: Sequence["Run"], times: Mapping[Path, float | None], workers: int, to_stderr: bool
 ) -> dict[str, Any]:
     """List the runs with the time that each will take, and give the same as an object."""
-    from openveinnet.studies.runner.dispatch import describe
+    from openveinnet.studies.tables.publishing import describe
 
     known = [seconds for seconds in times.values() if seconds is not None]
     total = max(sum(known) / workers, *known, 0)

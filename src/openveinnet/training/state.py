@@ -46,7 +46,7 @@ class Progress:
     finished: bool = False
     processes: int = 1
     tuning: dict[str, Any] | None = None
-    """After fine-tuning: `tuned`, the `reason` if not, and `eer_before` and `eer_after` on so many `people`."""
+    """After fine-tuning: `tuned`, the `reason` if not, `eer_before`, `eer_after` and their `people`."""
 
 
 class State:

@@ -127,7 +127,7 @@ def _variants(
     variants = []
     for values in itertools.product(*varied.values()):
         choice = dict(zip(varied, values, strict=True))
-        words = name, *(f"{_short(key)}={_spelt(value)}" for key, value in choice.items())
+        words = name, *(f"{_short(key)}={spelt(value)}" for key, value in choice.items())
         layers = [_nested(_flat(layer), folder) for layer in (study.settings, entry.settings, choice)]
         layers.append(_nested(_flat(changes), Path.cwd()))
         short = tuple((_short(key), value) for key, value in choice.items())
@@ -159,5 +159,5 @@ def _short(key: str) -> str:
     return key.removesuffix(".name").rpartition(".")[2]
 
 
-def _spelt(value: object) -> str:
+def spelt(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)

@@ -13,6 +13,8 @@ from openveinnet.errors import InputError
 BUILT_IN = Path(__file__).parents[1] / "builtin"
 MAX_SEEDS = 1000
 
+Protocol = Literal["leave-one-out", "intra", "prepared"]
+
 log = logging.getLogger(__name__)
 
 
@@ -31,7 +33,7 @@ class Study:
     """The keys of a study's file. docs/studies.md explains each."""
 
     title: str = ""
-    protocol: Literal["leave-one-out", "intra"] = "leave-one-out"
+    protocol: Protocol = "leave-one-out"
     datasets: tuple[str, ...] | dict[str, str] = ()
     test: tuple[str, ...] | str = ()
     seeds: tuple[int, ...] | int = 1

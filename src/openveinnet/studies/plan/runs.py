@@ -91,9 +91,10 @@ def plan_runs(
             raise InputError(f"{method.label} needs a dataset to train on; give another with --data")
         seeded = learns or (method.kind == "embeddings" and "{seed}" in method.source)
         for split in splits:
-            for seed in seeds if seeded else [None]:
-                train = split.train if learns else ()
-                run = Run(method, train, split.test, seed, digest, kind, pose, out, crop)
+            tests_differ = len({each.test.sha256 for each in split.by_seed.values()}) > 1
+            for seed in seeds if seeded or tests_differ else [None]:
+                own = split.by_seed.get(seeds[0] if seed is None else seed, split)
+                run = Run(method, own.train if learns else (), own.test, seed, digest, kind, pose, out, crop)
                 runs.append(_with_its_file(run) if method.kind == "embeddings" else run)
     return runs
 

@@ -1,5 +1,6 @@
 """A study by its name or file, with the command's options, as a list of runs."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -18,7 +19,9 @@ from openveinnet.studies.definition.study import (
 )
 from openveinnet.studies.plan.records import with_earlier_model
 from openveinnet.studies.plan.runs import Run, plan_runs
-from openveinnet.studies.plan.splits import make_splits
+from openveinnet.studies.plan.splits import Split, make_splits
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -55,17 +58,38 @@ def schedule(name_or_file: str, out: Path, options: Options) -> Schedule:
     if options.seeds is not None:
         study = replace(study, seeds=options.seeds)
     seeds, tested = study.seed_list(), study.tested(list(locations))
+    methods, reference = choose_methods(study, folder, options)
+    methods = [with_earlier_model(method, out) for method in methods]
+    crops = options.kind == "crop"
+    splits = make_splits(locations, tested, study.protocol, seeds, prefer_crops=crops, people=options.people)
+
+    def plan(splits: Sequence[Split]) -> list[Run]:
+        return plan_runs(methods, splits, seeds, out.absolute(), options.kind, options.pose)
+
+    runs = plan(splits)
+    if study.protocol != "prepared" and any(
+        each.train != split.train for split in splits for each in split.by_seed.values()
+    ):
+        # The first release gave every seed the first of the prepared folders.
+        earlier, folders = (
+            plan([replace(split, by_seed={}) for split in splits]),
+            {run.folder for run in runs},
+        )
+        if any(run.folder.exists() for run in earlier if run.folder not in folders):
+            log.warning("this study began with the first prepared folder for every seed, and keeps to that")
+            runs = earlier
+    return Schedule(study.title, reference, runs)
+
+
+def choose_methods(study: Study, folder: Path, options: Options) -> tuple[list[Method], str]:
+    """The methods that take part, with their recipes, and the label of the reference."""
     methods = list_methods(_with_methods(study, options.methods), folder, options.settings)
     labels = [method.label for method in methods]
     reference = choose("method", study.reference, labels) if study.reference else labels[0]
     if options.only:
         methods = _only(methods, options.only)
         reference = reference if reference in (method.label for method in methods) else methods[0].label
-    methods = [with_earlier_model(method.with_recipe(), out) for method in methods]
-    intra, crops = study.protocol == "intra", options.kind == "crop"
-    splits = make_splits(locations, tested, intra=intra, prefer_crops=crops, people=options.people)
-    runs = plan_runs(methods, splits, seeds, out.absolute(), options.kind, options.pose)
-    return Schedule(study.title, reference, runs)
+    return [method.with_recipe() for method in methods], reference
 
 
 def _with_methods(study: Study, methods: Sequence[tuple[str, str]]) -> Study:

@@ -1,30 +1,36 @@
-"""See a study's runs through, and write what they found."""
+"""Hand a study's runs to workers."""
 
-import json
 import logging
 import traceback
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import partial
+from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from openveinnet.errors import InputError
 from openveinnet.files import atomic_write
-from openveinnet.reports import Table, write_comparison
-from openveinnet.studies.plan.records import read_record
 from openveinnet.studies.plan.runs import Run
 from openveinnet.studies.runner.execution import execute_run
+from openveinnet.studies.runner.fitness import check_worker
 from openveinnet.studies.runner.forecast import forecast
-from openveinnet.studies.runner.workers import Workers
-from openveinnet.studies.tables.results import Result, differences, summarise
-from openveinnet.studies.tables.writing import write_tables
+from openveinnet.studies.runner.workers import Cluster, LocalWorker, Workers
 
-STUDY_FILE = "study.json"
-STUDY_VERSION = 1
 ERROR_FILE = "error.txt"
 
 log = logging.getLogger(__name__)
+
+
+def find_workers(
+    scheduler: str | None, runs: Sequence[Run], out: Path, device: str, dry_run: bool
+) -> Workers:
+    """A process here, or those workers of a Dask scheduler that can do the runs."""
+    if not scheduler:
+        return LocalWorker()
+    out = out.absolute()
+    if not dry_run:
+        out.mkdir(parents=True, exist_ok=True)
+    folder = next(path for path in (out, *out.parents) if path.exists())
+    return Cluster(scheduler, partial(check_worker, runs, folder, device, metadata.version("openveinnet")))
 
 
 def estimate_times(runs: Sequence[Run], workers: Workers, device: str) -> dict[Path, float | None]:
@@ -54,52 +60,3 @@ def execute_runs(runs: Sequence[Run], workers: Workers, device: str) -> dict[Pat
         log.warning("run %d of %d failed: %s: %s", done, len(runs), run, cause)
         failures[run.folder] = cause
     return failures
-
-
-def publish(
-    runs: Sequence[Run], failures: dict[Path, str], reference: str, title: str, out: Path
-) -> tuple[dict[str, Any], list[Table]]:
-    """Write the tables, the page and `study.json` from the finished runs. Gives the JSON and the tables."""
-    results, listed = [], []
-    folders: dict[str, list[Path]] = {reference: []}  # the page pairs its first method with the others
-    for run in runs:
-        record = read_record(run.folder)
-        listed.append(describe(run) | {"error": failures.get(run.folder), "record": record})
-        if record:
-            results.append(Result.from_record(record))
-            folders.setdefault(run.method.label, []).append(run.folder)
-    missing = len(runs) - len(results)
-    warning = f"Incomplete: {missing} of {len(runs)} runs failed and are left out." if missing else ""
-    tables = write_tables(results, reference, out, title=title, warning=warning)
-    content = {
-        "version": STUDY_VERSION,
-        "title": title,
-        "reference": reference,
-        "failed": missing,
-        "summary": [
-            {"method": method, "test": test, "protocol": protocol, "figure": figure, **asdict(estimate)}
-            for (method, test), estimates in summarise(results).items()
-            for (protocol, figure), estimate in estimates.items()
-        ],
-        "significance": [asdict(difference) for difference in differences(results, reference)],
-        "runs": listed,
-    }
-    atomic_write(out / STUDY_FILE, json.dumps(content, indent=2).encode())
-    write_comparison(
-        {label: paths for label, paths in folders.items() if paths},
-        out,
-        title=title,
-        tables=tables,
-        captures=False,
-    )
-    return content, tables
-
-
-def describe(run: Run) -> dict[str, Any]:
-    return {
-        "method": run.method.label,
-        "train": [subset.name for subset in run.train],
-        "test": run.test.name,
-        "seed": run.seed,
-        "folder": run.folder.relative_to(run.out).as_posix(),
-    }

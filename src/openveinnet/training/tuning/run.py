@@ -106,8 +106,8 @@ class _Tuning(PairTask):
 
         if not self.trainable:
             return unchanged(
-                f"too few people to tell; a dataset must set aside {LEAST_PEOPLE} whom the model has not seen, with "
-                f"{LEAST_FINGERS} fingers and repeated captures, and {self.recipe.data.validation_share:.0%} are"
+                f"too few people to tell; {self.recipe.data.validation_share:.0%} are set aside, "
+                f"and must be {LEAST_PEOPLE} new to the model, with {LEAST_FINGERS} fingers in all"
             )
         if diverged:
             return unchanged("training diverged; try a lower optimizer.rate")

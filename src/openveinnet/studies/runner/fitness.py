@@ -1,0 +1,33 @@
+"""Whether a cluster's worker can do a study's runs. This runs on the worker."""
+
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+from openveinnet.errors import InputError
+from openveinnet.importing import import_object
+from openveinnet.studies.plan.runs import Run
+
+
+def check_worker(runs: Sequence[Run], folder: Path, device: str, version: str) -> None:
+    """Raises what would fail its runs: another version, or no `folder`, data, method, extra or device."""
+    if (own := metadata.version("openveinnet")) != version:
+        raise InputError(f"it has openveinnet {own}, not {version}")
+    if not folder.is_dir():
+        raise InputError(f"it cannot see {folder}; --out and the data must be on a shared disk")
+    for method in {(run.method.label, run.method.source): run.method for run in runs}.values():
+        if method.recipe:
+            from openveinnet.training.loop import choose_device
+            from openveinnet.training.stored_recipes import own_code
+
+            choose_device(device)
+            for path in own_code(method.recipe).values():
+                import_object(path)
+        elif method.kind == "python":
+            import_object(method.source)
+        elif method.kind == "matcher":
+            method.matcher()
+        elif not Path(method.source).is_file():
+            raise InputError(f"it cannot see {method.source}")
+    for subset in {subset for run in runs for subset in (*run.train, run.test)}:
+        subset.load()

@@ -1,0 +1,68 @@
+"""Write what a study's finished runs found."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from openveinnet.files import atomic_write
+from openveinnet.reports import Table, write_comparison
+from openveinnet.studies.plan.records import read_record
+from openveinnet.studies.plan.runs import Run
+from openveinnet.studies.tables.heat_maps import write_heat_maps
+from openveinnet.studies.tables.results import Result, differences, summarise
+from openveinnet.studies.tables.writing import write_tables
+
+STUDY_FILE = "study.json"
+STUDY_VERSION = 1
+
+
+def publish(
+    runs: Sequence[Run], failures: dict[Path, str], reference: str, title: str, out: Path
+) -> tuple[dict[str, Any], list[Table]]:
+    """Write the tables, the page and `study.json` from the finished runs. Gives the JSON and the tables."""
+    results, listed = [], []
+    folders: dict[str, list[Path]] = {reference: []}  # the page pairs its first method with the others
+    for run in runs:
+        record = read_record(run.folder)
+        listed.append(describe(run) | {"error": failures.get(run.folder), "record": record})
+        if record:
+            results.append(Result.from_record(record))
+            folders.setdefault(run.method.label, []).append(run.folder)
+    missing = len(runs) - len(results)
+    warning = f"Incomplete: {missing} of {len(runs)} runs failed and are left out." if missing else ""
+    tables = write_tables(results, reference, out, title=title, warning=warning)
+    content = {
+        "version": STUDY_VERSION,
+        "title": title,
+        "reference": reference,
+        "failed": missing,
+        "summary": [
+            {"method": method, "test": test, "protocol": protocol, "figure": figure, **asdict(estimate)}
+            for (method, test), estimates in summarise(results).items()
+            for (protocol, figure), estimate in estimates.items()
+        ],
+        "significance": [asdict(difference) for difference in differences(results, reference)],
+        "heat_maps": write_heat_maps([run.method for run in runs], results, out),
+        "runs": listed,
+    }
+    atomic_write(out / STUDY_FILE, json.dumps(content, indent=2).encode())
+    write_comparison(
+        {label: paths for label, paths in folders.items() if paths},
+        out,
+        title=title,
+        tables=tables,
+        captures=False,
+    )
+    return content, tables
+
+
+def describe(run: Run) -> dict[str, Any]:
+    return {
+        "method": run.method.label,
+        "train": [subset.name for subset in run.train],
+        "test": run.test.name,
+        "seed": run.seed,
+        "folder": run.folder.relative_to(run.out).as_posix(),
+    }
