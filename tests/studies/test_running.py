@@ -142,6 +142,7 @@ def test_a_worker_that_lacks_the_data_or_an_extra_is_left_out(
         client.run(lose_the_extra)
         address = f"--scheduler={cluster.scheduler_address}"
         assert study(faulty("sound"), address, "--seeds=3")["failed"] == 0
-        assert f"leaving out the worker {blind}: no such folder" in caplog.text and sound not in caplog.text
+        assert f"leaving out the worker {blind}: no such folder" in caplog.text
+        assert f"leaving out the worker {sound}" not in caplog.text
         assert main(arguments("methods = ['compact']", address)) == 2
     assert "openveinnet[train]" in capsys.readouterr().err.splitlines()[-1]

@@ -1,6 +1,5 @@
 import csv
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -17,9 +16,15 @@ def read(path):
 
 
 def test_the_authors_runs_give_the_papers_intervals_and_table_15(shared, tmp_path, monkeypatch):
-    shutil.copy(shared / "reference" / "paper_eers.csv", tmp_path / "eers.csv")
+    runs = read(shared / "reference" / "paper_eers.csv")
+    rows = [
+        (run["method"], run["dataset"], int(run["seed"]), float(run["eer_percent"]) / 100) for run in runs
+    ]
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```py\n(import csv.*?)```", DOCS.read_text("utf-8"), re.S)[1], {})
+    exec(
+        re.search(r"```py\n(from openveinnet.studies.*?)```", DOCS.read_text("utf-8"), re.S)[1],
+        {"rows": rows},
+    )
     page = (tmp_path / "tables" / "tables.md").read_text("utf-8")
     overview = next(line for line in page.splitlines() if line.startswith("| OpenVeinNet"))
     for cell in "3.17 (2.12–4.22)", "3.91 (3.02–4.80)", "7.45 (6.52–8.38)", "5.20 (4.36–6.04)":

@@ -22,7 +22,7 @@ def write_heat_maps(methods: Sequence[Method], results: Sequence[Result], out: P
         if len(_coordinates(method)) == 2:
             grids.setdefault(method.aliases[0], {})[method.label] = method
     eers = {key: figures[FULL_EER].mean for key, figures in summarise(results).items() if FULL_EER in figures}
-    names = []
+    names: list[str] = []
     for name, variants in grids.items():
         for test in dict.fromkeys(test for label, test in eers if label in variants):
             from openveinnet.reports.figures import encode, house_style  # Matplotlib takes a second to import
@@ -38,7 +38,7 @@ def write_heat_maps(methods: Sequence[Method], results: Sequence[Result], out: P
 
 def _coordinates(method: Method) -> dict[str, Any]:
     """Its varied values by name, where a list counts for each of its places."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in method.choice:
         if isinstance(value, list):
             found |= {f"{name}, place {place}": each for place, each in enumerate(value, 1)}
@@ -60,8 +60,9 @@ def _draw(title: str, cells: Sequence[tuple[dict[str, Any], float | None]]) -> "
     )
     axes = figure.subplots()
     mesh = axes.pcolormesh(grid, cmap="Blues")  # one hue, so that it reads in grey
+    dark = np.nanmin(grid) + 0.6 * (np.nanmax(grid) - np.nanmin(grid))
     for (y, x), value in np.ndenumerate(grid):
-        colour = "white" if mesh.norm(value) > 0.6 else "black"
+        colour = "white" if value > dark else "black"
         axes.text(
             x + 0.5,
             y + 0.5,

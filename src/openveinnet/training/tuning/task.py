@@ -106,7 +106,7 @@ class PairTask(Task):
         """The masks move as their images do."""
         config, seed = self.recipe.augment, derive_seed(self.recipe.seed, _AUGMENT, step)
         moves = replace(config, blur=0, dirt=0, lighting=0, noise=0)
-        images, usable = crops.split(1, 1)
+        images, usable = crops.chunk(2, 1)
         return augment(images, config, BatchRandom(seed, images)), augment(
             usable, moves, BatchRandom(seed, usable)
         )
