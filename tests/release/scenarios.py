@@ -94,6 +94,10 @@ COMMANDS = {
         f"compare {ADA} blank.png --matcher first.onnx",
         f"compare {ADA} missing.png --matcher first.onnx",
     ],
+    "explain": [f"explain {GENUINE} --matcher first.onnx --no-network"],
+    "inspect": ["inspect untidy --matcher first.onnx --kind crop"],
+    "bench": ["bench --matcher first.onnx --seconds 0"],
+    "synth": ["synth --out new --people 1 --kind crop"],
 }
 
 HANDCRAFTED = ("mcp", "rlt", "wld", "mcp-plain", "rlt-plain", "wld-plain")

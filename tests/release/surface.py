@@ -65,16 +65,19 @@ def _takes(parameter, context):
     return {name: fact for name, fact in facts.items() if fact}
 
 
-def routes(openapi):
-    """Each route's fields, and whether they are required."""
+def routes(openapi, only=None):
+    """The fields of each route, or of `only` those, and whether they are required."""
     found = {}
     for path, methods in openapi["paths"].items():
         for method, route in methods.items():
+            if only and f"{method.upper()} {path}" not in only:
+                continue
             fields = {
                 f"{each['in']} {each['name']}": each["required"] for each in route.get("parameters", ())
             }
             for media, body in route.get("requestBody", {}).get("content", {}).items():
                 form = openapi["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
-                fields |= {f"{media} {name}": name in form["required"] for name in form["properties"]}
+                required = form.get("required", ())
+                fields |= {f"{media} {name}": name in required for name in form["properties"]}
             found[f"{method.upper()} {path}"] = fields
     return found
