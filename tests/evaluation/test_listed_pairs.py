@@ -177,10 +177,23 @@ def test_a_protocol_alone_spares_its_training_people(rows):
 
 def test_columns_about_something_else_are_no_protocol_but_a_slip_is_named(run, rows):
     with_columns(rows, "role,group", lambda person, *_: ("nurse", "control" if person > 8 else "test"))
-    assert list(run("evaluate set/manifest.csv --by group")[0]["protocols"]) == ["full", "half"]
+    found, err = run("evaluate set/manifest.csv --by group")
+    assert list(found["protocols"]) == ["full", "half"] and "group is not read as a protocol's" in err
     assert "choose from role, group, session" in run("evaluate set/manifest.csv --by age")[1]
     with_columns(rows, "role", lambda *row: [("enrol", "probe", "prob")[row[2] - 1]])
     assert "has the role 'prob'" in run("evaluate set/manifest.csv")[1]
+
+
+def test_a_stray_mark_does_not_hide_a_group(rows):
+    with_columns(rows, "group", lambda person, *_: ["Dev." if person < 7 else "eval"])
+    assert list(protocol.manifest_protocol(load_dataset("set/manifest.csv"))) == ["dev", "eval"]
+
+
+def test_bobs_empty_list_is_refused():
+    Path("for_models.lst").write_text("")
+    Path("for_probes.lst").write_text("1L/1 1L")
+    with pytest.raises(InputError, match="lists no pairs"):
+        evaluate("set", pairs=".")
 
 
 @pytest.mark.parametrize("form", ["csv", "csv with matching", "lst", "lst with scores"])

@@ -54,7 +54,9 @@ def read_protocol(path: Path, dataset: Dataset) -> Protocol:
         found = _manifest(path, locator)
     else:
         found = _protocol(_bare_rows(path, locator), locator, path)
-    for pairs in found.values():
+    for group, pairs in found.items():
+        if not len(pairs):
+            raise InputError(f"{path} lists no pairs{'' if group == LISTED else f' in {group}'}")
         _warn_of_oddities(pairs, path)
     return found
 

@@ -1,5 +1,6 @@
 """A protocol says which captures are compared with which. These are the ones that a dataset itself gives."""
 
+import logging
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +10,14 @@ import numpy as np
 
 from openveinnet.arrays import Bools, Ints
 from openveinnet.datasets.dataset import Capture, Dataset
+from openveinnet.datasets.delimited import loosely
 from openveinnet.datasets.vocabulary import GROUPS, ROLES, word
 from openveinnet.errors import InputError
 
 MAX_PAIRS = 20_000_000  # they are held in memory
 LISTED, DEV, EVAL = "listed", "dev", "eval"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -170,10 +174,13 @@ def _meanings(dataset: Dataset, column: str, words: Mapping[str, str]) -> dict[C
     """Empty for a column that is about something else, such as a `group` of patients and controls."""
     cells = dataset.columns.get(column, {})
     listed = {c: cells[c.path] for c in (*dataset.captures, *dataset.fakes) if c.path in cells}
-    found = {capture: words[word(cell)] for capture, cell in listed.items() if word(cell) in words}
+    meanings = {cell: words.get(word(loosely(cell))) for cell in set(listed.values())}
+    found = {capture: meaning for capture, cell in listed.items() if (meaning := meanings[cell])}
     kinds = set(found.values()) - {"train"}
     strange = next((capture for capture in listed if capture not in found), None)
     if strange and len(kinds) > 1:
         choices = ", ".join(dict.fromkeys(words.values()))
         raise InputError(f"{strange.path} has the {column} {listed[strange]!r}; write {choices}, or nothing")
+    if strange and kinds:
+        log.warning("the column %s is not read as a protocol's, as it has %r", column, listed[strange])
     return found if len(kinds) > 1 or (kinds and not strange and column == "group") else {}

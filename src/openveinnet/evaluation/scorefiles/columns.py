@@ -1,6 +1,7 @@
 """Find the rows of a score file that has no fixed header: each ends in its score."""
 
 import re
+import unicodedata
 from itertools import islice
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from openveinnet.evaluation.scorefiles.numerals import is_number
 
 _SAMPLE = 3 * HEADER_WITHIN
 _BAD_SCORE = re.compile(r"\d[.,]\d|^(?:[+-]?inf|[\d.,]+%?|n/?a|null|none|#n/a|#[a-z/0]+[!?])$", re.IGNORECASE)
+_SUMMARIES = {"total", "sum", "average", "mean"}
 
 
 def score_rows(path: Path) -> tuple[str, Rows]:
@@ -31,12 +33,30 @@ def score_rows(path: Path) -> tuple[str, Rows]:
     labels = {row[0] for _, row in scored[separator] if len(row) > 1}
     for line, row in samples[separator]:
         alike = len(row) == len(first)
-        if line == start or row[0] in labels or (alike and _BAD_SCORE.search(row[-1])):
+        if line == start or row[0] in labels or (alike and _is_bad_score(row[-1])):
             start = line  # a row with a bad score is no title, but a row to complain about
             break
         if alike and "score" in map(str.casefold, row[:-1]) and "score" not in row[-1].casefold():
             raise InputError(f"{path}, line {line}: the score must be the last column")
-    return separator, ((line, row) for line, row in read_fields(path, separator) if line >= start)
+        lacks_score = (
+            separator != " " and 1 < len(row) == len(first) - 1 and "score" not in row[-1].casefold()
+        )
+        if lacks_score and line == start - 1:
+            raise InputError(f"{path}, line {line}: the score is empty; write nan, or start a title with #")
+    return separator, _rows_from(start, path, separator)
+
+
+def _rows_from(start: int, path: Path, separator: str) -> Rows:
+    for line, row in read_fields(path, separator):
+        if line < start:
+            continue
+        if row[0].casefold().rstrip(":") in _SUMMARIES and sum(map(bool, row)) == 2:
+            raise InputError(f"{path}, line {line}: {row[0]} is no pair's score; remove that row")
+        yield line, row
+
+
+def _is_bad_score(cell: str) -> bool:
+    return bool(_BAD_SCORE.search(unicodedata.normalize("NFKC", cell)))
 
 
 def _splits(rows: list[tuple[int, list[str]]]) -> bool:

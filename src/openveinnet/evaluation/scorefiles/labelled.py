@@ -67,8 +67,8 @@ def _labels(path: Path, separator: str) -> LabelColumn | None:
     if not numeric or (width := widths.most_common(1)[0][0]) < 2:
         return None
     lines, rows = zip(*((line, row) for line, row in numeric if len(row) == width), strict=True)
-    above = [row for line, row in sample if line < lines[0] and len(row) == width]
-    header = tuple(map(word, above[-1])) if above else ()
+    above = [(line, row) for line, row in sample if line < lines[0] and len(row) == width]
+    header = tuple(map(word, above[-1][1])) if above else ()
     columns = list(zip(*rows, strict=True))
 
     def most(place: int, test: Callable[[str], bool]) -> bool:
@@ -101,6 +101,8 @@ def _labels(path: Path, separator: str) -> LabelColumn | None:
         for line, row in sample
         if line == lines[0] or (label < len(row) and _is_bad_row(row, label, score))
     )
+    if above and above[-1][0] >= start:
+        header = ()  # it is a row with a bad score, and must not be passed over
     return LabelColumn(path, separator, start, width, label, score, header, is_sure)
 
 
