@@ -1,16 +1,20 @@
-"""Doors through dirty windows: `python -m benchmarks.gallery_dirt SDUMLA`.
+"""Doors through dirty windows: `python -m benchmarks.gallery_dirt SDUMLA --release FOLDER`.
 
 Each site enrols two captures of each finger, and is then tried from its first attempt on, with no
-calibration. A stranger comes first, and then the enrolled and strangers in a seeded order.
+calibration. A stranger comes first, and then the enrolled and strangers in a seeded order. A finger that
+cannot be enrolled, even at a second try after the others, counts as missed.
 """
 
 import argparse
-import itertools
-import time
+import os
+import shutil
+import subprocess
+import sys
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +25,35 @@ from openveinnet import CaptureRefusedError, Gallery, load_dataset
 from openveinnet.capture import read_capture
 from openveinnet.gallery import ConflictError
 
-# Whether the window is dirty at enrolment, and at the door. An `old` gallery is as the first release
-# made it: its references are raw, and it has learned nothing.
-CASES = {"always": (True, True), "arrives": (False, True), "wiped": (True, False), "old": (True, True)}
+# Who enrols, whether the window is dirty then, and whether it is dirty at the door.
+CASES = {
+    "always": ("now", True, True),
+    "arrives": ("now", False, True),
+    "wiped": ("now", True, False),
+    "old": ("release", True, True),
+}
+
+# Forced, or it would take most fingers for the one before.
+_ENROL_IN_RELEASE = """
+import sys, contextlib, pathlib, numpy, openveinnet
+for path in pathlib.Path(sys.argv[1]).glob("*.npy"):
+    with openveinnet.Gallery(path.with_suffix(".db"), create=True) as gallery:
+        for name, images in enumerate(numpy.load(path)):
+            with contextlib.suppress(openveinnet.CaptureRefusedError):
+                gallery.enroll(str(name), list(images), force=True)
+"""
 
 read = cache(read_capture)
+
+
+@dataclass(frozen=True)
+class Site:
+    fingers: list[list[Path]]
+    """Each is enrolled under its place in this list."""
+    attempts: list[tuple[str | None, Path]]
+
+    def enrolments(self, pattern: str | None) -> list[list[np.ndarray]]:
+        return [[through(pattern, read(path)) for path in paths[:2]] for paths in self.fingers]
 
 
 @dataclass
@@ -34,81 +62,91 @@ class Counts:
     named: list[bool] = field(default_factory=list)
     """Each stranger's attempt, and each of the enrolled who got another's name."""
     repeated: int = 0
-    """Enrolments that were refused, and tried again after the others."""
-    seconds: list[float] = field(default_factory=list)
 
 
-def enrol(gallery: Gallery, site: dict[str, list[Path]], pattern: str | None, old: bool) -> int:
-    waiting, repeated = list(site), 0
-    for last_round in (True,) if old else (False, True):
-        for finger in waiting.copy():
-            with suppress(CaptureRefusedError, ConflictError):
-                gallery.enroll(finger, [through(pattern, read(path)) for path in site[finger][:2]], force=old)
-                waiting.remove(finger)
-            if old:
-                gallery.reset_sensor()
-        repeated += 0 if last_round else len(waiting)
-    return repeated
+def draw_site(fingers: list[list[Path]], size: int, attempts: int, seed: int) -> Site:
+    rng = np.random.default_rng([seed, size])
+    shuffled = [fingers[place] for place in rng.permutation(len(fingers))]
+    own = [(str(n), paths[shot]) for shot in (3, 5, 2, 4) for n, paths in enumerate(shuffled[:size])]
+    first, *others = [(None, paths[-1]) for paths in shuffled[size:][:attempts]]
+    later = [*own[:attempts], *others]
+    return Site(shuffled[:size], [first, *(later[place] for place in rng.permutation(len(later)))])
 
 
-def try_site(
-    fingers: dict[str, list[Path]],
-    size: int,
-    pattern: str | None,
-    case: str,
-    seed: int,
-    options: argparse.Namespace,
-    counts: Counts,
-) -> None:
-    rng = np.random.default_rng(seed)
-    names = rng.permutation(list(fingers)).tolist()
-    site = {name: fingers[name] for name in names[:size]}
-    before, after = (pattern if dirty else None for dirty in CASES[case])
-    later = [(name, site[name][shot]) for shot in (3, 5, 2, 4) for name in site if shot < len(site[name])]
-    strangers = [(None, fingers[name][-1]) for name in names[size:][: options.attempts]]
-    attempts = later[: options.attempts] + strangers[1:]
-    with (
-        scratch_folder() as folder,
-        Gallery(folder / "g.db", create=True, matcher=options.matcher) as gallery,
-    ):
-        counts.repeated += enrol(gallery, site, before, case == "old")
-        for name, path in [strangers[0], *(attempts[place] for place in rng.permutation(len(attempts)))]:
-            image, answer, start = through(after, read(path)), None, time.perf_counter()
+def enrol(path: Path, site: Site, pattern: str | None, matcher: str) -> int:
+    """Returns how many enrolments were refused at the first try."""
+    waiting, refused = dict(enumerate(site.enrolments(pattern))), []
+    with Gallery(path, create=True, matcher=matcher) as gallery:
+        for _ in range(2):
+            for name in list(waiting):
+                with suppress(CaptureRefusedError, ConflictError):
+                    gallery.enroll(str(name), waiting[name])
+                    del waiting[name]
+            refused.append(len(waiting))
+    return refused[0]
+
+
+def visit(path: Path, site: Site, pattern: str | None, counts: Counts) -> None:
+    with Gallery(shutil.copy(path, path.with_name("door.db"))) as gallery:
+        for name, capture in site.attempts:
+            answer = None
             with suppress(CaptureRefusedError):
-                answer = gallery.identify(image).name
-            counts.seconds.append(time.perf_counter() - start)
+                answer = gallery.identify(through(pattern, read(capture))).name
             if name:
                 counts.found.append(answer == name)
             if not name or answer not in (None, name):
                 counts.named.append(answer is not None)
 
 
+def measure(sites: list[Site], folder: Path, options: argparse.Namespace) -> None:
+    def place(maker: str, number: int, pattern: str | None) -> Path:
+        return folder / f"{maker}-{number}-{pattern}.db"
+
+    @cache
+    def enrolled(number: int, pattern: str | None) -> int:
+        return enrol(place("now", number, pattern), sites[number], pattern, options.matcher)
+
+    if "old" in options.cases:
+        for (number, site), pattern in product(enumerate(sites), options.patterns):
+            np.save(place("release", number, pattern).with_suffix(".npy"), site.enrolments(pattern))
+        release = os.environ | {"PYTHONPATH": str(options.release / "src")}
+        subprocess.run([sys.executable, "-c", _ENROL_IN_RELEASE, folder], env=release, check=True)
+    for pattern, case in product(options.patterns, options.cases):
+        counts, (maker, *dirty) = Counts(), CASES[case]
+        before, after = (pattern if is_dirty else None for is_dirty in dirty)
+        for number, site in enumerate(sites):
+            counts.repeated += enrolled(number, before) if maker == "now" else 0
+            visit(place(maker, number, before), site, after, counts)
+        figure(
+            f"{len(sites[0].fingers)} fingers, {pattern}, {case}: strangers named; found",
+            f"{sum(counts.named)}/{len(counts.named)}; {sum(counts.found)}/{len(counts.found)}",
+            "≤ 1%" if case == "old" else f"≤ 1%; ≥ 90% ({counts.repeated} had to enrol again)",
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--matcher", default="default")
+    parser.add_argument("--release", type=Path, help="a checkout of the first release, for the case `old`")
     parser.add_argument("--sizes", nargs="+", type=int, default=[30, 5])
-    parser.add_argument("--patterns", nargs="+", choices=["clean", *PATTERNS], default=["clean", *PATTERNS])
+    parser.add_argument("--patterns", nargs="+", choices=PATTERNS, default=list(PATTERNS))
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--sites", type=int, default=3, help="of each size, with other fingers")
     parser.add_argument("--attempts", type=int, default=90, help="at most, by the enrolled and by strangers")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    if "old" in options.cases and not options.release:
+        print("Without --release, galleries of the first release are left out.")
+        options.cases.remove("old")
     fingers = defaultdict(list)
     for capture in load_dataset(options.dataset).captures:
         fingers[capture.finger].append(capture.path)
-    for size, pattern, case in itertools.product(options.sizes, options.patterns, options.cases):
-        if pattern == "clean" and case != options.cases[0]:
-            continue
-        counts = Counts()
-        for seed in range(options.seed, options.seed + options.sites):
-            try_site(fingers, size, None if pattern == "clean" else pattern, case, seed, options, counts)
-        figure(
-            f"{size} fingers, {pattern}, {case}: strangers named; found",
-            f"{sum(counts.named)}/{len(counts.named)}; {sum(counts.found)}/{len(counts.found)}",
-            f"≤ 1%{'' if case == 'old' else '; ≥ 90%'} ({counts.repeated} enrolled again, "
-            f"{1000 * np.median(counts.seconds):.0f} ms a decision)",
-        )
+    for size in options.sizes:
+        seeds = range(options.seed, options.seed + options.sites)
+        with scratch_folder() as folder:
+            sites = [draw_site(list(fingers.values()), size, options.attempts, seed) for seed in seeds]
+            measure(sites, folder, options)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,14 @@ from itertools import count
 from sqlalchemy import Engine, event
 
 from benchmarks.gallery_common import GEOMETRY, SHOTS, Audit, Site, audit, figure, picture, scratch_folder
-from benchmarks.gallery_stalls import administrator, crowd, freeze_writer, stop_and_copy, swap_under_server
+from benchmarks.gallery_stalls import (
+    administrator,
+    crowd,
+    freeze_writer,
+    mistype_and_rehearse,
+    stop_and_copy,
+    swap_under_server,
+)
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.gallery import ConflictError, Gallery, GalleryError
 
@@ -156,14 +163,17 @@ def main() -> None:
         _print("full disk" if options.small_disk else "file size limit", audit(filled, acknowledged))
         print(f"  refused with: {refusals[0]}")
 
-        stopped, swapped, crowded, frozen = (
+        stopped, swapped, mistyped, crowded, frozen = (
             Site(str(place), str(folder / "key"), options.matcher)
-            for place in (folder / "d.db", folder / "e.db", folder / "f.db", options.freeze)
+            for place in (*(folder / f"{name}.db" for name in "defg"), options.freeze)
         )
         _print("SIGTERM, then a copy", stop_and_copy(stopped))
         restored, aside = swap_under_server(swapped)
         _print("restored under a server", restored)
         _print("  the file moved aside", aside)
+        found, unnamed = mistype_and_rehearse(mistyped)
+        _print("a misspelt removal, dry runs", found)
+        figure("  people who would go, and were not named", str(unnamed), "0")
         with administrator(crowded) as client:
             status, left = crowd(client.base_url)
         figure("520 idle and slow connections: a reader's status, left open", f"{status}, {left}", "200, 0")

@@ -69,6 +69,21 @@ def swap_under_server(site: Site) -> tuple[Audit, Audit]:
     return audit(site, saved + meanwhile + after), audit(aside, saved + before)
 
 
+def mistype_and_rehearse(site: Site) -> tuple[Audit, int]:
+    """A misspelt removal, and dry runs. Also returns how many people the dry runs failed to name."""
+    backup = Site(f"{site.location}.bak", site.key_file, site.matcher)
+    with administrator(site) as client, site.open() as gallery:
+        saved = _enroll(client, range(1, 2))
+        gallery.backup(backup.location)
+        later = _enroll(client, range(2, 4))
+        client.delete("/v1/people", params={"name": "1", "fingr": "left"})
+        with backup.open() as older:
+            restoring = older.restore_to(site.location, replace=True, dry_run=True)
+        unnamed = len(set(later) - {int(loss.name) for loss in restoring})
+        unnamed += len({*saved, *later} - {int(loss.name) for loss in gallery.migration_losses()})
+    return audit(site, saved + later), unnamed
+
+
 def freeze_writer(site: Site) -> float | None:
     """The seconds that a decision waits behind a PostgreSQL client that is stopped, or None if it fails."""
     with administrator(site) as client:

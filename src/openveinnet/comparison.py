@@ -20,6 +20,8 @@ class Comparison:
     match: bool | None
     score: float
     threshold: float | None
+    qualities: tuple[float | None, ...] = ()
+    """Of the probe and the reference: higher is less likely to cause an error. None if it cannot be told."""
 
     def __bool__(self) -> bool:
         """True for a match only, so that `if compare(a, b):` cannot open a door by mistake."""
@@ -62,4 +64,5 @@ def compare(
             name = source if isinstance(source, str | os.PathLike) else f"the {role}"
             raise error.naming(name) from error
     score = float(matcher.compare(*templates)[0, 0])
-    return Comparison(None if threshold is None else score >= threshold, score, threshold)
+    qualities = tuple(matcher.capture_quality(template[0]) for template in templates)
+    return Comparison(None if threshold is None else score >= threshold, score, threshold, qualities)

@@ -39,7 +39,8 @@ def run(matcher, capsys):
 def test_compare_decides(run, matcher):
     status, out, _ = run("compare set/1/0.png set/1/1.png --json")
     result = openveinnet.compare(Path("set/1/1.png").read_bytes(), "set/1/0.png", matcher)
-    assert (status, json.loads(out)) == (0, {"match": True, "score": result.score, "threshold": 0.5})
+    expected = {"match": True, "score": result.score, "threshold": 0.5, "qualities": [None, None]}
+    assert (status, json.loads(out)) == (0, expected)
     assert (
         run("compare set/1/0.png set/2/0.png")[0] == run("compare set/1/0.png set/1/1.png --fmr 1e-6")[0] == 1
     )

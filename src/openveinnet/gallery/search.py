@@ -138,6 +138,4 @@ def search(
     best = ranking[0][1]
     others = cohort.cohort_of(records, best.id, (best.person_id, best.finger))
     rise = cohort.rise(matcher, thresholds, probe, stacked([best])[0], others, scores, unseen=unseen)
-    if len(ranking) > 2:
-        rise = max(rise, cohort.rise_in_search(thresholds, ranking[2][0], references))
     return Found(tuple(Candidate(r.name, r.finger, score) for score, r in ranking), best, references, rise)

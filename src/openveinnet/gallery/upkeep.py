@@ -71,6 +71,7 @@ class Upkeep:
     def revoke(self, holder: str) -> None:
         with self.store.records(write=True) as records:
             access.revoke(records, holder)
+            rows.forget_reader(records, clean_name(holder))
 
     def authenticate(self, access_key: str) -> Access | None:
         with self.store.records() as records:

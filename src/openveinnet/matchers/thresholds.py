@@ -1,7 +1,6 @@
 """From the error rate that is allowed to the score that keeps it."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
@@ -27,15 +26,6 @@ class Thresholds:
         """The threshold for one comparison, interpolated in log FMR, or the table's nearest end."""
         rates, scores = zip(*self.table, strict=True)
         return float(np.interp(np.log(rate), np.log(rates), scores))
-
-    def ordinary(self, rate: float) -> float:
-        """The score that this share of impostors reach. Past the table's top, they are taken to be normal."""
-        top = self.table[-1][0]
-        if rate <= top:
-            return self.nearest(rate)
-        wanted, last, before = (NormalDist().inv_cdf(min(r, 0.999)) for r in (rate, top, top / 10))
-        slope = (self.nearest(top) - self.nearest(top / 10)) / (last - before)
-        return self.nearest(top) + slope * (wanted - last)
 
     def for_pair(self, fmr: float) -> tuple[float, bool]:
         """The threshold for a rate within the table, and whether it is extrapolated."""

@@ -13,15 +13,17 @@ from openveinnet.arrays import Bytes
 from openveinnet.gallery.storage.records import Records, Reference, stacked
 from openveinnet.gallery.storage.schema import captures
 from openveinnet.matchers import Matcher
-from openveinnet.matchers.thresholds import Thresholds
+from openveinnet.matchers.thresholds import DEFAULT_FMR, Thresholds
 
-SIZE = 6
+SIZE = 8
 
-# Shares of impostor scores that lie above: the probe's cohort level must pass the first, and its mean with
-# the reference's own level the second. A clean sensor does that in a few decisions of a hundred.
-_PROBE_RATE, _PAIR_RATE = 0.35, 0.2
-_SLOPE = 3.0  # a pattern lifts the closest pair far more than the typical one
-_THIRD_RATE, _THIRD_SLOPE = 0.02, 2.0
+# A level is high if only this share of impostor scores lie above it. On a clean sensor that happens in
+# about one decision of a hundred.
+_HIGH_RATE = 0.1
+# These two are shares of the way from there to the threshold for `DEFAULT_FMR`.
+_STEP = 0.5  # dirt also widens the impostors' spread, which so few scores cannot measure
+_LEAD = 0.15  # how far a dirty reference may lift the level of a probe that shows no dirt
+_ONSET, _SLOPE = 12.0, 2.0  # a pattern lifts the closest pair more than the typical one
 
 _OWNERS = select(captures.c.id, captures.c.person_id, captures.c.finger).limit(64)
 _AROUND = union_all(
@@ -60,23 +62,16 @@ def rise(
         level = _level([scored[other.id] for other in cohort])
     else:
         level = _level(matcher.compare(probe[None], stacked(cohort))[0].tolist())
-    if not unseen and level <= thresholds.ordinary(_PROBE_RATE):
+    high = thresholds.nearest(_HIGH_RATE)
+    way = thresholds.nearest(DEFAULT_FMR) - high
+    ceiling = math.inf if unseen else level + _LEAD * way
+    if ceiling <= high:
         return 0.0
     theirs = _level(matcher.compare(reference[None], stacked(cohort))[0].tolist())
-    if (level + theirs) / 2 <= thresholds.ordinary(_PAIR_RATE):
-        return 0.0
-    return _SLOPE * ((max(level, theirs) if unseen else level) - thresholds.ordinary(0.5))
-
-
-def rise_in_search(thresholds: Thresholds, third: float, references: int) -> float:
-    """From the third person's score, which shows dirt that only a few of many share.
-
-    The second may have the same finger. By chance, two of the others pass the limit at `_THIRD_RATE`.
-    """
-    limit = thresholds.ordinary(math.sqrt(_THIRD_RATE / math.comb(max(references - 1, 2), 2)))
-    return _THIRD_SLOPE * max(third - limit, 0.0)
+    excess = max(min((level + theirs) / 2, ceiling) - high, 0.0)
+    return min(_ONSET * excess, _STEP * way + _SLOPE * excess)
 
 
 def _level(scores: list[float]) -> float:
-    """Without the highest, which may be the same finger enrolled again."""
-    return float(np.median(sorted(scores)[:-1]))
+    """The mean of the upper half, without the highest, which may be the same finger enrolled again."""
+    return float(np.mean(sorted(scores)[:-1][-max(len(scores) // 2, 2) :]))

@@ -1,7 +1,8 @@
 """One capture at one reader: cleaned by what is remembered, and then remembered itself."""
 
-import time
 from dataclasses import replace
+from itertools import takewhile
+from statistics import median
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from openveinnet.matchers.thresholds import Thresholds
 _SURELY_OTHER = 0.25  # in `Sighting.unlikeness`
 _TWIN_FMR = 1e-8  # stricter than dirt alone reaches
 _TWINS = 3
+_CLEAN, _DIRTY = 0.4 * pattern.CHANCE, 1.5 * pattern.CHANCE  # far apart, so that the verdict does not flicker
 
 
 class Reading:
@@ -94,15 +96,15 @@ class Reading:
         self._judge(memory, settings, reader, usable=True)
 
     def _judge(self, memory: Memory, settings: Settings, reader: str, *, usable: bool) -> None:
-        """Dirty if three fingers agree. Clean if a usable capture has nothing of the latest other fingers."""
-        assert self._sighting
-        if len(self._witnesses) > 1:
-            memory.judge(settings, reader, min(time.time(), *(s.time for s in self._witnesses)))
-        elif usable:
-            newest = sorted(self._earlier, key=lambda s: -s.time)[:6]
-            others = [s for s in newest if self._sighting.unlikeness(s) >= pattern.SAME_FINGER][:3]
-            if (
-                len(others) > 1
-                and np.median([s.trace @ self._sighting.trace for s in others]) < pattern.CHANCE / 2
-            ):
-                memory.judge(settings, reader, None)
+        """Dirty if the latest fingers agree with this one. Clean if a usable capture has nothing of them."""
+        sighting = self._sighting
+        assert sighting
+        newest = sorted(self._earlier, key=lambda s: -s.time)
+        others = [s for s in newest if sighting.unlikeness(s) >= pattern.SAME_FINGER]
+        likeness = {s: float(s.trace @ sighting.trace) for s in others}
+        unbroken = takewhile(lambda s: likeness[s] >= _CLEAN, others)
+        agreeing = [s for s in unbroken if s in self._witnesses]
+        if len(agreeing) > 1 and median(likeness[s] for s in agreeing) >= _DIRTY:
+            memory.judge(settings, reader, min(s.time for s in agreeing))
+        elif usable and len(others) > 1 and median(likeness[s] for s in others[:3]) < _CLEAN:
+            memory.judge(settings, reader, None)

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats
+from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture.geometry import Pose, lay_down
 
 GRID = (144, 224)
@@ -16,6 +16,7 @@ SATURATED = 0.97
 _MIDDLE = slice(GRID[0] // 3, 2 * GRID[0] // 3)
 _EDGE = 0.5  # a step in log brightness that is taken for the finger's edge
 _UNLIT = 0.35  # of the finger's brightness
+_LIT = 0.2  # a background brighter than the finger by this, in log brightness
 _DETAIL = 15  # cells; anything broader is shading
 _LEAST_CORE, _AMPLE_CORE = 0.05, 0.2  # of the grid
 
@@ -94,7 +95,7 @@ def resized(field: Floats, shape: tuple[int, ...]) -> Floats:
 def _finger(small: Floats, logarithm: Floats) -> Floats:
     """1 on the lit, soft regions that fill the middle. A crop's outline would cost more than all the rest."""
     steps = cv2.morphologyEx(cv2.blur(logarithm, (3, 3)), cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8))
-    exposed = small < SATURATED
+    exposed = (small < SATURATED) & ~_lit_background(logarithm)
     soft = (steps < _EDGE) & (logarithm > np.log(_UNLIT)) & exposed
     count, regions = cv2.connectedComponents(soft.astype(np.uint8), connectivity=4)
     sizes = np.bincount(np.ravel(regions[_MIDDLE][::2, ::2]).astype(np.intp), minlength=count)
@@ -103,6 +104,14 @@ def _finger(small: Floats, logarithm: Floats) -> Floats:
     # Deep scratches cut the finger into pieces, and belong to it.
     whole = cv2.morphologyEx(chosen, cv2.MORPH_CLOSE, np.ones((21, 21), np.uint8))
     return np.asarray(whole * exposed, np.float32)
+
+
+def _lit_background(logarithm: Floats) -> Bools:
+    """Where light shines past both sides of the finger, whose edges may then be too soft to stop at."""
+    middle, border = logarithm[_MIDDLE].mean(axis=0), np.minimum(logarithm[1], logarithm[-2])
+    if np.median(border - middle) < _LIT:
+        return np.zeros(GRID, bool)
+    return np.asarray(logarithm > middle + np.maximum(border - middle, _LIT) / 2)
 
 
 def _core(inside: Floats) -> Floats:

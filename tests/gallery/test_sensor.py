@@ -1,0 +1,227 @@
+"""Dirt, other sensors and turned fingers, with the shipped models on synthetic fingers."""
+
+import json
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.patterns import through
+from openveinnet import CaptureRefusedError, Gallery, cli, compare, matchers
+from openveinnet.gallery import ConflictError
+from openveinnet.gallery.rig import check_rig
+from openveinnet.synthetic import Sensor, capture
+from tests.gallery.fixtures import on_both, png, sql
+from tests.service.running import Client, running
+
+MODELS = sorted(Path(matchers.__file__).with_name("shipped").glob("v*/model.onnx"))
+V1 = MODELS[0]
+with_each_model = pytest.mark.parametrize("site", MODELS, ids=lambda path: path.parent.name, indirect=True)
+FRAMES, LIT, CROPS = Sensor.draw(0), Sensor.draw(4), Sensor.draw(2, "crop")
+HOUSEHOLD, STRANGERS = range(1, 6), range(6, 12)
+
+
+@cache
+def shot(finger, number=1, pattern=None, sensor=FRAMES):
+    if pattern:
+        return through(pattern, shot(finger, number, None, sensor) / 255)
+    return capture(sensor, 7, finger, 1, 1, number)
+
+
+@pytest.fixture
+def site(location, request):
+    with Gallery(location, create=True, matcher=getattr(request, "param", V1)) as gallery:
+        yield gallery
+
+
+def enrol(gallery, pattern=None, fingers=HOUSEHOLD):
+    for finger in fingers:
+        gallery.enroll(str(finger), shot(finger, 1, pattern))
+
+
+def answers(gallery, fingers, pattern=None, **options):
+    return [gallery.identify(shot(finger, 2, pattern), **options).name for finger in fingers]
+
+
+@with_each_model
+@pytest.mark.parametrize("pattern", ["banding", "mottle"])
+def test_dirt_names_no_stranger_and_lets_the_enrolled_in(site, pattern):
+    enrol(site, pattern)
+    assert answers(site, STRANGERS, pattern) == [None] * len(STRANGERS)
+    assert answers(site, HOUSEHOLD, pattern) == list("12345")
+    assert answers(site, HOUSEHOLD) == list("12345") and not site.dirty_readers()  # wiped
+
+
+def test_known_impostors_alone_stop_strangers(site):
+    for finger in HOUSEHOLD:
+        site.enroll(str(finger), shot(finger, 1, "mottle"), force=True)
+        site.reset_sensor()
+    usual = matchers.load_matcher(V1).threshold(0.005 / 5)
+    results = {}
+    for finger in STRANGERS:
+        with suppress(CaptureRefusedError):
+            results[finger] = site.identify(shot(finger, 2, "mottle"), door=f"door-{finger}")
+    assert not any(result or result.cleaned for result in results.values())
+    fooled = [(finger, r.candidates[0]) for finger, r in results.items() if r.candidates[0].score > usual]
+    assert fooled
+    for finger, best in fooled:
+        assert not site.verify(best.name, shot(finger, 2, "mottle"), fmr=1e-3, door=f"gate-{finger}")
+
+
+def test_a_clean_sensor_keeps_its_scores_whoever_comes_again_and_again(site):
+    enrol(site)
+    site.enroll("twin", shot(1, 3), force=True)
+    for number in 1, 2, 3, 1, 2:
+        assert site.verify("1", shot(1, number)) and not site.identify(shot(6, number))
+    claim, pair = site.verify("2", shot(2, 2)), compare(shot(2, 2), shot(2), V1)
+    assert (claim.score, claim.threshold) == pytest.approx((pair.score, pair.threshold), abs=1e-4)
+    assert site.info().needs_cleaning == []
+    assert sql(site, "SELECT count(*) FROM sightings WHERE reader = ''")[0][0] < 5
+
+
+def test_a_key_teaches_only_its_own_reader_and_admits_nobody_by_it(site):
+    enrol(site)
+    victim = shot(1) / 255
+    veins = victim / (cv2.GaussianBlur(victim, (0, 0), 8) + 1e-3)
+    for finger in STRANGERS[:4]:  # if this were divided out of a probe, it would add the victim's veins
+        with suppress(CaptureRefusedError):
+            site.identify(np.clip(shot(finger, 2) / 255 / veins.clip(0.7, 1.4) ** 2, 0, 1), door="liar")
+    assert answers(site, STRANGERS[4:], door="liar") == [None, None]
+    answers(site, STRANGERS[:3], "scratches", door="front")
+    assert [site.identify(shot(2, 2, "scratches"), door=by).cleaned for by in ("front", "back", None)] == [
+        True,
+        False,
+        False,
+    ]
+
+
+@on_both
+def test_what_is_learned_is_stored_sealed_reported_and_erased(site, location, tmp_path, capsys):
+    def cleaned(place):
+        with Gallery(place, read_only=True) as other:
+            return other.identify(shot(9, 2, "scratches"), door="front").cleaned
+
+    enrol(site, fingers=(1, 2))
+    answers(site, (1, 6, 7, 8), "scratches", door="front")
+    (dirty,) = site.info().needs_cleaning
+    assert dirty.reader == "front" and [e.outcome for e in site.events(1)] == ["needs cleaning"]
+    assert cli.main(["gallery", "info", "--gallery", location]) == 0
+    assert f"front has needed cleaning since {dirty.since}" in capsys.readouterr().out
+    with running(site) as url, Client(url, site.grant("desk", "admin")) as admin:
+        assert admin.get("/v1/sensor").json() == {"needs_cleaning": [vars(dirty)]}
+        assert 'dirty_since_seconds{reader="front"}' in admin.get("/metrics").text
+    site.rekey()
+    site.backup(tmp_path / "backup.db")
+    assert cleaned(tmp_path / "backup.db")
+    assert not any(b"detail" in data for (data,) in sql(site, "SELECT data FROM sightings"))
+
+    answers(site, [2], door="front")
+    assert site.info().needs_cleaning == [] and site.events(1)[0].outcome == "clean"
+    with Gallery(location) as other:
+        answers(other, [1, 6], "scratches", door="side")  # not yet stored
+        site.remove("1")
+    assert sql(site, "SELECT DISTINCT person_id FROM sightings") == [(2,)] and not cleaned(location)
+    site.reset_sensor()
+    assert sql(site, "SELECT count(*) FROM sightings") == [(0,)]
+
+
+def test_a_revoked_key_takes_what_it_taught_with_it(site):
+    enrol(site, fingers=[1])
+    site.grant("front")
+    answers(site, (6, 7, 8), "scratches", door="front")
+    assert site.dirty_readers()
+    site.revoke("front")
+    assert not site.dirty_readers() and sql(site, "SELECT reader FROM sightings") == [(None,)]
+
+
+def test_a_lit_background_is_no_pattern():
+    assert check_rig([shot(f, n, sensor=LIT) for f in range(1, 7) for n in (1, 2)], V1).findings[3].fit
+
+
+def test_a_migration_cleans_the_kept_images_and_a_repeat_adds_nothing(site):
+    for finger in HOUSEHOLD:
+        site.enroll(str(finger), shot(finger, 1, "mottle"), keep_images=True)
+    assert site.enroll("1", shot(1, 1, "mottle")).added == 0
+    before = site.verify("1", shot(1)).score
+    site.migrate(V1)
+    assert site.verify("1", shot(1)).score > before + 0.05
+
+
+@with_each_model
+def test_another_sensors_frames_are_refused_by_a_gallery_of_crops(site):
+    site.enroll("1", shot(1, sensor=CROPS))
+    for attempt in lambda: site.enroll("2", shot(2), force=True), lambda: site.identify(shot(1)):
+        with pytest.raises(CaptureRefusedError, match=r"it is a frame .* has crops") as refused:
+            attempt()
+        assert refused.value.code == "other_sensor"
+    assert site.preview(shot(2)).code == "other_sensor"
+    site.reset_sensor()  # as a gallery of the first release, which has no record of its sensor's shape
+    with pytest.raises(CaptureRefusedError, match="another sensor"):
+        site.attempt(shot(2), by="door")
+    assert site.events(1)[0].reason == "other_sensor"
+    with pytest.raises(CaptureRefusedError, match="another sensor"):
+        site.enroll("2", shot(2))
+
+
+@with_each_model
+def test_another_resolution_or_a_short_finger_is_the_same_sensor_and_another_shape_is_not(site):
+    enrol(site, fingers=[1])
+    probe = shot(1, 2)
+    assert site.verify("1", cv2.resize(probe, None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA))
+    assert site.preview(probe[:, : probe.shape[1] * 2 // 3]).code != "other_sensor"
+    with pytest.raises(CaptureRefusedError, match="have the shape of"):
+        site.identify(cv2.resize(probe, None, fx=2, fy=1.2))
+    with pytest.raises(CaptureRefusedError) as empty:
+        site.identify(0 * probe)
+    assert empty.value.code == "too_dark"
+
+
+@with_each_model
+def test_a_finger_turned_round_is_not_enrolled_again(site):
+    enrol(site, fingers=(1, 2))
+    with pytest.raises(ConflictError, match=r"already enrolled for 2, .* the other way") as conflict:
+        site.enroll("other", shot(2, 2)[::-1, ::-1])
+    assert conflict.value.code == "finger_taken"
+
+
+def test_the_quality_and_the_code_reach_every_caller(site, monkeypatch):
+    monkeypatch.setattr(type(matchers.load_matcher(V1)), "capture_quality", lambda self, template: 0.25)
+    assert site.enroll("1", shot(1)).qualities == (0.25,) and site.verify("1", shot(1)).quality == 0.25
+    assert site.identify(shot(1)).quality == 0.25 and compare(shot(1), shot(2), V1).qualities == (0.25, 0.25)
+    with running(site) as url, Client(url, site.grant("door")) as reader:
+        assert reader.ask("preview", shot(1)).json()["quality"] == 0.25
+        assert reader.ask("identify", 0 * shot(1)).json()["code"] == "too_dark"
+
+
+@pytest.mark.parametrize(
+    ("change", "faults"),
+    [
+        (lambda image: image, set()),
+        (lambda image: through("banding", image / 255), {"pattern"}),
+        (lambda image: image // 12, {"exposure"}),
+        (lambda image: cv2.GaussianBlur(image, (0, 0), 14), {"focus"}),
+    ],
+    ids=["fit", "banding", "dark", "blurred"],
+)
+def test_a_rig_is_checked(tmp_path, monkeypatch, capsys, change, faults):
+    monkeypatch.chdir(tmp_path)
+    for finger in range(1, 5):
+        (folder := Path("rig", f"finger{finger}")).mkdir(parents=True)
+        for number in 1, 2:
+            (folder / f"{number}.png").write_bytes(png(change(shot(finger, number))))
+    assert cli.main(["check", "rig", "--matcher", str(V1), "--json"]) == (3 if faults else 0)
+    report = json.loads(capsys.readouterr().out)
+    found = {finding["topic"] for finding in report["findings"] if finding["advice"]}
+    assert faults <= found and report["fit"] == (not found)
+    if faults == {"pattern"}:
+        rows = cv2.imread(report["picture"], cv2.IMREAD_GRAYSCALE).mean(axis=1)
+        bands = through("banding", np.full(shot(1).shape, 0.5))[:, 0]
+        assert np.corrcoef(rows[90:150], bands[90:150])[0, 1] > 0.5  # where the fingers lie
+
+
+def test_a_rig_is_checked_without_labels():
+    result = check_rig([shot(finger, number) for finger in (1, 2, 3) for number in (1, 2)], V1)
+    assert result and result.fingers == 3
