@@ -26,6 +26,7 @@ __all__ = [
     "evaluate",
     "load_dataset",
     "load_matcher",
+    "watch",
 ]
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from openveinnet.datasets import Dataset, load_dataset
     from openveinnet.evaluation import Evaluation, Rates, evaluate
     from openveinnet.gallery import Enrolment, Gallery, Identification, Verification
+    from openveinnet.live import watch
     from openveinnet.matchers import Matcher, load_matcher
     from openveinnet.training import train as train  # not in __all__, as `import *` must not need PyTorch
 else:
@@ -52,6 +54,7 @@ else:
         "load_dataset": "datasets",
         "load_matcher": "matchers",
         "train": "training",
+        "watch": "live",
     }
 
     def __getattr__(name):

@@ -1,6 +1,7 @@
 """A real server on a free loopback port, in a thread, and a client for it."""
 
 from contextlib import contextmanager
+from http.server import ThreadingHTTPServer
 from threading import Thread
 
 import httpx
@@ -30,3 +31,15 @@ class Client(httpx.Client):
     def ask(self, route, *images, **fields):
         files = [("image", image if isinstance(image, bytes) else png(image)) for image in images]
         return self.post(f"/v1/{route}", data=fields, files=files)
+
+
+@contextmanager
+def answering(handler):
+    """A stand-in for another system. Gives its address, and the server."""
+    quiet = type("Quiet", (handler,), {"log_message": lambda *_: None})
+    with ThreadingHTTPServer(("127.0.0.1", 0), quiet) as server:
+        Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", server
+        finally:
+            server.shutdown()

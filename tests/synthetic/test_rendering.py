@@ -69,3 +69,4 @@ def test_the_demo_shows_both_decisions_and_says_that_it_is_synthetic(tmp_path, c
     out = capsys.readouterr().out
     assert "twice: match" in out and "fingers: no match" in out and "These fingers are synthetic" in out
     assert (tmp_path / "report.html").exists()
+    assert "Ada: the door opens for Ada" in out and "(denied)" in out and "(unknown)" in out

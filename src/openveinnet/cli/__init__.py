@@ -26,6 +26,7 @@ COMMANDS = (
     "enroll",
     "verify",
     "identify",
+    "watch",
     "calibrate",
     "gallery",
     "serve",

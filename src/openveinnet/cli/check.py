@@ -7,12 +7,16 @@ from typing import Annotated
 import typer
 
 from openveinnet.cli.common import JsonOption, KindOption, MatcherOption, PoseOption, print_json
+from openveinnet.cli.deployment import FpsOption
 from openveinnet.text import printable
 
 
 def check(
     source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A folder with a few captures each of a few fingers.")
+        str,
+        typer.Argument(
+            metavar="SOURCE", help="A folder of a few fingers' captures, or frames as for `watch`."
+        ),
     ],
     picture: Annotated[
         Path, typer.Option(metavar="FILE", help="Where to write the PNG of the pattern that they share.")
@@ -20,6 +24,7 @@ def check(
     matcher: MatcherOption = "default",
     kind: KindOption = None,
     pose: PoseOption = None,
+    fps: FpsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Tell whether a rig is fit for use, and what to change.
@@ -28,8 +33,12 @@ def check(
     """
     from openveinnet.files import atomic_write
     from openveinnet.gallery.rig import check_rig
+    from openveinnet.live.collecting import rig_captures
+    from openveinnet.matchers import load_matcher
 
-    result = check_rig(source, matcher, kind=kind, pose=pose)
+    loaded = load_matcher(matcher)
+    captures = rig_captures(source, loaded, fps, kind, pose)
+    result = check_rig(source if captures is None else captures, loaded, kind=kind, pose=pose)
     if result.picture:
         atomic_write(picture, result.picture)
     if as_json:

@@ -1,5 +1,6 @@
 """The `demo` command."""
 
+import logging
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -15,7 +16,7 @@ _SEED = 3
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Write the report here.")] = Path("out/demo"),
 ) -> None:
-    """Try the shipped model on a few synthetic fingers."""
+    """Try the shipped model on a few synthetic fingers, and a door on frames of them."""
     from openveinnet import reports
     from openveinnet.comparison import compare
     from openveinnet.datasets import load_dataset
@@ -39,8 +40,37 @@ def demo(
             found = compare(first.path, second.path, matcher)
             decision = "match" if found.match else "no match"
             typer.echo(f"{title}: {decision} (score {found.score:.3f}, threshold {found.threshold:.3f})")
-    typer.echo(printable(f"Report: {out / reports.REPORT_FILE}"))
+        typer.echo(printable(f"Report: {out / reports.REPORT_FILE}"))
+        _door(Path(scratch), [capture.path for capture in dataset.captures])
     typer.echo(
         "\nThese fingers are synthetic, like those that the model was trained on, so the figures say\n"
-        "nothing of a real sensor. For your own captures, run: openveinnet evaluate FOLDER"
+        "nothing of a real sensor. For your own captures, run: openveinnet evaluate FOLDER\n"
+        "For a door with your own camera: openveinnet enroll NAME 0, then openveinnet watch 0"
     )
+
+
+def _door(scratch: Path, captures: list[Path]) -> None:
+    """`captures` has four of each finger, and two fingers of each person."""
+    import numpy as np
+
+    from openveinnet.capture import read_capture
+    from openveinnet.gallery import Gallery, Rules
+    from openveinnet.live import watch
+    from openveinnet.live.rehearsal import Rehearsal
+
+    typer.echo("\nA door. Ada and Ben are enrolled, and Ben is disabled. Fingers slide in, rest and leave:")
+    fingers = {"Ada": captures[:4], "Ben": captures[8:12], "A stranger": captures[16:20]}
+    logging.disable(logging.INFO)  # the notes on a gallery and a key that are gone in a moment
+    try:
+        with Gallery(scratch / "door.db", create=True, key_file=scratch / "door.key") as gallery:
+            for name in "Ada", "Ben":
+                gallery.enroll(name, fingers[name][:3])
+            gallery.set_rules("Ben", Rules(disabled=True))
+            for name, paths in fingers.items():
+                capture = np.rint(255 * read_capture(paths[3])).astype(np.uint8)
+                frames = (frame for _, frame in Rehearsal(np.zeros_like(capture)).frames(capture))
+                for found in watch(frames, gallery):
+                    door = f"opens for {found.name}" if found else f"stays shut ({found.outcome})"
+                    typer.echo(f"  {name}: the door {door}")
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,15 +1,18 @@
 """Options that the commands around a gallery share."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from openveinnet.cli.common import print_json
+from openveinnet.errors import InputError
 from openveinnet.text import printable
 
 DEFAULT_GALLERY = "gallery.db"
@@ -72,6 +75,12 @@ KeepImagesOption = Annotated[
 DoorOption = Annotated[
     str | None, typer.Option("--door", metavar="DOOR", help="This door's name, for the rules and the log.")
 ]
+FpsOption = Annotated[
+    float | None,
+    typer.Option(
+        "--fps", metavar="N", help="Frames a second.", show_default="the source's own; 15 for a folder"
+    ),
+]
 NameFailuresOption = Annotated[
     int, typer.Option("--name-failures", metavar="N", min=1, help="Failed claims in a row that lock a name.")
 ]
@@ -96,6 +105,17 @@ def until_stopped() -> Iterator[None]:
             before = signal.signal(signal.SIGTERM, signal.default_int_handler)
             stack.callback(signal.signal, signal.SIGTERM, before)
         yield
+
+
+def secret_in(file: Path | None, variable: str) -> str:
+    """From the file, or else the environment. On the command line, every user of the machine would see it."""
+    from openveinnet.datasets.delimited import read_lines
+
+    lines = islice(read_lines(file), 100) if file else [os.environ.get(variable, "")]
+    found = [line.strip() for line in lines if line.strip()]
+    if file and len(found) != 1:
+        raise InputError(f"{file} should hold one line, with the secret and nothing else")
+    return found[0] if found else ""
 
 
 def say(content: dict[str, Any], as_json: bool, *lines: str) -> None:

@@ -1,6 +1,9 @@
 """The `enroll` command."""
 
+from contextlib import ExitStack, closing
 from dataclasses import asdict
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +13,7 @@ from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_jso
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     FirstMatcherOption,
+    FpsOption,
     GalleryOption,
     KeepImagesOption,
     KeyFileOption,
@@ -21,7 +25,10 @@ from openveinnet.text import printable
 
 def enroll(
     name: NameArgument,
-    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Captures of one finger.")],
+    images: Annotated[
+        list[str],
+        typer.Argument(metavar="IMAGE...", help="Captures of one finger, or one source as `watch` takes it."),
+    ],
     finger: Annotated[
         str | None,
         typer.Option(metavar="LABEL", help="Such as left-index.", show_default="the person's only finger"),
@@ -35,23 +42,37 @@ def enroll(
     matcher: FirstMatcherOption = None,
     kind: KindOption = None,
     pose: PoseOption = None,
+    fps: FpsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Enrol one finger of a person, or add captures to it.
 
-    The first enrolment creates the gallery and its key, and decides the sensor's kind and pose.
+    The first enrolment creates the gallery and its key, and decides the sensor's kind and pose. From a
+    camera or other frames, the finger is asked for three times.
     """
     from openveinnet.capture import read_capture
     from openveinnet.gallery import Gallery
     from openveinnet.gallery.names import clean_label, clean_name
+    from openveinnet.live.collecting import ask_thrice, without_the_odd
+    from openveinnet.live.sources import frames_of, is_footage
 
     # A slip in typing should not leave a new gallery and key behind.
     name, finger = clean_name(name), clean_label(finger)
-    read_capture(images[0])
-    with Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery:
-        result = gallery.enroll(
-            name, images, finger, keep_images=keep_images, force=force, kind=kind, pose=pose
+    with ExitStack() as stack:
+        frames = None
+        if len(images) == 1 and (is_footage(images[0]) or Path(images[0]).is_dir()):
+            source = stack.enter_context(closing(frames_of(images[0], fps)))
+            frames = chain([next(source)], source)
+        else:
+            read_capture(images[0])
+        gallery = stack.enter_context(Gallery(location, create=True, matcher=matcher, key_file=key_file))
+        add = partial(
+            gallery.enroll, name, finger=finger, keep_images=keep_images, force=force, kind=kind, pose=pose
         )
+        if frames is None:
+            result = add(list(map(Path, images)))
+        else:
+            result = without_the_odd(add, ask_thrice(gallery, frames, kind, pose))
     if as_json:
         print_json(asdict(result))
     else:

@@ -1,5 +1,6 @@
 """The `serve` command."""
 
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
@@ -18,8 +19,12 @@ from openveinnet.cli.deployment import (
     NameFailuresOption,
     ReaderFailuresOption,
     ShortlistOption,
+    secret_in,
     until_stopped,
 )
+from openveinnet.errors import InputError
+
+_SECRET = "OPENVEINNET_WEBHOOK_SECRET"
 
 
 def serve(
@@ -39,6 +44,12 @@ def serve(
     reader_failures: ReaderFailuresOption = 20,
     lockout_seconds: LockoutSecondsOption = 300,
     log_days: LogDaysOption = 90,
+    webhook: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="Post each event there. Repeat it for more.")
+    ] = None,
+    webhook_secret_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="What signs those posts.", show_default=f"${_SECRET}")
+    ] = None,
     keep_images: KeepImagesOption = False,
     matcher: FirstMatcherOption = None,
     kind: KindOption = None,
@@ -65,12 +76,19 @@ def serve(
         kind=kind,
         pose=pose,
     )
+    secret = secret_in(webhook_secret_file, _SECRET)
+    if webhook and not secret:
+        raise InputError(f"--webhook needs a secret to sign with, in --webhook-secret-file or {_SECRET}")
+    webhooks = [service.Webhook(url, secret) for url in dict.fromkeys(webhook or ())]
     with (
         until_stopped(),
         service.Listener(host, port, tls_cert, tls_key) as listener,
         Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery,
+        ExitStack() as sending,
     ):
         app = service.create_app(gallery, policy)
+        for each in webhooks:
+            sending.enter_context(closing(each.following(gallery)))
         for role, token in gallery.grant_first_keys().items():
             typer.echo(f"Access key for {role}, shown only now: {token}")
         typer.echo(f"Serving {listener.url} (API: {listener.url}/docs). Ctrl-C stops it.")

@@ -3,5 +3,6 @@
 from openveinnet.service.app import create_app
 from openveinnet.service.listener import Listener
 from openveinnet.service.policy import Policy
+from openveinnet.service.webhooks import Webhook
 
-__all__ = ["Listener", "Policy", "create_app"]
+__all__ = ["Listener", "Policy", "Webhook", "create_app"]

@@ -1,0 +1,120 @@
+"""The `watch` command."""
+
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from openveinnet.cli.common import FmrOption, print_json
+from openveinnet.cli.deployment import (
+    DEFAULT_GALLERY,
+    DoorOption,
+    FpirOption,
+    FpsOption,
+    GalleryOption,
+    KeyFileOption,
+    LockoutSecondsOption,
+    LogDaysOption,
+    NameFailuresOption,
+    ReaderFailuresOption,
+    ShortlistOption,
+    secret_in,
+    until_stopped,
+)
+from openveinnet.errors import InputError
+from openveinnet.text import printable
+
+_POLICY = "fmr", "fpir", "shortlist", "name_failures", "reader_failures", "lockout_seconds", "log_days"
+
+
+def watch(
+    context: typer.Context,
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOURCE",
+            help="A camera's number or device, a stream's URL, a video, or a folder of frames.",
+        ),
+    ],
+    on_match: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Run this when someone is let in.")
+    ] = None,
+    on_other: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Run this after any other outcome.")
+    ] = None,
+    claim: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Verify against this person, and search nobody else.")
+    ] = None,
+    fps: FpsOption = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Ask this `serve`, and not a local gallery.")
+    ] = None,
+    access_key_file: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A reader's key for the server.", show_default="$OPENVEINNET_ACCESS_KEY"
+        ),
+    ] = None,
+    server_cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A PEM certificate to trust, for HTTPS.")
+    ] = None,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    door: DoorOption = None,
+    fmr: FmrOption = None,
+    fpir: FpirOption = None,
+    shortlist: ShortlistOption = None,
+    name_failures: NameFailuresOption = 5,
+    reader_failures: ReaderFailuresOption = 20,
+    lockout_seconds: LockoutSecondsOption = 300,
+    log_days: LogDaysOption = 90,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
+) -> None:
+    """Be a door: decide once on each finger that a camera sees.
+
+    A command is run without a shell, and finds OPENVEINNET_NAME, OPENVEINNET_OUTCOME and OPENVEINNET_REASON
+    in its environment. Hints go to standard error. Exits with 0 when the source ends, or at Ctrl-C.
+    """
+    from openveinnet import live
+    from openveinnet.cores import small_matrices
+    from openveinnet.gallery import AttemptPolicy, Gallery
+    from openveinnet.live.collecting import say_hint
+    from openveinnet.live.hooks import KEY_VARIABLE, Hook
+
+    with until_stopped(), ExitStack() as stack, small_matrices():
+        opener, other = (
+            None if command is None else stack.enter_context(closing(Hook(command)))
+            for command in (on_match, on_other)
+        )
+        asked: Gallery | live.Server
+        if server is None:
+            _refuse(context, "needs --server", "access_key_file", "server_cert")
+            if location.lower().startswith(("http://", "https://")):
+                raise InputError("give a server's address as --server, not as --gallery")
+            policy = AttemptPolicy(**{name: context.params[name] for name in _POLICY})
+            asked = stack.enter_context(Gallery(location, key_file=key_file))
+        else:
+            _refuse(context, "is for `serve` to decide; give it there", "location", "key_file", *_POLICY)
+            _refuse(context, "is not for a server, which knows a door by its key's holder", "door")
+            if not (key := secret_in(access_key_file, KEY_VARIABLE)):
+                raise InputError(f"--server needs a reader's key, in --access-key-file or {KEY_VARIABLE}")
+            policy, asked = None, stack.enter_context(live.Server(server, key, server_cert))
+        found = live.watch(source, asked, claim=claim, door=door, policy=policy, fps=fps, on_hint=say_hint)
+        for presentation in stack.enter_context(closing(found)):
+            if hook := opener if presentation else other:
+                hook.start(presentation)
+            if as_json:
+                print_json(asdict(presentation))
+            else:
+                words = presentation.outcome, presentation.name or presentation.detail
+                typer.echo(printable(": ".join(filter(None, words))))
+
+
+def _refuse(context: typer.Context, why: str, *names: str) -> None:
+    """An option that would be passed over in silence could leave a door less strict than was meant."""
+    for option in context.command.params:
+        origin = context.get_parameter_source(option.name or "")
+        if option.name in names and origin and origin.name == "COMMANDLINE":
+            raise InputError(f"{option.opts[0]} {why}")

@@ -1,0 +1,7 @@
+"""From a camera's frames to one decision for each time that a finger is laid down."""
+
+from openveinnet.live.door import Presentation, watch
+from openveinnet.live.presenting import Hint
+from openveinnet.live.server import Server
+
+__all__ = ["Hint", "Presentation", "Server", "watch"]

@@ -1,0 +1,96 @@
+"""One attempt for each presentation, at a local gallery or a server."""
+
+import logging
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass
+
+from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.gallery import AttemptPolicy, Gallery, LockedOutError
+from openveinnet.gallery.names import clean_name
+from openveinnet.gallery.rules import DENIALS
+from openveinnet.live.local import Local
+from openveinnet.live.presenting import Fault, Hint, Placement, placements
+from openveinnet.live.server import Server, ServerError
+from openveinnet.live.sources import Source, frames_of
+
+DEFAULT_DOOR = "local"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """True only if someone is let in."""
+
+    name: str | None
+    """Who is let in."""
+    outcome: str
+    """As in the log: `match`, `unknown`, `no match`, `denied`, `refused` or `locked`. Or `error`."""
+    reason: str | None
+    """The code of a denial, a refusal, a lock or an error."""
+    detail: str | None
+    """The reason in words."""
+    seconds: float
+    """The time of the deciding frame, from the source's start."""
+
+    def __bool__(self) -> bool:
+        return self.name is not None
+
+
+def watch(
+    source: Source,
+    gallery: Gallery | Server,
+    *,
+    claim: str | None = None,
+    door: str | None = None,
+    policy: AttemptPolicy | None = None,
+    fps: float | None = None,
+    on_hint: Callable[[Hint], object] | None = None,
+) -> Generator[Presentation]:
+    """Identify each finger that is presented or, with `claim`, verify it against that name.
+
+    A source is a camera's number or device, a stream's URL, a video file, a folder of frames, or captures
+    in any iterable. What is wrong at the start raises `InputError`. Later failures are outcomes.
+    """
+    claim = None if claim is None else clean_name(claim)
+    asked = _ready(gallery, door, policy)
+    with closing(frames_of(source, fps)) as frames:
+        for placement in placements(frames, asked.judge, on_hint or (lambda hint: None)):
+            yield _decided(placement, asked, claim)
+
+
+def _ready(gallery: Gallery | Server, door: str | None, policy: AttemptPolicy | None) -> Local | Server:
+    if isinstance(gallery, Server):
+        if door is not None or policy is not None:
+            raise InputError("a server has its own policy, and knows the door by its access key")
+        try:
+            gallery.check_key()
+        except (ServerError, LockedOutError) as error:
+            log.warning("%s; nobody is let in until that changes", error)
+        return gallery
+    policy = policy or AttemptPolicy()
+    gallery.load()
+    gallery.check_policy(policy)
+    return Local(gallery, clean_name(DEFAULT_DOOR if door is None else door, "a door's name"), policy)
+
+
+def _decided(placement: Placement, asked: Local | Server, claim: str | None) -> Presentation:
+    capture, fault, seconds = placement.capture, placement.fault, round(placement.seconds, 3)
+    if fault and (capture is None or not isinstance(fault, CaptureRefusedError)):
+        return _failed(fault, seconds)
+    assert capture is not None
+    try:
+        # A refused capture goes too: it is logged, and shows the gallery a dirty window.
+        attempt = asked.attempt(capture, claim)
+    except (CaptureRefusedError, InputError) as error:
+        return _failed(error, seconds)
+    return Presentation(
+        attempt.name, attempt.outcome, attempt.reason, DENIALS.get(attempt.reason or ""), seconds
+    )
+
+
+def _failed(fault: Fault, seconds: float) -> Presentation:
+    refused, locked = isinstance(fault, CaptureRefusedError), isinstance(fault, LockedOutError)
+    outcome = "refused" if refused else "locked" if locked else "error"
+    return Presentation(None, outcome, getattr(fault, "code", "bad_input"), str(fault), seconds)

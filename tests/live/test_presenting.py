@@ -1,0 +1,102 @@
+"""With a judge that knows the fingers, so that only the cutting into presentations is on trial."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.gallery_common import picture
+from openveinnet import CaptureRefusedError, InputError
+from openveinnet.live.presenting import placements
+from openveinnet.live.sources import Frame, frames_of
+from tests.live.scenes import BLACK, HOUSING, visit
+
+FINGER = picture(1, 2)
+DARK = FINGER // 8
+
+
+def judge(capture):
+    if np.median(capture) < 30 or np.median(capture) > 240:
+        raise CaptureRefusedError("it is too dark", code="too_dark")
+
+
+def cut(frames, judge=judge, fps=15):
+    hints = []
+    found = list(placements(frames_of(frames, fps), judge, lambda hint: hints.append(hint.code)))
+    return found, [placed.fault and placed.fault.code for placed in found], hints
+
+
+@settings(max_examples=12)
+@given(
+    st.sampled_from([BLACK, HOUSING, BLACK + np.uint8(255)]),
+    st.sampled_from([8, 15, 30, 60]),
+    st.sampled_from([0.0, 0.3, 1.5]),
+    st.sampled_from([0.0, 0.6]),
+    st.sampled_from([0, 5]),
+)
+def test_each_finger_gives_one_capture_soon_after_it_lies_still(empty, fps, slide, tremble, noise):
+    manner = {"fps": fps, "slide": slide, "tremble": tremble, "noise": noise}
+    one = visit(1, empty, **manner)
+    found, faults, _ = cut(one + visit(2, empty, **manner) + one, fps=fps)
+    assert faults == [None] * 3
+    assert found[0].seconds <= 0.4 + slide + tremble + 0.45
+    assert np.abs(found[0].capture.astype(int) - FINGER).mean() <= 0.7 * noise + 1.5
+
+
+def test_a_finger_that_stays_shifts_or_blinks_is_taken_once():
+    stay = [FINGER] * 200 + [BLACK] + [np.roll(FINGER, 12, 0)] * 20 + [DARK] * 8 + [FINGER] * 20
+    assert cut([HOUSING] * 8 + stay + [HOUSING] * 8)[1] == [None]
+
+
+def test_a_finger_may_be_there_from_the_start_and_to_the_end():
+    assert cut([FINGER] * 8 + [HOUSING] * 8 + [picture(2)] * 8)[1] == [None, None]
+
+
+def test_a_bad_finger_gets_a_hint_and_may_mend():
+    assert cut(visit(DARK))[1:] == (["too_dark"], ["moving", "too_dark"])
+    assert cut([BLACK] * 5 + [DARK] * 20 + [FINGER] * 15 + [BLACK] * 5)[1] == [None]
+    assert cut(visit(1, tremble=3, shake=0.08, rest=0))[1:] == (["moving"], ["moving"])
+
+
+def test_a_hand_that_never_quite_rests_gets_its_turn():
+    assert cut(visit(1, tremble=4, shake=0.006, rest=0))[1] == [None]
+
+
+def test_light_that_changes_is_no_finger():
+    lamp = [
+        (HOUSING * gain).astype(np.uint8) for gain in np.r_[[1] * 10, [0.4] * 30, np.linspace(0.4, 1.2, 40)]
+    ]
+    moved = [np.roll(HOUSING, 30, 0)] * 200
+    assert cut(lamp + moved)[1] == []
+    assert cut(lamp + moved + visit(1, moved[0]))[1] == [None]
+
+
+@pytest.mark.parametrize("first_wrong", [0, 3])
+def test_housing_that_the_judge_takes_for_a_finger_does_not_stop_the_door(first_wrong):
+    asked = []
+
+    def gullible(capture):
+        asked.append(capture)
+        if len(asked) <= first_wrong:
+            judge(capture)
+
+    found = cut(3 * visit(1, HOUSING), gullible)[0]
+    assert sum(np.abs(placed.capture.astype(int) - FINGER).mean() < 3 for placed in found) == 3
+    assert len(found) == 3 + (first_wrong == 0)
+
+
+def test_a_judge_that_comes_back_decides_on_the_finger_that_waited():
+    failures = [InputError("down")]
+
+    def flaky(capture):
+        if failures:
+            raise failures.pop()
+
+    _, faults, hints = cut(visit(1, rest=2), flaky)
+    assert faults == [None] and "bad_input" in hints
+
+
+def test_another_finger_after_lost_frames_is_a_new_presentation():
+    scenes = [BLACK] * 3 + [FINGER] * 16 + [picture(2)] * 8
+    frames = [Frame(scene, place / 15, place in (11, 19)) for place, scene in enumerate(scenes)]
+    assert len(list(placements(frames, judge, print))) == 2
