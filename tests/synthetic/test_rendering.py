@@ -10,8 +10,10 @@ from openveinnet.synthetic import Sensor, capture
 from openveinnet.synthetic.anatomy import grow_finger
 from openveinnet.synthetic.camera import draw_camera
 from openveinnet.synthetic.crops import draw_window, render_crop
-from openveinnet.synthetic.decoys import render_decoy
+from openveinnet.synthetic.decoys import render_decoy, render_empty
+from openveinnet.synthetic.dirt import draw_unrolled_pattern
 from openveinnet.synthetic.pairs import _coarse, _partners, render_pair
+from openveinnet.synthetic.scenes import expose, render_scene
 
 FINGER = grow_finger(np.random.default_rng(0))
 
@@ -28,11 +30,23 @@ def test_each_number_decides_the_capture(kind):
 @given(st.integers(0, 2**32), st.booleans())
 def test_training_pictures_are_always_valid(seed, unrolled):
     rng = np.random.default_rng(seed)
-    pair = render_pair(rng, FINGER, draw_window(rng, unrolled).for_finger(rng), (64, 160), (32, 40))
-    for image in (*pair.pixels, render_decoy(rng, (64, 160), FINGER)):
+    window, dirt = draw_window(rng, unrolled).for_finger(rng), draw_unrolled_pattern(rng, (64, 160))
+    pair = render_pair(rng, FINGER, window, (64, 160), (32, 40), 0.5, (dirt, None))
+    for image in (*pair.pixels, render_decoy(rng, (64, 160), FINGER), render_empty(rng, (64, 160), dirt)):
         assert image.shape == (64, 160) and image.dtype == np.float32
         assert 0 <= image.min() <= image.max() <= 1 + 1e-6
     assert -1 <= pair.partners.min() <= pair.partners.max() < 32 * 40
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 2**32))
+def test_a_scenes_finger_lies_between_its_edges(seed):
+    rng = np.random.default_rng(seed)
+    scene, rows = render_scene(rng, FINGER, (96, 64)), (np.arange(96)[:, None] + 0.5) / 96
+    outside = (rows < scene.edges[0] - 0.05) | (rows > scene.edges[1] + 0.05)
+    assert (scene.cover * outside).sum() <= 0.02 * scene.cover.sum()
+    pixels = expose(rng, scene.light)
+    assert 0 <= pixels.min() <= pixels.max() <= 1
 
 
 @settings(max_examples=20)

@@ -7,7 +7,7 @@ from openveinnet import InputError, cli, compare, load_matcher
 from openveinnet.synthetic import Sensor, capture, write_dataset
 from openveinnet.training import Weights, make_recipe
 from openveinnet.training.muon import Muon
-from openveinnet.training.synthetic_losses import embedding_loss, judging_loss, map_loss
+from openveinnet.training.synthetic_losses import embedding_loss, judging_loss, map_loss, pattern_loss
 from openveinnet.training.synthetic_task import SyntheticTask
 
 SMALL = ["batch=4", "network.stem_channels=[8,8,8]", "network.stage_channels=[8,8]", "network.snake=false"]
@@ -20,8 +20,25 @@ def test_a_batch_depends_on_its_step_alone():
     earlier = first.batch(0)
     assert all(map(torch.equal, first.batch(9), second.batch(9)))
     assert not torch.equal(earlier[0], first.batch(9)[0])
-    images, _, partners, labels = earlier
+    images, _, partners, labels, _ = earlier
     assert (len(images), len(labels), len(partners), len(labels.unique())) == (20, 18, 9, 9)
+
+
+def test_different_fingers_share_dirt_and_a_batch_returns_mirrored():
+    task = SyntheticTask(make_recipe("synthetic-dirty", {"batch": 20, "synthetic": {"faults": 0.9}}))
+    images, _, partners, labels, worn = task.batch(0)
+    alike = (worn[:, None] == worn) & (worn >= 0)
+    assert (alike & (labels[:, None] != labels)).any() and not alike.diagonal(9).any()
+    mirrored, _, moved, *_ = task.batch(32)
+    rows, columns = partners // 40, partners % 40
+    assert torch.equal(mirrored, images.flip(-1))
+    assert torch.equal(moved.flip(-1), torch.where(partners < 0, -1, 40 * rows + 39 - columns))
+
+
+def test_a_pattern_in_the_maps_of_different_fingers_costs():
+    torch.manual_seed(0)
+    maps, usable, alike = torch.randn(4, 6, 32, 40), torch.ones(4, 32, 40), ~torch.eye(4, dtype=bool)
+    assert pattern_loss(maps, usable, alike) < 0.01 < 1 < pattern_loss(maps + maps[0].flip(0), usable, alike)
 
 
 def test_the_losses_reward_telling_fingers_apart():

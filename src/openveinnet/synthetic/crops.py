@@ -14,6 +14,7 @@ from openveinnet.synthetic.fields import log_uniform, smooth_field
 from openveinnet.synthetic.placement import Placement, place, transmit
 
 _BAD_CUTS = 0.05
+_SHORT_CUTS = 0.2
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Window:
     """In radians round the finger."""
     tilt: float = 0.0
     """How far off the axis a rectangle's ends lie, in radii."""
+    shown: float = 1.0
+    """The share of the crop's length, in its middle, that a capture cut short fills."""
 
     def for_finger(self, rng: Generator) -> "Window":
         """This window as it falls on one finger, which has a size and a way of lying of its own."""
@@ -43,6 +46,19 @@ class Window:
             span=self.span * (-1) ** int(rng.integers(2)),
             turn=rng.uniform(-0.5, 0.5),
             tilt=rng.normal(0, 0.5 if rng.random() < 2 * _BAD_CUTS else 0.05),
+        )
+
+    def loosened(self, rng: Generator) -> "Window":
+        """This window in one loosely framed capture: at another scale, further along, or cut short."""
+        shown = rng.uniform(0.4, 0.9) if rng.random() < _SHORT_CUTS else 1.0
+        slide = (1 - shown) * self.length / 2 * int(rng.integers(-1, 2)) + rng.normal(0, 5)
+        return replace(
+            self,
+            length=self.length * math.exp(rng.normal(0, 0.04)),
+            span=self.span * (1 if self.unrolled else math.exp(rng.normal(0, 0.04))),
+            centre=self.centre + slide,
+            tip=self.tip if shown == 1 else 0.0,
+            shown=shown,
         )
 
 
@@ -82,4 +98,5 @@ def render_crop(
     pixels = record(rng, camera, background + cover * (light - background), zoom)
     lost = round(size[1] * tip)
     first, last = (0, size[1] - 1 - lost) if window.length > 0 else (lost, size[1] - 1)
-    return trim(pixels, np.ones(size, bool), first, last), placement
+    margin = round(size[1] * (1 - window.shown) / 2)
+    return trim(pixels, np.ones(size, bool), first + margin, last - margin), placement

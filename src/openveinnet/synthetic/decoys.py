@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from openveinnet.arrays import Floats
 from openveinnet.synthetic.anatomy import Finger
-from openveinnet.synthetic.camera import draw_camera, illuminate, record
+from openveinnet.synthetic.camera import cheapen, draw_camera, illuminate, record
 from openveinnet.synthetic.crops import draw_window, render_crop
 from openveinnet.synthetic.fields import blur, log_uniform, smooth_field
 
@@ -30,6 +30,12 @@ def render_decoy(rng: Generator, size: Size, finger: Finger) -> Floats:
         return np.asarray(np.clip(rng.uniform(0.2, 0.7) * (1 + picture), 0, 1), np.float32)
     camera, zoom = draw_camera(rng), size[0] / 64
     return record(rng, camera, illuminate(rng, camera, picture, zoom), zoom)
+
+
+def render_empty(rng: Generator, size: Size, pattern: Floats) -> Floats:
+    """A dirty sensor with no finger on it, or with something blank."""
+    camera, zoom = replace(cheapen(rng, draw_camera(rng)), pattern=pattern), size[0] / 64
+    return record(rng, camera, illuminate(rng, camera, 0.2 * _shading(rng, size), zoom), zoom)
 
 
 def _pattern(rng: Generator, size: Size) -> Floats:

@@ -1,5 +1,6 @@
 """Two crops of one finger, with the places at which they show the same skin."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -7,8 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from openveinnet.arrays import Floats, Ints
+from openveinnet.capture import Crop
 from openveinnet.synthetic.anatomy import Finger
-from openveinnet.synthetic.camera import draw_camera
+from openveinnet.synthetic.camera import cheapen, draw_camera
 from openveinnet.synthetic.crops import Window, render_crop
 from openveinnet.synthetic.fields import log_uniform, smooth_field
 from openveinnet.synthetic.placement import Placement
@@ -28,13 +30,27 @@ class Pair:
 
 
 def render_pair(
-    rng: Generator, finger: Finger, window: Window, size: tuple[int, int], grid: tuple[int, int]
+    rng: Generator,
+    finger: Finger,
+    window: Window,
+    size: tuple[int, int],
+    grid: tuple[int, int],
+    faults: float = 0.0,
+    patterns: Sequence[Floats | None] = (None, None),
 ) -> Pair:
-    """Each crop has a camera of its own, so that only the finger tells that they belong together."""
+    """Each crop has a camera of its own, so that only the finger tells that they belong together.
+
+    `faults` is the chance that a camera is cheap, and again that its framing is loose.
+    """
     motion = log_uniform(rng, *_MOTION)
-    crops, placements = zip(
-        *(render_crop(rng, finger, window, draw_camera(rng), size, motion) for _ in range(2)), strict=True
-    )
+
+    def render(pattern: Floats | None) -> tuple[Crop, Placement]:
+        camera = replace(draw_camera(rng), pattern=pattern)
+        cheap, loose = rng.random(2) < faults if faults else (False, False)
+        framing = window.loosened(rng) if loose else window
+        return render_crop(rng, finger, framing, cheapen(rng, camera) if cheap else camera, size, motion)
+
+    crops, placements = zip(*map(render, patterns), strict=True)
     usable = np.stack([_coarse(crop.usable.astype(np.float32), grid) for crop in crops])
     first, second = placements
     slack = (_SLACK * smooth_field(rng, size, (3, 6)) for _ in range(2))

@@ -70,6 +70,12 @@ class SyntheticConfig(Settings):
     classes: Annotated[int, Field(ge=0, le=20_000)] = 0
     """Train the embedding with `loss` on so many fixed fingers or, if zero, by contrast on ever new ones."""
     map_weight: Annotated[float, Field(ge=0, le=20_000)] = 1.0
+    faults: _Share = 0.0
+    """The chance of each of a capture's faults: a dirty window, a cheap camera and loose framing."""
+    mirrors: bool = False
+    """Each batch serves again in its three mirror images, which saves most of the rendering."""
+    scoring_version: Literal[1, 2] = 1
+    """Of the aligned scoring that the exported model asks for."""
 
 
 @dataclass(frozen=True)
@@ -173,6 +179,14 @@ PRESETS = {
     ),
     **{name: replace(_BASELINE, network=network) for name, network in BASELINES.items()},
 }
+# The second stage of the shipped model, which goes on from `synthetic`.
+PRESETS["synthetic-dirty"] = replace(
+    PRESETS["synthetic"],
+    optimizer=replace(PRESETS["synthetic"].optimizer, rate=7e-3, warmup_steps=60),
+    data=DataConfig(source="synthetic", crop_version=2),
+    synthetic=SyntheticConfig(faults=0.35, mirrors=True, scoring_version=2),
+    seed=2,
+)
 # Baselines that were published with recipes of their own.
 PRESETS |= {
     "arcvein": replace(

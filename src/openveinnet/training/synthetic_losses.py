@@ -11,6 +11,7 @@ _JUDGING_WEIGHT = 2.0
 _PATCH = (8, 5)
 _PATCH_SCALE = 8.0
 _LIKENESS_WEIGHT = 0.3
+_PATTERN_WEIGHT = 20.0
 _RIVAL_SHIFTS = ((0, 0), (2, 0), (-2, 0), (4, 1), (-4, -1), (1, -1), (-1, 1))
 
 
@@ -29,11 +30,12 @@ def judging_loss(fingers: Tensor, decoys: Tensor) -> Tensor:
     return _JUDGING_WEIGHT * functional.softplus(-log_odds).mean()
 
 
-def map_loss(maps: Tensor, usable: Tensor, partners: Tensor) -> Tensor:
+def map_loss(maps: Tensor, usable: Tensor, partners: Tensor, in_place: bool = False) -> Tensor:
     """InfoNCE on patches of maps (2n, C, h, w), given `usable` (2n, h, w) and `partners` (n, h, w).
 
     A patch's rivals are other fingers at and near the same place; patches of its own map would teach
     position. As in matching, only whole maps are normalised, so a cell's length can say how sure it is.
+    With `in_place` the other first captures are rivals too, unmoved, so that dirt which they share costs.
     """
     maps = maps * usable[:, None]
     first, second = (maps / maps.square().mean((1, 2, 3), keepdim=True).add(1e-8).sqrt()).chunk(2)
@@ -43,9 +45,9 @@ def map_loss(maps: Tensor, usable: Tensor, partners: Tensor) -> Tensor:
     shared = own * other.flatten(1).gather(1, index).view_as(own) * (partners >= 0)
 
     anchors = _patches(first * (partners >= 0)[:, None])
-    rivals = torch.cat([_patches(moved.roll(shift, (2, 3))) for shift in _RIVAL_SHIFTS], 1)
-    logits = anchors @ rivals.mT * (_PATCH_SCALE / anchors.shape[-1])
-    same = torch.eye(len(first), device=maps.device).repeat(1, len(_RIVAL_SHIFTS))
+    rivals = [_patches(moved.roll(shift, (2, 3))) for shift in _RIVAL_SHIFTS] + in_place * [_patches(first)]
+    logits = anchors @ torch.cat(rivals, 1).mT * (_PATCH_SCALE / anchors.shape[-1])
+    same = torch.eye(len(first), device=maps.device).repeat(1, len(rivals))
     same[:, : len(first)] = 0  # the partner counts once, in line, and is no rival when shifted
     logits = logits - 1e4 * same
     losses = -logits.log_softmax(-1).diagonal(dim1=1, dim2=2)
@@ -54,6 +56,12 @@ def map_loss(maps: Tensor, usable: Tensor, partners: Tensor) -> Tensor:
     likeness = impostors.flatten().logsumexp(0) - math.log(impostors.numel())
     weights = _patches(shared[:, None]).mean(-1).square()
     return (losses * weights).sum() / weights.sum().clamp(min=1) + _LIKENESS_WEIGHT * likeness
+
+
+def pattern_loss(maps: Tensor, usable: Tensor, alike: Tensor) -> Tensor:
+    """The correlation of maps (n, C, h, w) of different fingers that share dirt, as `alike` (n, n) says."""
+    unit = functional.normalize((maps * usable[:, None]).flatten(1))
+    return _PATTERN_WEIGHT * ((unit @ unit.T).relu().square() * alike).sum() / alike.sum().clamp(min=1)
 
 
 def _patches(maps: Tensor) -> Tensor:

@@ -13,18 +13,18 @@ from torch.nn import functional
 from openveinnet.arrays import Floats, Ints
 from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
-from openveinnet.matchers.scoring.aligned_v1 import AlignedMatcher
 from openveinnet.networks.config import NetworkConfig
 from openveinnet.networks.losses import build_loss
 from openveinnet.synthetic.anatomy import Finger, grow_finger
 from openveinnet.synthetic.crops import Window, draw_window
-from openveinnet.synthetic.decoys import render_decoy
+from openveinnet.synthetic.decoys import render_decoy, render_empty
+from openveinnet.synthetic.dirt import draw_unrolled_pattern
 from openveinnet.synthetic.pairs import render_pair
 from openveinnet.training.loop import fit
 from openveinnet.training.recipe import Recipe
 from openveinnet.training.state import Progress
 from openveinnet.training.storage import Weights
-from openveinnet.training.synthetic_losses import embedding_loss, judging_loss, map_loss
+from openveinnet.training.synthetic_losses import embedding_loss, judging_loss, map_loss, pattern_loss
 from openveinnet.training.task import Batch, Forward, Task
 
 _FINGER, _BATCH, _CLASS, _VALIDATION = range(4)  # independent streams of the run's seed
@@ -34,7 +34,9 @@ _RENEWAL = 16
 _SENSORS = 4  # in a batch: fingers on one sensor share its scale, and are harder to tell apart
 _UNROLLED_SHARE = 0.6
 _IMAGES_PER_DECOY = 10
+_SHARERS = 3  # captures in a batch that show one pattern of dirt, on average
 _MIRRORS = 4
+_ECHO_STEPS = 32  # between one mirror image of a batch and the next
 _VALIDATION_BATCHES = 4
 
 
@@ -45,11 +47,21 @@ def train_synthetic(
     return fit(recipe, lambda network: SyntheticTask(recipe), out, device=device, init=init)
 
 
+def _mirrored(batch: Batch, mirror: int) -> Batch:
+    """One of a batch's four mirror images, which to the network show other fingers."""
+    images, usable, partners, *rest = batch
+    axes = [axis for axis, flips in ((-1, mirror & 1), (-2, mirror & 2)) if flips]
+    cells = (
+        torch.arange(partners[0].numel(), device=partners.device).view_as(partners[0]).flip(axes).flatten()
+    )
+    partners = torch.where(partners < 0, partners, cells[partners])
+    return images.flip(axes), usable.flip(axes), partners.flip(axes), *rest
+
+
 class SyntheticTask(Task):
     """A batch is one capture of each of some fingers, then a second of each, then any decoys."""
 
     fingerprint = "synthetic"
-    scoring = AlignedMatcher.scoring
     _anchor: Tensor
 
     def __init__(self, recipe: Recipe) -> None:
@@ -59,7 +71,7 @@ class SyntheticTask(Task):
             raise InputError("synthetic training needs an OpenVeinNet with network.map_channels")
         if recipe.batch % 2 or recipe.data.input != "crop":
             raise InputError('synthetic training needs an even batch and the input "crop"')
-        self.recipe = recipe
+        self.recipe, self.scoring = recipe, ("aligned", recipe.synthetic.scoring_version)
         self.register_buffer("_anchor", torch.empty(0), persistent=False)  # follows the task to its device
         self.head = build_loss(recipe.loss, network.embedding_size, classes) if classes else None
         self._decoys = 2 * (recipe.batch // _IMAGES_PER_DECOY // 2) if network.head == "judging" else 0
@@ -67,29 +79,47 @@ class SyntheticTask(Task):
         self._size = (network.height, network.width)
         self._pool = _POOL_BATCHES * self._pairs
         self._finger = lru_cache(classes // _MIRRORS + 2 * self._pool)(self._grow)
+        self._renewal = _RENEWAL // _MIRRORS if recipe.synthetic.mirrors else _RENEWAL
+        self._rendered = lru_cache(_ECHO_STEPS * recipe.synthetic.mirrors)(self._render_batch)
         rows, columns = network.stem_grids()[1]
         self._grid = (2 * rows, columns)
 
     def batch(self, step: int) -> Batch:
-        rng = self._random(_BATCH, step)
+        if not self.recipe.synthetic.mirrors:
+            return self._rendered(step)
+        turns, place = divmod(step, _ECHO_STEPS)
+        group, mirror = divmod(turns, _MIRRORS)
+        return _mirrored(self._rendered(group * _ECHO_STEPS + place), mirror)
+
+    def _render_batch(self, number: int) -> Batch:
+        rng = self._random(_BATCH, number)
         if self.head:
             labels = rng.integers(self.recipe.synthetic.classes, size=self._pairs)
             views = [(self._finger(int(c) // _MIRRORS), self._class_window(int(c))) for c in labels]
         else:
-            labels = step * self._pairs // _RENEWAL + rng.choice(self._pool, self._pairs, replace=False)
+            labels = number * self._pairs // self._renewal + rng.choice(
+                self._pool, self._pairs, replace=False
+            )
             views = list(zip(map(self._finger, labels.tolist()), self._windows(rng), strict=True))
-        images, usable, partners = self._render(rng, views)
+        patterns, worn = self._dirt(rng)
+        images, usable, partners = self._render(rng, views, [[patterns.get(n) for n in two] for two in worn])
         decoys = [render_decoy(rng, self._size, finger)[None] for finger, _ in views[: self._decoys]]
+        if patterns and decoys:
+            decoys[0] = render_empty(rng, self._size, patterns[0])[None]
         images = np.concatenate([images, *decoys])
-        return self._tensors(images[:, None], usable, partners, np.tile(labels, 2))
+        return self._tensors(images[:, None], usable, partners, np.tile(labels, 2), worn.T.flatten())
 
     def loss(self, network: Forward, batch: Batch) -> Tensor:
-        images, usable, partners, labels = batch
+        images, usable, partners, labels, worn = batch
         features = network(images)
         assert features.feature_map is not None
         embeddings, decoys = torch.split(features.embedding, [len(labels), self._decoys])
         whole: Tensor = self.head(embeddings, labels) if self.head else embedding_loss(embeddings)
-        local = map_loss(features.feature_map[: len(labels)], usable, partners)
+        maps, dirty = features.feature_map[: len(labels)], self.recipe.synthetic.faults > 0
+        local = map_loss(maps, usable, partners, in_place=dirty)
+        if dirty:
+            alike = (worn[:, None] == worn) & (worn >= 0) & (labels[:, None] != labels)
+            local = local + pattern_loss(maps, usable, alike)
         judging = judging_loss(embeddings, decoys) if self._decoys else 0
         return whole + self.recipe.synthetic.map_weight * local + judging
 
@@ -98,7 +128,8 @@ class SyntheticTask(Task):
         rng = self._random(_VALIDATION)
         halves = []
         for _ in range(_VALIDATION_BATCHES):
-            pixels, *_ = self._render(rng, [(grow_finger(rng), window) for window in self._windows(rng)])
+            views = [(grow_finger(rng), window) for window in self._windows(rng)]
+            pixels, *_ = self._render(rng, views, [[None, None]] * len(views))
             [images] = self._tensors(pixels[:, None])
             halves.append(functional.normalize(network(images).embedding).chunk(2))
         first, second = map(torch.cat, zip(*halves, strict=True))
@@ -121,8 +152,27 @@ class SyntheticTask(Task):
         along, across = (-1) ** (label & 1), (-1) ** (label >> 1 & 1)
         return replace(window, length=along * abs(window.length), span=across * abs(window.span))
 
-    def _render(self, rng: Generator, views: list[tuple[Finger, Window]]) -> tuple[Floats, Floats, Ints]:
-        pairs = [render_pair(rng, finger, window, self._size, self._grid) for finger, window in views]
+    def _dirt(self, rng: Generator) -> tuple[dict[int, Floats], Ints]:
+        """Patterns by number, and the number (pairs, 2) on each capture, or −1.
+
+        Different fingers share each pattern, and the two captures of one finger never do.
+        """
+        faults = self.recipe.synthetic.faults
+        if not faults:
+            return {}, np.full((self._pairs, 2), -1)
+        count = max(round(faults * self._pairs / _SHARERS), 1)
+        patterns = {number: draw_unrolled_pattern(rng, self._size) for number in range(2 * count)}
+        worn = rng.integers(count, size=(self._pairs, 2)) + np.array([0, count])
+        return patterns, np.where(rng.random(worn.shape) < faults, worn, -1)
+
+    def _render(
+        self, rng: Generator, views: list[tuple[Finger, Window]], patterns: list[list[Floats | None]]
+    ) -> tuple[Floats, Floats, Ints]:
+        faults = self.recipe.synthetic.faults
+        pairs = [
+            render_pair(rng, finger, window, self._size, self._grid, faults, two)
+            for (finger, window), two in zip(views, patterns, strict=True)
+        ]
         return (
             np.concatenate(np.stack([pair.pixels for pair in pairs], 1)),
             np.concatenate(np.stack([pair.usable for pair in pairs], 1)),
