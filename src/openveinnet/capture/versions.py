@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from openveinnet.capture import v1
+from openveinnet.capture import v1, v2
 from openveinnet.capture.crop import Crop, Cropper
 from openveinnet.capture.decoding import MIN_SIDE
 from openveinnet.capture.geometry import Geometry, Kind, Pose
@@ -13,6 +13,7 @@ MAX_CROP_SIDE = 4096
 
 CROPPERS = {
     1: v1.CROPPER,
+    2: v2.CROPPER,
 }
 
 

@@ -4,18 +4,23 @@ import json
 import statistics
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
 
-from openveinnet.arrays import Floats
-from openveinnet.capture import Geometry, detect_geometry
+from openveinnet.arrays import Bytes, Floats
+from openveinnet.capture import Geometry
+from openveinnet.errors import CaptureRefusedError
 from openveinnet.matchers import Matcher
-from openveinnet.matchers.model import Model, open_session
+from openveinnet.matchers.model import Model
+from openveinnet.runtime import open_session
 from openveinnet.synthetic import Sensor, capture
 
 _TEMPLATES = 64  # a side of the block of pairs that is timed
+_FINGERS = 4  # on each side, each in four mirror images
 
 
 @dataclass(frozen=True)
@@ -60,13 +65,24 @@ def network_cost(model: bytes, seconds: float) -> Cost:
 def matcher_cost(matcher: Matcher, seconds: float) -> Cost:
     """The cost of turning a decoded frame into a template, and of comparing templates in bulk."""
     frame = sample_frame()
-    geometry = detect_geometry([frame], "frame", "lying")
-    templates = np.stack([matcher.extract(frame, geometry)] * _TEMPLATES)
+    geometry = matcher.detect_geometry([frame], "frame", "lying")
+    probes, references = (_templates(matcher, geometry, first) for first in (0, _FINGERS))
     latency = median_seconds(lambda: matcher.extract(frame, geometry), seconds)
-    block = median_seconds(lambda: matcher.compare(templates, templates), seconds / 4)
+    block = median_seconds(lambda: matcher.compare(probes, references), seconds / 4)
     model = getattr(matcher, "model", None)
     counts = _counts(open_session(model.data)) if isinstance(model, Model) else (None, None)
-    return Cost(*counts, 1000 * latency, 1 / latency, templates.shape[1], _TEMPLATES**2 / block)
+    return Cost(*counts, 1000 * latency, 1 / latency, probes.shape[1], _TEMPLATES**2 / block)
+
+
+def _templates(matcher: Matcher, geometry: Geometry, first: int) -> Bytes:
+    """Of different fingers, as in an evaluation: a scoring may spend longer on a pair that is alike."""
+    found = []
+    for frame in map(sample_frame, range(first, first + _FINGERS)):
+        for down, right in product((1, -1), repeat=2):
+            with suppress(CaptureRefusedError):
+                found.append(matcher.extract(frame[::down, ::right].copy(), geometry))
+    stack = np.stack(found or [matcher.extract(sample_frame(), geometry)])
+    return stack[np.arange(_TEMPLATES) % len(stack)]
 
 
 def _counts(session: onnxruntime.InferenceSession) -> tuple[int | None, int | None]:

@@ -11,13 +11,12 @@ from typing import Any, Literal, Self
 
 import cv2
 import numpy as np
-import onnxruntime  # type: ignore[import-untyped]
 
 from openveinnet.arrays import Floats
 from openveinnet.capture import CROPPERS, Geometry, cropper
-from openveinnet.cores import usable_cores
 from openveinnet.errors import InputError
 from openveinnet.matchers.thresholds import Table
+from openveinnet.runtime import open_session
 
 MODEL_FILE = "model.onnx"
 MODEL_VERSION = 1
@@ -25,9 +24,6 @@ METADATA_KEY = "openveinnet"
 
 MAX_MODEL_BYTES = 2**30
 MAX_INPUT_SIDE = 1024
-
-_MAX_THREADS = 4  # one image has too little work for more
-_SMALL_INPUT = 128 * 128  # pixels; waking a second thread for each layer costs what it saves
 
 InputKind = Literal["crop", "stored"]
 
@@ -39,25 +35,6 @@ def network_input(
     if kind == "crop":
         return cropper(crop_version).crop(image, geometry, size).pixels
     return np.asarray(cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA), dtype=np.float32)
-
-
-def open_session(graph: bytes) -> onnxruntime.InferenceSession:
-    """Given bytes, the runtime does not follow a model's references to other files."""
-    session = _session(graph, 1)
-    threads = min(usable_cores(), _MAX_THREADS)
-    if threads > 1 and math.prod(session.get_inputs()[0].shape[1:]) > _SMALL_INPUT:
-        return _session(graph, threads)
-    return session
-
-
-def _session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()  # for a program that imported the runtime before this package
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # failures reach the user as exceptions
-    options.intra_op_num_threads = threads  # left to itself, it takes cores that the process must keep off
-    # Idle threads would otherwise spin on the cores that the next capture's crop needs.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 @dataclass(frozen=True)

@@ -31,14 +31,14 @@ def check_quality(crop: Crop) -> None:
         raise refusal("too_dark")
     if usable.mean() < _LEAST_USABLE:
         raise refusal("saturated" if brightness > _GLARING else "no_finger")
-    detail, coarse = _details(pixels, usable > 0.5)
+    detail, coarse = details(pixels, usable > 0.5)
     if min(detail, coarse / 2) < _LEAST_DETAIL or detail > _SHARPNESS[1] * coarse:
         raise refusal("no_finger")
     if detail < _SHARPNESS[0] * coarse:
         raise refusal("blurred")
 
 
-def _details(pixels: Floats, usable: Bools) -> tuple[float, float]:
+def details(pixels: Floats, usable: Bools) -> tuple[float, float]:
     """Typical log contrast at a vein's scale and at twice that, away from the finger's bright edges."""
     inside = cv2.erode(usable.astype(np.uint8), np.ones((9, 9), np.uint8), borderValue=[0]) > 0
     inside[:12] = inside[-12:] = False

@@ -1,0 +1,80 @@
+"""Decide a sensor's kind, pose and scale from a few of its captures."""
+
+from collections.abc import Iterable, Sequence
+
+import cv2
+import numpy as np
+
+from openveinnet.arrays import Floats
+from openveinnet.capture.geometry import Geometry, Kind, Pose, lay_down
+from openveinnet.capture.refusals import refusal
+from openveinnet.capture.v2.crop import FRAME_SCALE, crop_finger
+from openveinnet.capture.v2.finder import sight
+from openveinnet.capture.v2.outline import find_outline
+from openveinnet.capture.v2.quality import SIZE, check_quality
+from openveinnet.errors import CaptureRefusedError, InputError
+
+_FRAMED = 0.3  # the least share of the edges that a frame shows
+_EDGE_ODDS = 6.0  # what two whole edges add to the log odds of a pose
+_SURE_ODDS = 3.0
+_CROSS_GRAIN = 0.1
+_OBLONG = 1.5
+_GLARE = 0.15  # the share of clipped pixels that can hide a frame's edges
+
+
+def detect_geometry(images: Iterable[Floats], kind: Kind | None = None, pose: Pose | None = None) -> Geometry:
+    """The geometry that they share. A given `kind` or `pose` is taken as it is.
+
+    A wrong kind or pose would crop the housing, which is alike in every capture, so doubt is refused.
+    """
+    captures = list(images)
+    if not captures:
+        raise InputError("no capture could be read")
+    if kind and pose:
+        return _scaled(captures, kind, pose)
+    clipped = float(np.mean([np.mean(each > 0.98 * each.max()) for each in captures]))
+    odds = 0.0 if pose else (1 - clipped) * float(np.mean([_odds(each) - _odds(each.T) for each in captures]))
+    seen: Pose = pose or ("lying" if odds >= 0 else "standing")
+    framed = np.mean([find_outline(lay_down(each, seen)).showing.mean() for each in captures]) >= _FRAMED
+    found: Kind = kind or ("frame" if framed else "crop")
+    aspects = np.log([capture.shape[1] / capture.shape[0] for capture in captures])
+    longest = aspects[np.abs(aspects).argmax()]
+    if not pose and found == "crop" and abs(longest) >= np.log(_OBLONG):
+        pose = "lying" if longest > 0 else "standing"
+    geometry = _scaled(captures, found, pose or seen)
+
+    grain = np.sign(odds) * np.mean([_grain(capture) for capture in captures])
+    unsure = not pose and (abs(odds) < _SURE_ODDS or grain < -_CROSS_GRAIN)
+    hidden = not kind and not framed and clipped > _GLARE
+    if unsure or hidden:
+        cause = refusal("saturated" if clipped > _GLARE else "unclear_pose")
+        try:
+            check_quality(crop_finger(captures[0], geometry, SIZE))
+        except CaptureRefusedError as plainer:
+            cause = plainer
+        raise CaptureRefusedError(f"{cause}; if the capture is good, give --kind and --pose", code=cause.code)
+    return geometry
+
+
+def _odds(image: Floats) -> float:
+    """The log odds of a finger along the width."""
+    return sight(image).lying + _EDGE_ODDS * float(find_outline(image).showing.mean())
+
+
+def _grain(image: Floats) -> float:
+    """From 1, if all lines and edges run along the width, to −1. It is a witness apart from the finder."""
+    zoom = 64 / np.sqrt(image.size)
+    size = [max(round(side * zoom), 8) for side in image.shape[::-1]]
+    small = cv2.GaussianBlur(cv2.resize(image, size, interpolation=cv2.INTER_AREA), (0, 0), 1.0)
+    down, across = (float(np.abs(np.diff(small, 2, axis=axis)).mean()) for axis in (0, 1))
+    return (down - across) / (down + across + 1e-9)
+
+
+def _scaled(captures: Sequence[Floats], kind: Kind, pose: Pose) -> Geometry:
+    """A ready-made crop has no edges to measure by, so the longer ones of its sensor set the scale."""
+    if kind == "frame":
+        return Geometry(kind, pose, FRAME_SCALE)
+    aspects = [
+        width / height if pose == "lying" else height / width for height, width in map(np.shape, captures)
+    ]
+    return Geometry(kind, pose, float(np.quantile(aspects, 0.75, method="higher")))
