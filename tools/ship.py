@@ -2,8 +2,9 @@
 
     python -m tools.ship RUN DATASET DATASET... --out FOLDER
 
-The datasets set the thresholds, four numbers for each scoring, and nothing else. Each is then left out in
-turn, to show what the others' thresholds do on a sensor that had no say in them.
+It fits the spectrum head on synthetic fingers. The datasets set the thresholds, four numbers for each
+scoring, and nothing else. Each is then left out in turn, to show what the others' thresholds do on a sensor
+that had no say in them.
 """
 
 import argparse
@@ -23,8 +24,9 @@ from openveinnet.matchers.model import MODEL_FILE, Model
 from openveinnet.matchers.scoring.cosine import CosineMatcher
 from openveinnet.networks.export import export_onnx
 from openveinnet.networks.models.openveinnet import OpenVeinNet
-from openveinnet.training.recipe import make_recipe
-from openveinnet.training.storage import Weights, section, write_model
+from openveinnet.training.storage import Weights, prefixed, section, write_model
+from openveinnet.training.stored_recipes import portable_table, stored_recipe
+from tools.projection import FINGERS, with_spectrum
 
 MEASURED = (1e-1, 1e-2, 1e-3, 1e-4)
 EXTRAPOLATED = (1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
@@ -79,14 +81,21 @@ def thresholds(impostors: list[np.ndarray]) -> dict[float, float]:
     return {fmr: round(threshold, 3) for fmr, threshold in table.items()}
 
 
-def ship(run: Path, datasets: list[Path], out: Path) -> None:
+def ship(run: Path, datasets: list[Path], out: Path, fingers: int) -> None:
     weights = Weights.load(run)
     if weights.info.trained_on:
         raise SystemExit(f"{run} was trained on real people, so it must not be shipped")
-    tensors = {name: t.half() if t.numel() >= LARGE else t for name, t in weights.tensors.items()}
-    network = OpenVeinNet(make_recipe("synthetic", weights.info.recipe).network)
+    recipe = stored_recipe(weights.info.recipe)
+    network = OpenVeinNet(recipe.network)
+    network.load_state_dict(section("network", weights.tensors))
+    network = with_spectrum(network, fingers)
+    tensors = {
+        name: tensor.half() if tensor.numel() >= LARGE else tensor
+        for name, tensor in prefixed("network", network.state_dict()).items()
+    }
     network.load_state_dict(section("network", tensors))
-    graph, info = halved(export_onnx(network)), replace(weights.info, least_odds=LEAST_ODDS)
+    graph, table = halved(export_onnx(network)), portable_table(replace(recipe, network=network.config))
+    info = replace(weights.info, recipe=table, least_odds=LEAST_ODDS)
     draft = run / "uncalibrated.onnx"
     write_model(draft, graph, info)
     measured = {path.name: scores(Model.open(draft), path) for path in datasets}
@@ -114,7 +123,8 @@ if __name__ == "__main__":
     parser.add_argument("run", type=Path)
     parser.add_argument("datasets", type=Path, nargs="+")
     parser.add_argument("--out", type=Path, required=True, help="a new version's folder in matchers/shipped")
+    parser.add_argument("--fingers", type=int, default=FINGERS, help="synthetic ones, for the spectrum head")
     arguments = parser.parse_args()
     if len(arguments.datasets) < 2:
         parser.error("leaving one dataset out needs at least two")
-    ship(arguments.run, arguments.datasets, arguments.out)
+    ship(arguments.run, arguments.datasets, arguments.out, arguments.fingers)

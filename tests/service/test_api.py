@@ -78,7 +78,7 @@ def test_people_are_enrolled_and_managed(start, gallery):
         "finger": "thumb",
         "added": 2,
         "captures": 2,
-        "qualities": [None] * 2,
+        "qualities": [pytest.approx(0.5, abs=0.4)] * 2,
     }
     assert admin.get("/v1/people", params={"search": "josé"}).json()["people"] == [
         {"name": name, "fingers": [{"label": "thumb", "captures": 2, "images": 2}]}

@@ -64,6 +64,7 @@ class NetworkConfig(Settings):
     head: Literal["average", "along", "judging"] = "average"
     embedding_size: _Count = 256
     map_channels: Annotated[int, Field(ge=0, le=4096)] = 0
+    spectrum: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -33,7 +33,7 @@ def network_tensors(weights: Weights, network: nn.Module) -> Tensors:
     return {
         name: tensor
         for name, tensor in section("network", weights.tensors).items()
-        if name in wanted or not name.startswith(("map_head.", "head.judge."))
+        if name in wanted or not name.startswith(("map_head.", "spectrum.", "head.judge."))
     }
 
 

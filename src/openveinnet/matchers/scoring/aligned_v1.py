@@ -7,7 +7,7 @@ from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Geometry
 from openveinnet.errors import InputError
 from openveinnet.matchers.alignment import Alignment, Segment
-from openveinnet.matchers.learned import ModelMatcher, quantise
+from openveinnet.matchers.learned import LEVELS, ModelMatcher, quantise
 from openveinnet.matchers.model import Model
 from openveinnet.matchers.scoring.search_v1 import agreement, aligned_scores, best_shifts
 
@@ -69,6 +69,11 @@ class AlignedMatcher(ModelMatcher):
             for shift in shifts
         ]
         return Alignment(segments, cells)
+
+    def capture_quality(self, template: Bytes) -> float:
+        """The mean length of the map's cells: it is less where part is silent, or a few cells are loud."""
+        cells = template[self.model.embedding_size :].view(np.int8).reshape(-1, self.model.map_shape[0])
+        return float(np.sqrt(np.square(cells / LEVELS).mean(axis=1)).mean())
 
     def maps(self, templates: Bytes) -> Floats:
         """The maps of stacked templates, as `search_v1` takes them."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from openveinnet.matchers.model import MODEL_FILE
 
-VERSIONS = ("v1",)
+VERSIONS = ("v2", "v1")
 """Newest first. Each is a folder here, and stays for good."""
 
 _NAMES = {

@@ -12,6 +12,7 @@ from openveinnet.networks.layers.conv import ConvNorm
 from openveinnet.networks.layers.graph import FeedForward, GraphUnit
 from openveinnet.networks.layers.heads import MapHead, build_head
 from openveinnet.networks.layers.snake import SnakeBlock
+from openveinnet.networks.layers.spectrum import SpectrumHead
 
 
 class Features(NamedTuple):
@@ -128,8 +129,14 @@ class OpenVeinNet(_Trunk):
             if config.map_channels
             else None
         )
+        self.spectrum = None
+        if config.spectrum and config.map_channels:
+            rows, columns = config.stem_grids()[1]
+            self.spectrum = SpectrumHead(config.map_channels, 2 * rows, columns, config.embedding_size)
         _initialise(self)
 
     def forward(self, images: Tensor) -> Features:
         x, details, contexts = self._run(images)
-        return Features(self.head(x), self.map_head(details[1], contexts[0]) if self.map_head else None)
+        embedding = self.head(x)
+        feature_map = self.map_head(details[1], contexts[0]) if self.map_head else None
+        return Features(self.spectrum(embedding, feature_map) if self.spectrum else embedding, feature_map)

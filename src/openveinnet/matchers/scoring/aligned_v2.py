@@ -1,0 +1,60 @@
+"""Aligned scoring, version 2: feature maps under the best alignment, weighed by their usable overlap."""
+
+import cv2
+import numpy as np
+
+from openveinnet.arrays import Bools, Bytes, Floats
+from openveinnet.capture import Geometry
+from openveinnet.errors import InputError
+from openveinnet.matchers.alignment import Alignment
+from openveinnet.matchers.learned import ModelMatcher, quantise
+from openveinnet.matchers.model import Model
+from openveinnet.matchers.scoring.aligned_v1 import distinctive
+from openveinnet.matchers.scoring.search_v2 import Maps, aligned_scores, best_alignment
+
+
+def quality(features: Floats, usable: Bools) -> float:
+    """From 0 to 1, by the mean length of the map's cells: training lets that say how sure the network is."""
+    weights = cv2.resize(usable.astype(np.float32), features.shape[:0:-1], interpolation=cv2.INTER_AREA)
+    creases = (features * weights).sum(axis=1, keepdims=True) / (weights.sum(axis=0) + 1e-6)
+    length = float(np.mean(np.sqrt(np.square(features - creases).mean(axis=0)) * weights))
+    return length**2 / (1 + length**2)
+
+
+class AlignedMatcher(ModelMatcher):
+    """A template is the embedding, the map and the quality, in one byte a number.
+
+    A capture scores about the root of its usable share against itself.
+    """
+
+    scoring = ("aligned", 2)
+
+    def __init__(self, model: Model, name: str) -> None:
+        if not model.map_shape:
+            raise InputError(f"{name} has no feature map, which aligned scoring needs")
+        super().__init__(model, name)
+
+    def extract(self, image: Floats, geometry: Geometry) -> Bytes:
+        crop = self.finger_cropper().crop(image, geometry, self.model.info.size)
+        embedding, features = self.describe(crop, geometry)
+        assert features is not None
+        grade = np.array([round(255 * quality(features, crop.usable))], np.uint8)
+        return np.concatenate(
+            [quantise(embedding), quantise(distinctive(features, crop.usable)).ravel(), grade]
+        )
+
+    def compare(self, probes: Bytes, references: Bytes) -> Floats:
+        return aligned_scores(self.maps(probes), self.maps(references))
+
+    def align_templates(self, probe: Bytes, reference: Bytes) -> Alignment:
+        return best_alignment(self.maps(probe[None]), self.maps(reference[None]))
+
+    def capture_quality(self, template: Bytes) -> float:
+        return int(template[-1]) / 255
+
+    def maps(self, templates: Bytes) -> Maps:
+        """The maps of stacked templates. A cell that is zero in every channel is not usable."""
+        cells = templates[:, self.model.embedding_size : -1].view(np.int8).astype(np.float32)
+        cells = cells.reshape(len(templates), *self.model.map_shape[::-1])
+        usable = np.einsum("...c,...c->...", cells, cells) > 0
+        return Maps.scaled(cells, usable.mean(axis=2, dtype=np.float32))
