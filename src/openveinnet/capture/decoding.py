@@ -47,7 +47,7 @@ def pixels_of(image: Image.Image, name: str) -> NDArray[Any]:
     pixels = np.asarray(image)
     if inverted:  # Pillow inverts only up to 8 bits
         if image.mode == "F":
-            return 1 - pixels
+            return np.asarray(1 - pixels)
         white = (1 << apparent_depth(pixels)) - 1
         return np.asarray(white - np.minimum(pixels, white))
     return pixels

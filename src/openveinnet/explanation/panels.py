@@ -100,7 +100,9 @@ def _evened(side: Side) -> Doubles:
 def _compared(side: Side) -> Doubles:
     """The matcher's veins in black, or else the crop, with NaN where it is unusable."""
     assert side.crop
-    return np.where(side.crop.usable, _evened(side), np.nan) if side.veins is None else 1.0 - side.veins
+    if side.veins is not None:
+        return np.where(side.veins, 0.0, 1.0)
+    return np.where(side.crop.usable, _evened(side), np.nan)
 
 
 def _show(axes: Axes, pixels: Any, shape: float = CROP_SHAPE) -> None:

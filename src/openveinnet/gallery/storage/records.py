@@ -89,8 +89,9 @@ class Records:
         ]
         fingers: dict[str, list[Finger]] = {name: [] for name in names}
         for start in range(0, len(names), _PAGE):
-            for name, *finger in self.connection.execute(_FINGERS, {"names": names[start : start + _PAGE]}):
-                fingers[name].append(Finger(*finger))
+            rows = self.connection.execute(_FINGERS, {"names": names[start : start + _PAGE]})
+            for name, label, count, images in rows:
+                fingers[name].append(Finger(label, count, images))
         return [Person(name, tuple(sorted(fingers[name], key=lambda f: folded(f.label)))) for name in names]
 
     def of_person(self, name: str) -> list[Reference]:
