@@ -1,9 +1,11 @@
-"""Write files so that a crash or a power cut leaves the old contents or the new, never a part."""
+"""Write files so that nothing is lost: a crash leaves the old contents or the new, and others' stay."""
 
 import errno
 import os
+import re
 import secrets
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -43,6 +45,23 @@ def atomic_write(path: Path, data: bytes) -> None:
             draft.write_bytes(data)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def starts_like(path: Path, start: bytes) -> bool:
+    """Whether it is a file whose first few KiB, after any byte-order mark or space, match this pattern."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.match(start, file.read(4096).removeprefix(BOM_UTF8).lstrip(), re.DOTALL))
+
+
+def check_own(folder: Path, starts: Mapping[str, bytes]) -> None:
+    """Raise `InputError` if a file of one of these names is there, and does not start as ours does."""
+    for name, start in starts.items():
+        if (folder / name).exists() and not starts_like(folder / name, start):
+            raise InputError(
+                f"{folder / name} was not written by openveinnet; move it, or choose another folder"
+            )
 
 
 def _sync(path: Path, flags: int) -> None:

@@ -86,10 +86,11 @@ def test_every_form_of_a_picture_scores_alike(form, matcher, tmp_path):
         (FIRST[:8], "at least 16"),
         (FIRST.astype(float), "from 0 to 1"),
         (np.full((20, 20), np.nan), "from 0 to 1"),
-        (FIRST[0], "shape"),
+        (FIRST[0] / 255, "shape"),
+        ("iVBORw0KGgo" * 500, "does not exist"),
         ("nowhere.png", "does not exist"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_images_are_named(source, message):
     with pytest.raises(InputError, match=message):

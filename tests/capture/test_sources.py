@@ -141,11 +141,12 @@ def just_written(data):
         just_written,
         bytearray,
         memoryview,
+        lambda data: np.frombuffer(data, np.uint8),
         lambda data: array.array("B", data),
         lambda data: Image.open(io.BytesIO(data)),
         lambda data: Image.open(io.BytesIO(data)).convert("RGB"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_capture_in_any_form(form, tmp_path):
     source = form(saved(FIRST, "PNG"))

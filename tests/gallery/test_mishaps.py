@@ -84,6 +84,14 @@ def test_a_new_name_must_look_new(gallery):
     assert gallery.enroll("ada\xa0b", picture(4)).added == 1
 
 
+def test_a_key_holder_must_look_new_too(gallery):
+    gallery.grant("door")
+    with pytest.raises(ConflictError, match="looks just like 'door'"):
+        gallery.grant("do\u200bor")
+    with pytest.raises(InputError, match="must be a string, not int"):
+        gallery.grant(7)
+
+
 def test_stored_lookalikes_stay_reachable_and_apart(gallery):
     with gallery.store.records(write=True) as records:
         records.add("person-2\u200b", "default", [(records.of_person("person-1")[0].template, None)])

@@ -169,3 +169,12 @@ def test_a_name_that_no_font_has_points_to_its_row(run, tmp_path, monkeypatch):
     run("inspect set --out out")
     assert drawn == ["José", "1.png", "CSV row 4", "1.png"]
     assert "张三" in (tmp_path / "out/quality.csv").read_text("utf-8").splitlines()[3]
+
+
+@pytest.mark.parametrize("name", ["inspection.json", "quality.csv", "sheet-002.png"])
+def test_a_users_file_stays_and_our_own_are_replaced(run, tmp_path, name):
+    write_fingers(tmp_path / "set", names="a", shots=1)
+    (tmp_path / name).write_text("mine")
+    assert run("inspect set --out .")[0] == 2 and (tmp_path / name).read_text() == "mine"
+    (tmp_path / name).unlink()
+    assert run("inspect set --out .")[0] == run("inspect set --out .")[0] == 0

@@ -78,6 +78,10 @@ def test_one_command_gives_the_costs_without_data(tmp_path, capsys, monkeypatch)
     assert network["parameters"] == 48_288 and stored["latency_ms"] is None
     assert min(network[key] for key in ("flops", "network_ms", "latency_ms", "images_per_second")) > 0
     assert "veinattnet & 48,288" in (tmp_path / "costs.tex").read_text("utf-8")
+    again = [*line.replace("--only veinattnet", "").split(), str(tmp_path)]
+    assert main(again) == 0
+    (tmp_path / "costs.csv").write_text("mine")
+    assert main(again) == 2 and (tmp_path / "costs.csv").read_text() == "mine"
 
 
 def test_tables_go_to_a_folder_given_as_text(tmp_path):
@@ -95,3 +99,10 @@ def test_a_study_keeps_the_default_model_that_it_began_with(study, tmp_path, mon
     runs = study(text, "--method=newest=embedding")["runs"]
     assert runs[0] == begun and "keeps the model v1" in caplog.text
     assert [run["record"]["model_sha256"] == first.digest for run in runs] == [True, True, False, False]
+
+
+@pytest.mark.parametrize("name", ["study.json", "report.html", "summary.csv"])
+def test_a_users_file_stops_a_study_before_its_runs(tmp_path, capsys, name):
+    (tmp_path / name).write_text("mine")
+    assert main(["study", "intra", "--out", str(tmp_path)]) == 2
+    assert f"{name} was not written by openveinnet" in capsys.readouterr().err

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from openveinnet import InputError
 from openveinnet.studies import Result, write_tables
 from openveinnet.studies.tables.results import FULL_EER, differences
 
@@ -64,3 +65,13 @@ def test_names_stay_text(tmp_path):
     assert r"| \[a\]\|\<b\>\_50%\&\\input{x} next | 12.50 |" in (tmp_path / "tables.md").read_text("utf-8")
     escaped = r"{[}a{]}\textbar{}\textless{}b\textgreater{}\_50\%\&\textbackslash{}input\{x\} next & 12.50"
     assert escaped in (tmp_path / "tables.tex").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["tables.md", "tables.tex", "summary.csv", "significance.csv", "runs.csv"])
+def test_a_users_file_stays_and_our_own_are_replaced(tmp_path, name):
+    results = [Result("ours", "set", 0, {FULL_EER: 0.25})]
+    assert write_tables(results, "ours", tmp_path) == write_tables(results, "ours", tmp_path)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=name):
+        write_tables(results, "ours", tmp_path)
+    assert (tmp_path / name).read_text() == "mine"

@@ -1,5 +1,6 @@
 """The one image reader: a capture in any form in, grey values in [0, 1] out."""
 
+import io
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -30,12 +31,15 @@ def read_capture(source: ImageSource) -> Floats:
     It takes a path, a file's bytes, a binary file, a Pillow image or an array. An array is grey, RGB or
     RGBA; floats run from 0 to 1. Raises `InputError` for what cannot be read.
     """
-    if isinstance(source, np.ndarray):
+    # One row of bytes is a file, as `np.fromfile` gives it.
+    if isinstance(source, np.ndarray) and not (source.ndim == 1 and source.dtype == np.uint8):
         return _grey(source, "the image array")
     if isinstance(source, str | os.PathLike):
         path = Path(os.fsdecode(source))
-        if not path.is_file():
-            raise InputError(f"{path} {'is not an image file' if path.exists() else 'does not exist'}")
+        # Unlike Path's, these answer False for a name that is too long, such as a file's text in base64.
+        if not os.path.isfile(path):  # noqa: PTH113
+            missing = not os.path.exists(path)  # noqa: PTH110
+            raise InputError(f"{str(path)[:500]} {'does not exist' if missing else 'is not an image file'}")
         _check_bytes(path.stat().st_size, str(path))
         with named_errors(str(path)):
             return _grey(decode(path.read_bytes(), str(path)), str(path))
@@ -75,7 +79,7 @@ def _view(source: Any) -> memoryview | None:
 
 def _bytes_of(source: Any, name: str) -> bytes:
     view = _view(source)
-    if view is None and hasattr(source, "read"):
+    if view is None and hasattr(source, "read") and not isinstance(source, io.TextIOBase):
         # From its start, as Pillow reads it: a file that was just written stands at its end.
         if getattr(source, "seekable", bool)():
             source.seek(0)

@@ -24,10 +24,9 @@ def inspect(
     from openveinnet import inspection
     from openveinnet.datasets import load_dataset
     from openveinnet.matchers import load_matcher
-    from openveinnet.reports import check_writable
 
     if out:
-        check_writable(out)
+        inspection.check_inspectable(out)
     captures = load_dataset(dataset, prefer_crops=kind == "crop")
     found = inspection.inspect_dataset(
         captures, load_matcher(matcher), kind=kind, pose=pose, crops=out is not None, progress=True

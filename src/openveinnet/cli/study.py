@@ -60,7 +60,7 @@ def study(
     from openveinnet.studies.plan.records import read_record
     from openveinnet.studies.plan.schedule import Options, schedule
     from openveinnet.studies.runner.dispatch import ERROR_FILE, estimate_times, execute_runs, find_workers
-    from openveinnet.studies.tables.publishing import publish
+    from openveinnet.studies.tables.publishing import check_publishable, publish
     from openveinnet.studies.tables.writing import TABLES_FILE
 
     check_writable(out)
@@ -74,6 +74,7 @@ def study(
             )
         _costs(name_or_file, options, out, as_json)
         return
+    check_publishable(out)
     planned = schedule(name_or_file, out, options)
     pending = [run for run in planned.runs if read_record(run.folder) is None]
     with closing(find_workers(scheduler, pending, out, device, dry_run)) as workers:

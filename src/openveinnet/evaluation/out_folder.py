@@ -15,7 +15,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from openveinnet.errors import InputError
-from openveinnet.files import atomic_write
+from openveinnet.files import atomic_write, starts_like
 
 LEDGER_FILE = ".written.json"
 REPORT_FILE = "report.html"
@@ -119,10 +119,7 @@ def _write_ledger(folder: Path, entries: list[_Entry]) -> None:
 
 def _unlisted(folder: Path) -> Iterator[str]:
     for name, start in _UNLISTED.items():
-        if (folder / name).is_file():
-            with (folder / name).open("rb") as file:
-                if not re.match(start, file.read(4096).lstrip(), re.DOTALL):
-                    continue
+        if starts_like(folder / name, start):
             yield name
             if name == REPORT_FILE:
                 plots = (path.name for path in (folder / "plots").glob("*"))

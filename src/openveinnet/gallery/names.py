@@ -21,6 +21,8 @@ def folded(name: str) -> str:
 
 def clean_name(text: str, what: str = "a name") -> str:
     """In composed form, as macOS may decompose accents, and without outer spaces. Letter case counts."""
+    if not isinstance(text, str):
+        raise InputError(f"{what} must be a string, not {type(text).__name__}")
     name = unicodedata.normalize("NFC", text.strip()[: 8 * MAX_NAME_LENGTH])
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise InputError(f"{what} needs 1 to {MAX_NAME_LENGTH} characters")

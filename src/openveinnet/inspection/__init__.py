@@ -2,6 +2,6 @@
 
 from openveinnet.inspection.result import Inspection
 from openveinnet.inspection.run import inspect_dataset
-from openveinnet.inspection.writing import print_inspection, write_inspection
+from openveinnet.inspection.writing import check_inspectable, print_inspection, write_inspection
 
-__all__ = ["Inspection", "inspect_dataset", "print_inspection", "write_inspection"]
+__all__ = ["Inspection", "check_inspectable", "inspect_dataset", "print_inspection", "write_inspection"]

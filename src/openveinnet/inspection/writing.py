@@ -8,30 +8,47 @@ import numpy as np
 
 from openveinnet.datasets.files import CONTACT_SHEET, INSPECTION_FILE
 from openveinnet.evaluation.scorefiles.exports import text_id
-from openveinnet.files import atomic_write
+from openveinnet.files import atomic_write, check_own
 from openveinnet.inspection.quality import Quality
 from openveinnet.inspection.result import Inspection
 from openveinnet.inspection.sheet import contact_sheets
-from openveinnet.reports.folder import write_json
+from openveinnet.reports.folder import check_writable, write_json
 from openveinnet.reports.screen import print_lines, print_tables
 from openveinnet.reports.tables import Table
 
 QUALITY_FILE = "quality.csv"
 
 _LISTED = 10
+_STARTS = {
+    INSPECTION_FILE: rb'\{\s*"version": \d+,\s*"dataset": .*"layout": ',
+    QUALITY_FILE: rb"capture.finger.width.height",
+}
+
+
+def check_inspectable(folder: Path) -> None:
+    """Raise `InputError` if `write_inspection` could not write there, or would replace a user's file."""
+    check_writable(folder)
+    check_own(folder, _STARTS)
+    if not (folder / INSPECTION_FILE).exists():  # which is written before its sheets
+        check_own(folder, {path.name: b"(?!)" for path in _sheets_in(folder)})
 
 
 def write_inspection(inspection: Inspection, folder: Path) -> None:
     """Write `inspection.json`, `quality.csv` and the contact sheets, replacing earlier ones."""
+    check_inspectable(folder)
     write_json(folder / INSPECTION_FILE, inspection.to_dict())
     atomic_write(folder / QUALITY_FILE, _quality_csv(inspection))
-    stale = {path for path in folder.iterdir() if CONTACT_SHEET.fullmatch(path.name)}
+    stale = _sheets_in(folder)
     for number, sheet in enumerate(contact_sheets(inspection), 1):
         path = folder / f"sheet-{number:03}.png"
         atomic_write(path, sheet)
         stale.discard(path)
     for path in stale:
         path.unlink()
+
+
+def _sheets_in(folder: Path) -> set[Path]:
+    return {path for path in folder.glob("sheet-*") if CONTACT_SHEET.fullmatch(path.name)}
 
 
 def print_inspection(inspection: Inspection) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy import Row, bindparam, delete, insert, select
 from openveinnet.errors import InputError
 from openveinnet.gallery.audit import events
 from openveinnet.gallery.errors import ConflictError, GalleryError
+from openveinnet.gallery.lookalikes import check_new
 from openveinnet.gallery.names import clean_name
 from openveinnet.gallery.storage.keys import Context, Key
 from openveinnet.gallery.storage.records import Records
@@ -31,6 +32,7 @@ def grant(records: Records, holder: str, role: Role) -> str:
     holder = clean_name(holder)
     if records.connection.scalar(select(access_keys.c.holder).where(access_keys.c.holder == holder)):
         raise ConflictError(f"{holder} already has an access key; revoke it first")
+    check_new(holder, records.connection.scalars(select(access_keys.c.holder)).all(), "a key holder's name")
     token = f"ovn_{secrets.token_urlsafe(32)}"
     _store(records, Access(holder, role), _digest(token))
     events.note(records, None, f"grant {role} key to {holder}")

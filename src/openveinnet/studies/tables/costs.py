@@ -9,7 +9,7 @@ from typing import Any
 
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.evaluation.cost import matcher_cost, network_cost
-from openveinnet.files import atomic_write
+from openveinnet.files import atomic_write, check_own
 from openveinnet.matchers import Matcher
 from openveinnet.reports import Table
 from openveinnet.reports.formats import latex, markdown, spreadsheet
@@ -20,6 +20,12 @@ COSTS_FILE = "costs.md"
 COSTS_VERSION = 1
 
 _SECONDS = 1.0
+_STARTS = {
+    COSTS_FILE: rb"#.*## Cost of each method",
+    "costs.tex": rb".*\\caption\{Cost of each method",
+    "costs.csv": rb"method.parameters",
+    "costs.json": rb'\{\s*"version": \d+,\s*"costs": ',
+}
 _COLUMNS = {
     "parameters": ("Parameters", "{:,}", 1),
     "flops": ("GFLOPs", "{:,.3f}", 1e-9),
@@ -59,6 +65,7 @@ def write_costs(methods: Sequence[Method], out: Path) -> tuple[dict[str, Any], T
         "costs.csv": spreadsheet(keys, ([each[key] for key in keys] for each in costs)),
         "costs.json": json.dumps(content, indent=2),
     }
+    check_own(out, _STARTS)
     for name, text in files.items():
         atomic_write(out / name, text.encode())
     return content, table

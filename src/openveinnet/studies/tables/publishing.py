@@ -6,16 +6,23 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from openveinnet.files import atomic_write
+from openveinnet.evaluation.out_folder import REPORT_FILE, check_replaceable
+from openveinnet.files import atomic_write, check_own
 from openveinnet.reports import Table, write_comparison
 from openveinnet.studies.plan.records import read_record
 from openveinnet.studies.plan.runs import Run
 from openveinnet.studies.tables.heat_maps import write_heat_maps
 from openveinnet.studies.tables.results import Result, differences, summarise
-from openveinnet.studies.tables.writing import write_tables
+from openveinnet.studies.tables.writing import TABLE_STARTS, write_tables
 
 STUDY_FILE = "study.json"
 STUDY_VERSION = 1
+
+
+def check_publishable(out: Path) -> None:
+    """Raise `InputError`, before the runs, if `publish` would replace a user's file."""
+    check_own(out, TABLE_STARTS | {STUDY_FILE: rb'\{\s*"version": \d+,\s*"title": .*"reference": '})
+    check_replaceable(out, [REPORT_FILE])
 
 
 def publish(

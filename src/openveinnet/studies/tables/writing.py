@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import fmean
 
-from openveinnet.files import atomic_write
+from openveinnet.files import atomic_write, check_own
 from openveinnet.metrics import FARS
 from openveinnet.reports import Table
 from openveinnet.reports.formats import latex, markdown, spreadsheet
@@ -13,6 +13,13 @@ from openveinnet.studies.tables.results import FULL_EER, Difference, Figure, Res
 from openveinnet.studies.tables.statistics import Estimate
 
 TABLES_FILE = "tables.md"
+TABLE_STARTS = {
+    TABLES_FILE: rb"#.*## EER, full protocol",
+    "tables.tex": rb".*\\caption\{EER, full protocol",
+    "summary.csv": rb"dataset.method.protocol.figure",
+    "significance.csv": rb"reference.method.pairs",
+    "runs.csv": rb"dataset.method.seed.images_seen",
+}
 
 _MEASURES = {
     "eer": "EER",
@@ -38,6 +45,7 @@ def write_tables(
     Every other method is tested against the method `reference`. Returns the overview, the tests if there
     are any, and then the tables of all figures.
     """
+    check_own(Path(out), TABLE_STARTS)
     summary, tests = summarise(results), differences(results, reference)
     tables = [
         _overview(results, summary, warning),
