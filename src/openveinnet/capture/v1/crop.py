@@ -6,6 +6,7 @@ import numpy as np
 from openveinnet.arrays import Bools, Doubles, Floats
 from openveinnet.capture.crop import Crop
 from openveinnet.capture.geometry import Geometry, lay_down
+from openveinnet.capture.sampling import sample
 from openveinnet.capture.v1.outline import COLUMNS, Outline, find_outline
 
 _HALF_ANGLE = 1.0
@@ -66,8 +67,7 @@ def _unroll(frame: Floats, outline: Outline, size: tuple[int, int]) -> Crop:
     shear = slope * aspect * width * (rows - (top + bottom) / 2)
     map_columns = (np.arange(width) - shear).astype(np.float32)
     source = _resize(frame, (frame_rows, width))
-    fine = cv2.remap(source, map_columns, map_rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    pixels = _resize(np.asarray(fine, np.float32), size)
+    pixels = _resize(sample(source, map_columns, map_rows), size)
     return trim(pixels, (rows[::2] >= 0) & (rows[1::2] <= 1), *_ends(pixels, bottom - top))
 
 

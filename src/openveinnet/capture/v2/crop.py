@@ -6,6 +6,7 @@ import numpy as np
 from openveinnet.arrays import Bools, Doubles, Floats
 from openveinnet.capture.crop import Crop
 from openveinnet.capture.geometry import Geometry, lay_down
+from openveinnet.capture.sampling import sample
 from openveinnet.capture.v1.crop import trim
 from openveinnet.capture.v2.outline import Outline, find_outline, slope
 
@@ -106,15 +107,8 @@ def _sample(image: Floats, x: Doubles, y: Doubles, size: tuple[int, int]) -> tup
     height, width = image.shape
     spacing = np.abs(x[size[0], -1] - x[size[0], 0]) / size[1], np.median(y[-1] - y[0]) / len(y)
     shrunk = [max(round(side / max(step, 1)), 1) for side, step in zip((width, height), spacing, strict=True)]
-    source = cv2.resize(image, shrunk, interpolation=cv2.INTER_AREA)
+    source = np.asarray(cv2.resize(image, shrunk, interpolation=cv2.INTER_AREA), np.float32)
     columns, rows = (x * (shrunk[0] / width) - 0.5, y * (shrunk[1] / height) - 0.5)
-    fine = cv2.remap(
-        source,
-        columns.astype(np.float32),
-        rows.astype(np.float32),
-        cv2.INTER_LINEAR,
-        None,
-        cv2.BORDER_REPLICATE,
-    )
+    fine = sample(source, columns.astype(np.float32), rows.astype(np.float32))
     inside = (x >= 0) & (x <= width) & (y >= 0) & (y <= height)
     return np.asarray((fine[::2] + fine[1::2]) / 2, np.float32), inside[::2] & inside[1::2]
