@@ -62,7 +62,7 @@ def test_every_route_checks_its_key(start, gallery):
     with Client(reader.base_url) as nobody, Client(reader.base_url, "ovn_wrong") as wrong:
         for method, path, documented in routes:
             assert nobody.request(method, path).status_code == wrong.request(method, path).status_code == 401
-            for_readers = path.removeprefix("/v1/") in ("verify", "identify", "preview", "me")
+            for_readers = path.removeprefix("/v1/") in ("verify", "identify", "preview", "me", "limits")
             assert (reader.request(method, path).status_code != 403) == for_readers and documented["security"]
     assert gallery.grant_first_keys() == {}
     gallery.revoke("reader")

@@ -1,136 +1,281 @@
-"""The page in headless Chromium. Set OPENVEINNET_SCREENSHOTS to a folder to see each step."""
+"""What a user does on the page, at a phone's size. One browser serves all, as it is slow to start."""
 
-import os
-import shutil
-from pathlib import Path
+import time
 
-import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from benchmarks.gallery_common import picture
+from openveinnet.gallery import AttemptPolicy, Rules
+from openveinnet.gallery.audit import events
+from openveinnet.gallery.sensor import health
 from tests.gallery.fixtures import names, png
-from tests.service.running import running
-
-FLAGS = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+from tests.service.browsing import (  # noqa: F401
+    CAMERA_FINGER,
+    browser,
+    in_sight,
+    opened,
+    press,
+    shows,
+    sign_in,
+    upload,
 )
-CAMERA_FINGER = 5
+
 NAME = "<img src=x onerror=alert(1)> José"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    """Its camera shows a finger."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium on the PATH")
-    frame, video = picture(CAMERA_FINGER), tmp_path_factory.mktemp("camera") / "finger.y4m"
-    header = f"YUV4MPEG2 W{frame.shape[1]} H{frame.shape[0]} F5:1 Ip A1:1 C420jpeg\nFRAME\n".encode()
-    video.write_bytes(
-        header + np.uint8(16 + frame * (219 / 255)).tobytes() + bytes([128]) * (frame.size // 2)
-    )
-    camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={video}"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=[*FLAGS.split(), "--disable-sync", *camera]
-        )
 
 
 @pytest.fixture
-def page(browser, gallery):
-    """Fails the test if a script breaks, or if anything is asked of another server."""
-    faults = []
-    with running(gallery) as url, browser.new_context(base_url=url, permissions=["camera"]) as context:
-        context.route(
-            lambda address: not address.startswith(url),
-            lambda route: (faults.append(route.request.url), route.abort()),
-        )
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))
-        page.goto("/")
+def page(browser, gallery):  # noqa: F811
+    with opened(browser, gallery, max_upload_bytes=1 << 20, name_failures=1) as page:
         yield page
-    assert not faults
 
 
-def press(page, name, within="main"):
-    page.locator(within).get_by_role("button", name=name, exact=True).click()
+@pytest.fixture
+def desk(page, gallery):
+    """The page, with an administrator signed in."""
+    sign_in(page, gallery.grant("desk", "admin"))
+    expect(page.locator("#submit")).to_have_text("Enrol")
+    return page
 
 
-def sign_in(page, key):
-    page.get_by_label("Access key").fill(key)
-    press(page, "Sign in")
+def enrol(page, name, *images, label=""):
+    page.locator("#name").fill(name)
+    page.locator("#finger").fill(label)
+    upload(page, *images)
+    press(page, "Enrol")
 
 
-def upload(page, *images):
-    with page.expect_file_chooser() as chooser:
-        page.locator("#choose").click()
-    files = [{"name": f"{n}.png", "mimeType": "image/png", "buffer": png(i)} for n, i in enumerate(images, 1)]
-    chooser.value.set_files(files)
+def fingers(gallery, name):
+    return {finger.label: finger.captures for finger in gallery.people(name)[0].fingers}
 
 
-def shows(page, text, step, where="#result"):
-    expect(page.locator(where)).to_contain_text(text)
-    if folder := os.environ.get("OPENVEINNET_SCREENSHOTS"):
-        page.screenshot(path=Path(folder, f"{step}.png"), full_page=True)
+def test_a_taken_name_gets_no_finger_unasked_and_none_twice(desk, gallery):
+    enrol(desk, " person-1", picture(3), label="thumb")
+    shows(desk, "Is this the same person?", "same-person")
+    press(desk, "No, someone else")
+    expect(desk.locator("#name")).to_be_focused()
+    desk.locator("#name").fill(NAME)
+    press(desk, "Enrol")
+    shows(desk, f"Enrolled {NAME}", "enrolled")
+    expect(desk.locator("#name")).to_be_empty()
+    assert fingers(gallery, "person-1") == {"default": 2}
+
+    enrol(desk, "person-1", picture(4))
+    press(desk, "Yes, the same person")
+    shows(desk, "Give this finger a label", "label")
+    desk.locator("#finger").fill("ring")
+    press(desk, "Enrol")
+    shows(desk, "Finger ring: 1 new capture", "second-finger")
+
+    enrol(desk, "person-1", picture(4, 1), label="index")
+    shows(desk, "This finger is already there", "already-there")
+    press(desk, "Add the captures to ring")
+    shows(desk, "2 in all", "added")
+    assert fingers(gallery, "person-1") == {"default": 2, "ring": 2}
 
 
-def test_an_administrator_enrols_checks_and_manages(page, gallery):
+def test_the_odd_capture_is_marked_and_forcing_is_explained_and_logged(desk, gallery):
+    enrol(desk, "third", 0 * picture(3), picture(4), picture(3), picture(3, 1))
+    shows(desk, "Discard capture 2", "odd-one")
+    expect(desk.locator("#captures p")).to_contain_text(["Refused: ", "The odd one", "Usable", "Usable"])
+    assert desk.get_by_alt_text("Crop of 2.png").evaluate("image => image.naturalWidth") == 320
+    press(desk, "Discard 2.png")
+    press(desk, "Enrol")
+    shows(desk, "2 new captures", "rest-enrolled")
+
+    enrol(desk, "twin", picture(2, 1))
+    shows(desk, "already enrolled for person-2", "conflict")
+    press(desk, "Enrol anyway")
+    shows(desk, "will open the doors of both", "force")
+    assert "twin" not in names(gallery)
+    press(desk, "Yes, force it")
+    shows(desk, "Enrolled twin", "forced")
+    press(desk, "Log", "nav")
+    shows(desk, "twinenroll: done (forced)", "log", "#events")
+
+
+def test_a_large_file_and_a_silent_server_are_no_bad_finger(desk):
+    upload(desk, bytes(2 << 20), b"no image")
+    shows(desk, "Cannot be read", "too-large", "#captures")
+    shows(desk, "2.01 MB, and the server takes up to 1 MB", "too-large", "#captures")
+    expect(desk.locator("#captures .bad")).to_have_count(0)
+    press(desk, "Identify", "nav")
+    desk.route("**/v1/preview*", lambda route: route.abort(), times=1)
+    desk.route("**/v1/identify*", lambda route: route.abort(), times=1)
+    upload(desk, picture(1, 2))
+    shows(desk, "Not checked. The server does not answer.", "server-down", "#captures")
+    press(desk, "Try 1.png again")
+    press(desk, "Identify")
+    press(desk, "Try again")
+    shows(desk, "Identified person-1", "identified")
+
+
+def test_the_camera_enrols_three_presentations_and_verifies_within_one_screen(desk, gallery):
+    press(desk, "Start camera")
+    desk.locator("#name").fill("live")
+    press(desk, "Enrol from camera")
+    shows(desk, "Lift the finger", "lift", "#prompt")
+    in_sight(desk, "video", "#prompt", "#cancel")
+    shows(desk, "Enrolled live", "live")
+    assert fingers(gallery, "live") == {"default": 3}  # one frame taken thrice would count once
+    assert gallery.verify("live", picture(CAMERA_FINGER)).extrapolated
+
+    press(desk, "Verify", "nav")
+    desk.locator("#name").fill("live")
+    in_sight(desk, "video", "#submit")
+    before = desk.locator("video").bounding_box()
+    desk.locator("#submit").dblclick()  # Cancel takes its place
+    shows(desk, "MatchScore", "verified")
+    in_sight(desk, "video", "#submit", "#result")
+    assert desk.locator("video").bounding_box() == before
+    assert "extrapolated" not in desk.locator("main").inner_text()
+
+
+def test_a_reader_sees_decisions_and_no_score(page, gallery):
+    gallery.enroll("person-5", picture(CAMERA_FINGER))
+    page.emulate_media(color_scheme="dark")
     sign_in(page, "wrong é")
     shows(page, "not valid", "sign-in")
-    sign_in(page, gallery.grant("desk", "admin"))
-    page.get_by_label("Name").fill(NAME)
-    upload(page, picture(3), picture(3, 1), 0 * picture(3))
-    shows(page, "Refused: ", "captures", "#captures")
-    assert page.get_by_alt_text("Crop of 1.png").evaluate("image => image.naturalWidth") == 320
-    press(page, "Enrol")
-    shows(page, "2 new captures", "enrolled")
-
-    page.get_by_label("Finger (optional)").fill("thumb")
-    upload(page, picture(2, 1))
-    press(page, "Enrol")
-    shows(page, "already enrolled for person-2", "conflict")
-    press(page, "Enrol anyway")
-    shows(page, "Finger thumb", "forced")
-
-    press(page, "Identify", "nav")
-    upload(page, picture(3, 2))
-    press(page, "Identify")
-    shows(page, f"Identified {NAME}", "identified")
-
-    press(page, "People", "nav")
-    shows(page, NAME, "people", "#people")
-    page.once("dialog", lambda dialog: dialog.accept("third"))
-    press(page, f"Rename {NAME}")
-    shows(page, "Renamed to third", "renamed")
-    page.once("dialog", lambda dialog: dialog.dismiss())
-    press(page, "Remove person-2")
-    page.once("dialog", lambda dialog: dialog.accept())
-    press(page, "Remove person-1")
-    shows(page, "Erased person-1", "removed")
-    assert names(gallery) == ["person-2", "third"]
-    press(page, "Log", "nav")
-    shows(page, "identify", "log", "#events")
-
-
-def test_a_reader_uses_the_camera_on_a_phone_and_sees_no_score(page, gallery):
-    gallery.enroll("person-5", picture(CAMERA_FINGER))
-    page.set_viewport_size({"width": 375, "height": 700})
-    page.emulate_media(color_scheme="dark")
     sign_in(page, gallery.grant("door-1"))
     expect(page.locator("nav button:visible")).to_have_text(["Verify", "Identify"])
     press(page, "Start camera")
-    press(page, "Take capture")
     for name, decision in ("person-1", "No match"), ("person-5", "Match"):
-        page.get_by_label("Name").fill(name)
+        page.locator("#name").fill(name)
         press(page, "Verify")
-        shows(page, decision, "camera")
         expect(page.locator("#result")).to_have_text(decision)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    gallery.set_rules("person-5", Rules(doors=("back",)))
+    press(page, "Verify")
+    shows(page, "may not use this door", "denied")
+    in_sight(page, "video", "#submit", "#result")
 
 
-def test_the_api_docs_need_no_other_server(page):
-    page.goto("/docs")
+def test_a_long_list_keeps_its_place_and_a_reload_is_explained(desk, gallery):
+    with gallery.store.records(write=True) as records:
+        template = records.of_person("person-1")[0].template
+        for name in "Zoe", "Émile", NAME, *(f"m{number:02}" for number in range(60)):
+            records.add(name, "default", [(template, None)], [name])
+    press(desk, "People", "nav")
+    desk.get_by_role("button", name="Show more").dblclick()
+    listed = desk.locator("#people td:first-child")
+    expect(listed).to_have_count(65)
+    expect(listed).to_contain_text([NAME, "Émile", "m00", "Zoe"])
+    desk.get_by_label("Rename m55").scroll_into_view_if_needed()
+    place = desk.evaluate("scrollY")
+    desk.once("dialog", lambda dialog: dialog.accept("m55b"))
+    press(desk, "Rename m55")
+    shows(desk, "Renamed to m55b", "renamed")
+    in_sight(desk, "#result")
+    assert desk.evaluate("scrollY") == place > 0 and listed.count() == 65
+    desk.once("dialog", lambda dialog: dialog.dismiss())
+    press(desk, "Remove person-2")
+    desk.once("dialog", lambda dialog: dialog.accept())
+    press(desk, "Remove person-1")
+    shows(desk, "Erased person-1", "removed")
+    assert [person.name for person in gallery.people("person")] == ["person-2"]
+    desk.get_by_label("Search").fill("émile")
+    expect(listed).to_have_text(["Émile"])
+
+    shows(desk, "A reload signs you out", "search", "header")
+    desk.reload()
+    expect(desk.get_by_text("Reloading the page signed you out")).to_be_visible()
+    sign_in(desk, gallery.grant("other", "admin"))
+    expect(desk.get_by_role("heading", name="People")).to_be_visible()
+
+
+def test_rules_locks_readers_and_the_time_zone_are_managed(desk, gallery):
+    gallery.grant("front")
+    gallery.attempt(picture(2), "person-1", by="front", policy=AttemptPolicy(name_failures=1))
+    with gallery.store.records(write=True) as records:
+        health.record(records, "front", time.mktime((2026, 3, 15, 12, 0, 0, 0, 0, 0)))
+    press(desk, "People", "nav")
+    shows(desk, "The reader front has needed cleaning since Mar 15, 2026", "people", "#health")
+    press(desk, "Rules of person-1")
+    desk.get_by_label("Last day").fill("2031-05-06")
+    desk.get_by_role("checkbox", name="front").check()
+    desk.get_by_label("Another door").fill("back, left")
+    desk.get_by_label("Only these hours").fill("soon")
+    press(desk, "Save", "#rules")
+    shows(desk, "cannot read the hours 'soon'", "rules", "#rules")
+    desk.get_by_label("Only these hours").fill("mon-fri 08:00-18:00\n\nsat 9-12\n")
+    press(desk, "Save", "#rules")
+    shows(desk, "until 2031-05-06; only at front, back, left", "ruled", "#people")
+    press(desk, "Rules of person-1")
+    desk.get_by_label("Disabled").check()
+    press(desk, "Save", "#rules")
+    shows(desk, "disabled; until", "disabled", "#people")
+    hours = "mon-fri 08:00-18:00", "sat 9-12"
+    assert gallery.rules("person-1") == Rules(True, None, "2031-05-06", ("front", "back, left"), hours)
+
+    press(desk, "Doors", "nav")
+    shows(desk, "Needs cleaning since Mar 15, 2026", "doors", "#readers")
+    press(desk, "Unlock the name person-1")
+    shows(desk, "Nothing is locked", "unlocked", "#locks")
+    desk.once("dialog", lambda dialog: dialog.accept())
+    press(desk, "Reset front")
+    expect(desk.locator("#health")).to_be_hidden()
+    desk.get_by_label("Time zone").fill("asia/tokyo")
+    press(desk, "Save")
+    shows(desk, "Saved the time zone", "zone")
+    assert (gallery.time_zone(), gallery.dirty_readers()) == ("Asia/Tokyo", [])
+
+
+def test_the_log_pages_once_filters_and_exports(desk, gallery):
+    with gallery.store.records(write=True) as records:
+        for number in range(85):
+            events.note(records, "front", "identify", f"p{number}", "match")
+        events.note(records, "back", "identify", "person-1", "match")
+        events.note(records, "back" * 20, "verify", "W" * 100, "denied", "outside_hours")
+    press(desk, "Log", "nav")
+    rows = desk.locator("#events tr")
+    desk.get_by_role("button", name="Show older").dblclick()
+    expect(rows).to_have_count(len(gallery.events()))
+    desk.get_by_label("Outcome").select_option("denied")
+    expect(rows).to_have_count(1)
+    shows(desk, "denied (it is outside their hours)", "filtered", "#events")
+    press(desk, "Clear")
+    expect(rows).to_have_count(50)
+    for field, value in ("Door", "back"), ("Person", "PERSON-1"), ("From", "2020-01-01"):
+        desk.locator("#filters").get_by_label(field).fill(value)
+    press(desk, "Filter")
+    expect(rows).to_contain_text(["person-1identify: match"])
+    with desk.expect_download() as download:
+        press(desk, "Export attendance")
+    lines = download.value.path().read_bytes().decode().splitlines()
+    assert lines[0].startswith("\ufeffdate,name,") and [line.split(",")[1] for line in lines[1:]] == [
+        "person-1"
+    ]
+    desk.locator("#filters input[name=until]").fill("2020-01-02")
+    shows(desk, "No event fits", "no-events", "#events")
+
+
+def test_a_folder_is_enrolled_with_a_list_of_what_was_left_out(desk, gallery, tmp_path):
+    (folder := tmp_path / "staff").mkdir()
+    listed = [("Ana", 3, 0), ("Ana", 3, 1), ("Ana", 6, 0), ("copy", 2, 1), ("person-1", 4, 0)]
+    for _, finger, shot in listed:
+        (folder / f"{finger}-{shot}.png").write_bytes(png(picture(finger, shot)))
+    (folder / "empty.png").write_bytes(b"")
+    rows = [f"{finger}-{shot}.png,{name},left" for name, finger, shot in listed]
+    (folder / "manifest.csv").write_text("\n".join(["path,person,finger", *rows, "empty.png,Ana,left"]))
+    press(desk, "Enrol many people")
+    desk.locator("#folder").set_input_files(folder)
+    shows(desk, "6 captures of 3 fingers", "plan", "#plan")
+    press(desk, "Enrol them")
+    shows(desk, "Done: 1 of 3 fingers enrolled, 2 new captures, 4 left out", "bulk", "#bulk-state")
+    expect(desk.locator("#left-out tr")).to_contain_text(
+        ["staff/6-0.png", "staff/empty.png", "already enrolled for person-2", "if this is the same person"]
+    )
+    desk.get_by_label("are the same people").check()
+    press(desk, "Enrol them")
+    shows(desk, "Done: 2 of 3 fingers enrolled, 1 new capture, 3 left out", "bulk-again", "#bulk-state")
+    assert fingers(gallery, "person-1") == {"default": 2, "left": 1}
+
+
+def test_the_api_docs_need_no_other_server_and_their_fields_start_empty(page):
+    page.set_viewport_size({"width": 1000, "height": 1200})
+    page.goto("/docs#/Administrators/enroll_v1_enroll_post")
+    enroll = page.locator("#operations-Administrators-enroll_v1_enroll_post")
+    enroll.get_by_role("button", name="Try it out").click()
+    texts = enroll.locator("input[type=text]")
+    expect(texts).to_have_count(2)
     shows(page, "/verify", "docs", "#swagger-ui")
+    assert [text.input_value() for text in texts.all()] == ["", ""]

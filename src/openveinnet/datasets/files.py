@@ -41,6 +41,18 @@ def find_images(root: Path) -> list[Path]:
     return [Path(image) for image in list(walk(str(root), frozenset()))]
 
 
+def images_among(files: list[Path]) -> list[Path]:
+    """What `find_images` would find, of files that are given from their folder's name on."""
+    inspected = {file.parent for file in files if file.name == INSPECTION_FILE}
+    return sorted(
+        file
+        for file in files
+        if is_image(file.name)
+        and not any(map(_is_clutter, file.parts[1:]))
+        and not (file.parent in inspected and CONTACT_SHEET.fullmatch(file.name))
+    )
+
+
 def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as listing:

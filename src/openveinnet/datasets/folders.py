@@ -1,6 +1,7 @@
 """Work out a folder's layout from the names in it."""
 
 import logging
+import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +23,10 @@ log = logging.getLogger(__name__)
 
 def read_folder(root: Path, prefer_crops: bool) -> Dataset:
     """The dataset under the absolute path `root`."""
-    images = find_images(root)
+    return read_layout(root, find_images(root), prefer_crops)
+
+
+def read_layout(root: Path, images: list[Path], prefer_crops: bool) -> Dataset:
     if not images:
         raise InputError(f"found no images in {root}; {_WHAT_WORKS}")
     entries = {image: entry for image in images if (entry := recognise(image))}
@@ -41,7 +45,7 @@ def read_folder(root: Path, prefer_crops: bool) -> Dataset:
         if _is_prepared(root, captures):
             return _without(strays, _prepared(root, captures, {}))
         if levels >= 2 and len({image.parents[1] for image in captures}) == 1:
-            if (root / "manifest.csv").is_file():
+            if os.path.isfile(root / "manifest.csv"):  # noqa: PTH113  (Path's raises for a long name)
                 log.info(
                     "each folder counts as a person; for people and sessions, give %s", root / "manifest.csv"
                 )

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PureWindowsPath
 
 from openveinnet.datasets.dataset import Capture, Dataset
@@ -18,8 +18,10 @@ _ATTACK_COLUMNS = ("attack", "attack_type")
 _KNOWN = (*_COLUMNS, *_ATTACK_COLUMNS, "role", "group", "template")
 
 
-def read_manifest(manifest: Path) -> Dataset:
-    """The dataset that the file at the absolute path `manifest` lists."""
+def read_manifest(
+    manifest: Path, folder: Path | None = None, exists: Callable[[Path], bool] = os.path.isfile
+) -> Dataset:
+    """The dataset that the file at the absolute path `manifest` lists, from `folder` or else from its own."""
     captures: list[Capture] = []
     fakes: list[Capture] = []
     columns: dict[str, dict[Path, str]] = {}
@@ -28,7 +30,8 @@ def read_manifest(manifest: Path) -> Dataset:
     owners: dict[str, str] = {}
     for line, cells in _records(manifest):
         where = f"{manifest}, line {line}"
-        capture = _capture({name: cells[name] for name in _COLUMNS if name in cells}, manifest.parent, where)
+        known = {name: cells[name] for name in _COLUMNS if name in cells}
+        capture = _capture(known, folder or manifest.parent, exists, where)
         if lines.setdefault(capture.path, line) != line:
             raise InputError(f"{where}: {cells['path']} is already listed on line {lines[capture.path]}")
         if (owner := owners.setdefault(capture.finger, capture.person)) != capture.person:
@@ -68,7 +71,7 @@ def read_manifest(manifest: Path) -> Dataset:
     )
 
 
-def _capture(cells: dict[str, str], folder: Path, where: str) -> Capture:
+def _capture(cells: dict[str, str], folder: Path, exists: Callable[[Path], bool], where: str) -> Capture:
     for column, cell in cells.items():
         if not cell and column != "session":
             raise InputError(f"{where}: the {column} is empty")
@@ -77,8 +80,8 @@ def _capture(cells: dict[str, str], folder: Path, where: str) -> Capture:
     typed = cells["path"].replace("\\", "/")
     # macOS spells an accent as two characters, and other systems as one.
     spellings = typed, unicodedata.normalize("NFC", typed), unicodedata.normalize("NFD", typed)
-    # Unlike Path.is_file, this answers False for a name that is too long or holds a null character.
-    path = next(filter(os.path.isfile, (folder / spelling for spelling in spellings)), None)
+    # Unlike Path.is_file, os.path.isfile answers False for a name that is too long or holds a null character.
+    path = next(filter(exists, (folder / spelling for spelling in spellings)), None)
     if path is None:
         if PureWindowsPath(cells["path"]).drive:
             raise InputError(

@@ -2,13 +2,13 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
-from openveinnet.capture import Kind, Pose
+from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery.enrolment import FIRST_LABEL
@@ -68,58 +68,73 @@ def enroll_dataset(
         crops = (settings.geometry.kind if settings.geometry else kind) == "crop"
         dataset = load_dataset(dataset, prefer_crops=crops)
     geometry = sensor_geometry(matcher, settings, sample_images(dataset.captures), kind, pose)
-    sensor = {"kind": geometry.kind, "pose": geometry.pose}
+    enroll = partial(enroll_finger, gallery, keep_images=keep_images, kind=geometry.kind, pose=geometry.pose)
     enrolled = {person.name: {finger.label for finger in person.fingers} for person in gallery.people()}
     result = BulkEnrolment()
     with progress_bar("Enrolling", len(dataset.captures), progress) as advance:
         for name, fingers in fingers_by_person(dataset):
-            theirs = enrolled.get(_spelt(name), set())
+            theirs = enrolled.get(spelt(name), set())
             proven = same_people or not theirs
-            for label in sorted(fingers, key=lambda label: _spelt(label) not in theirs):
-                if proven or _spelt(label) in theirs:
-                    added, reasons = _enroll(gallery, name, label, fingers[label], keep_images, sensor)
+            for label in sorted(fingers, key=lambda label: spelt(label) not in theirs):
+                paths = fingers[label]
+                if proven or spelt(label) in theirs:
+                    added, reasons = enroll(name, label, paths)
                 else:
                     taken = f"{name} is enrolled with other fingers; if this is they, give --same-people"
-                    added, reasons = None, dict.fromkeys(fingers[label], taken)
+                    added, reasons = None, dict.fromkeys(range(len(paths)), taken)
                 if added is not None:
                     proven, result.fingers, result.added = True, result.fingers + 1, result.added + added
-                result.refused += (LeftOut(str(path), name, label, why) for path, why in reasons.items())
-                advance(len(fingers[label]))
+                result.refused += (LeftOut(str(paths[n]), name, label, why) for n, why in reasons.items())
+                advance(len(paths))
     return result
 
 
-def _spelt(name: str) -> str:
+def spelt(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
-def _enroll(
-    gallery: Gallery, name: str, label: str, paths: list[Path], keep_images: bool, sensor: dict[str, Any]
-) -> tuple[int | None, dict[Path, str]]:
+def enroll_finger(
+    gallery: Gallery,
+    name: str,
+    label: str,
+    images: Sequence[ImageSource],
+    *,
+    keep_images: bool,
+    kind: Kind | None,
+    pose: Pose | None,
+    by: str | None = None,
+) -> tuple[int | None, dict[int, str]]:
     """How many captures were new, or None if the finger stays out; and why each that stays out does."""
-    usable: list[Path] = []
-    reasons: dict[Path, str] = {}
-    for path in paths:
+    usable: list[int] = []
+    reasons: dict[int, str] = {}
+    for place, image in enumerate(images):
         if len(usable) == MAX_CAPTURES:
-            reasons[path] = f"a finger holds up to {MAX_CAPTURES} captures"
-        elif reason := _refusal(gallery, path, sensor):
-            reasons[path] = reason
+            reasons[place] = f"a finger holds up to {MAX_CAPTURES} captures"
+        elif reason := _refusal(gallery, image, kind, pose, by):
+            reasons[place] = reason
         else:
-            usable.append(path)
+            usable.append(place)
     while usable:
         try:
-            return gallery.enroll(name, usable, label, keep_images=keep_images, **sensor).added, reasons
+            given = [images[place] for place in usable]
+            enrolment = gallery.enroll(
+                name, given, label, keep_images=keep_images, kind=kind, pose=pose, by=by
+            )
+            return enrolment.added, reasons
         except GalleryError:
             raise
         except (InputError, CaptureRefusedError) as error:
             odd = error.captures[:1] if isinstance(error, ConflictError) else ()
             reasons |= dict.fromkeys([usable[place] for place in odd] or usable, str(error))
-            usable = [path for path in usable if path not in reasons]
+            usable = [place for place in usable if place not in reasons]
     return None, reasons
 
 
-def _refusal(gallery: Gallery, path: Path, sensor: dict[str, Any]) -> str | None:
+def _refusal(
+    gallery: Gallery, image: ImageSource, kind: Kind | None, pose: Pose | None, by: str | None
+) -> str | None:
     try:
-        return gallery.preview(path, **sensor).refusal
+        return gallery.preview(image, kind=kind, pose=pose, by=by).refusal
     except GalleryError:
         raise
     except InputError as error:

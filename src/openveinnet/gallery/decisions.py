@@ -27,7 +27,7 @@ class Decision:
         self._reading = Reading(sample, self._geometry, memory.recall(records, reader))
         self._probe = self._template()
 
-    def verify(self, name: str, finger: str | None, fmr: float | None) -> Verification:
+    def verify(self, name: str, finger: str | None, fmr: float | None, *, learn: bool = True) -> Verification:
         records, thresholds = self._records, self._thresholds
         references: Sequence[Reference] = [r for r in records.of_person(name) if finger in (None, r.finger)]
         if not references:
@@ -42,7 +42,8 @@ class Decision:
             self._matcher, thresholds, self._probe, stacked([best])[0], others, unseen=self._reading.unseen
         )
         match = score >= threshold
-        self._conclude(best if match else None)
+        if learn:
+            self._conclude(best if match else None)
         return Verification(
             match, name, best.finger, score, threshold, len(references), extrapolated, None, *self._remarks()
         )

@@ -208,10 +208,15 @@ class Gallery(Site, Upkeep):
             return Attempt("denied", None, decision.denied(denial), denial)
         return Attempt(outcome, admitted, decision)
 
-    def label_of(self, name: str, images: ImageSource | Sequence[ImageSource]) -> str | None:
+    def label_of(
+        self, name: str, images: ImageSource | Sequence[ImageSource], *, by: str | None = None
+    ) -> str | None:
         """The label under which this person has the finger already. It is no decision, and is not logged."""
-        found = (self._verify(name, sample.image, None, None, None) for sample in read_samples(images))
-        return next((verification.finger for verification in found if verification), None)
+        name, samples = clean_name(name), read_samples(images)
+        with self.store.records() as records:
+            decisions = (Decision(self.store, self._memory, records, s, by or "") for s in samples)
+            found = (decision.verify(name, None, None, learn=False) for decision in decisions)
+            return next((verification.finger for verification in found if verification), None)
 
     def check_policy(self, policy: AttemptPolicy, kind: Kind | None = None, pose: Pose | None = None) -> None:
         """Raises `InputError` now for rates or a geometry that would fail every attempt."""

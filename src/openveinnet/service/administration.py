@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, File, Form, Query
+from fastapi import APIRouter, Depends, Form, Query
 
 from openveinnet.gallery import DirtyReader, Enrolment, Person, Rules
+from openveinnet.gallery.names import clean_name
 from openveinnet.service.context import InContext
+from openveinnet.service.fields import Images, Label, Name
 from openveinnet.service.guard import BEARER, AdminRoute, Caller, only_known_parameters
 
 Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -31,9 +33,9 @@ class Removal:
 def enroll(
     context: InContext,
     caller: Caller,
-    name: Annotated[str, Form()],
-    image: Annotated[list[bytes], File(description="Captures of one finger. Repeat the field for each.")],
-    finger: Annotated[str | None, Form()] = None,
+    name: Name,
+    image: Images,
+    finger: Label = None,
     force: Annotated[bool, Form(description="Even if they disagree or match another person.")] = False,
 ) -> Enrolment:
     """Enrol one finger, or add captures to it. The answer means that they are stored durably."""
@@ -82,3 +84,9 @@ def remove(context: InContext, caller: Caller, name: str, finger: str | None = N
 def sensor(context: InContext) -> dict[str, list[DirtyReader]]:
     """Under `needs_cleaning`, the readers on which different fingers share a pattern."""
     return {"needs_cleaning": context.gallery.dirty_readers()}
+
+
+@router.delete("/sensor", status_code=204, dependencies=[Depends(only_known_parameters)])
+def reset_sensor(context: InContext, caller: Caller, reader: str | None = None) -> None:
+    """Forget what one reader has taught or, without one, all that was learned of the sensor."""
+    context.gallery.reset_sensor(None if reader is None else clean_name(reader), by=caller.holder)

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, File, Form, Request
+from fastapi import APIRouter, Depends, File, Request
 
 from openveinnet.errors import InputError
 from openveinnet.gallery import Access, Identification, Preview, Verification
 from openveinnet.service.context import InContext
+from openveinnet.service.fields import Label, Name
 from openveinnet.service.guard import BEARER, Caller, KeyedRoute
 
 Image = Annotated[bytes, File(description="A capture, in any format that the commands read.")]
@@ -50,9 +51,9 @@ class Denial:
 def verify(
     context: InContext,
     caller: Caller,
-    name: Annotated[str, Form()],
+    name: Name,
     image: Image,
-    finger: Annotated[str | None, Form()] = None,
+    finger: Label = None,
 ) -> Verification | ReaderVerification | Denial:
     """Check a claim. A reader gets only `match`, which is false for a name that is not enrolled."""
     attempt = context.attempt(caller, image, name, finger)
@@ -85,3 +86,9 @@ def preview(context: InContext, caller: Caller, image: Image) -> Preview:
 async def me(caller: Caller) -> Access:
     """The holder and role of the access key."""
     return caller
+
+
+@router.get("/limits")
+async def limits(context: InContext) -> dict[str, int]:
+    """Under `max_upload_bytes`, the most that one request may hold."""
+    return {"max_upload_bytes": context.policy.max_upload_bytes}

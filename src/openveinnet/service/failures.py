@@ -19,6 +19,8 @@ class Failure:
     detail: str
     code: str | None = None
     """Stays the same when `detail` is reworded."""
+    captures: tuple[int, ...] = ()
+    """The places, from 0, of the captures that are at odds with the rest, where that can be told."""
 
 
 _MEANINGS = {
@@ -47,13 +49,14 @@ def handle_failures(app: FastAPI) -> None:
     app.add_exception_handler(GalleryError, _unavailable)
 
 
-def _answer(status: int, detail: str, code: str = "bad_input") -> JSONResponse:
-    return JSONResponse({"detail": detail, "code": code}, status)
+def _answer(status: int, detail: str, code: str = "bad_input", **more: object) -> JSONResponse:
+    return JSONResponse({"detail": detail, "code": code, **more}, status)
 
 
 async def _expected(request: Request, error: Exception) -> JSONResponse:
     status = next(_STATUSES[kind] for kind in type(error).mro() if kind in _STATUSES)
-    return _answer(status, str(error), getattr(error, "code", "bad_input"))
+    odd = {"captures": error.captures} if isinstance(error, ConflictError) and error.captures else {}
+    return _answer(status, str(error), getattr(error, "code", "bad_input"), **odd)
 
 
 async def _locked(request: Request, error: LockedOutError) -> JSONResponse:

@@ -1,114 +1,101 @@
-// The form that enrols, verifies and identifies, with a crop or a refusal for each capture.
+// The form that enrols, verifies and identifies, from files or from the camera.
 
-import { takeCapture } from "./camera.js";
-import { $, button, call, clearReport, counted, element, report, reporting, row } from "./common.js";
+import { cameraIsOn, takeFrame } from "./camera.js";
+import { addFiles, captures, mark, setCaptures, usable } from "./captures.js";
+import { $, clearReport, reporting } from "./common.js";
+import { identify, verify } from "./decisions.js";
+import { enroll } from "./enrolment.js";
+import { presentation, prompt, untilLifted } from "./presentations.js";
 
-const EXTRAPOLATED = "This threshold is extrapolated: its rate per comparison is below any that was measured.";
-const LABELS = { enroll: "Enrol", verify: "Verify", identify: "Identify" };
+const TASKS = {
+  enroll: { label: "Enrol", presentations: 3, send: enroll },
+  verify: { label: "Verify", presentations: 1, send: verify },
+  identify: { label: "Identify", presentations: 1, send: identify },
+};
 
-let task;
-let captures = [];
+let task = TASKS.verify;
+let asking = new AbortController(); // aborted when the form changes, as an answer must not stand beside another capture
+let watching = null; // a controller, while the camera is watched for a finger
 let busy = false;
 
 export function startAttempt(view) {
-  task = view;
-  captures = [];
-  $("#submit").textContent = LABELS[task];
-  $("#files").multiple = task === "enroll";
-  $("#choose").textContent = task === "enroll" ? "Choose images" : "Choose image";
-  $("#name").required = task !== "identify";
-  changed();
+  watching?.abort();
+  task = TASKS[view] ?? task;
+  $("#files").multiple = task === TASKS.enroll;
+  $("#choose").textContent = task === TASKS.enroll ? "Choose images" : "Choose image";
+  $("#name").required = task !== TASKS.identify;
+  setCaptures([]);
+}
+
+const wantsPresentation = () =>
+  cameraIsOn() && captures.length < task.presentations && captures.every((capture) => capture.thumbnail);
+
+function draw() {
+  const live = wantsPresentation();
+  $("#submit").textContent = live && task === TASKS.enroll ? "Enrol from camera" : task.label;
+  $("#submit").disabled = busy || !(live || usable().length) || captures.some((capture) => capture.checking);
+  $("#submit").hidden = Boolean(watching);
+  $("#cancel").hidden = !watching;
+  $("#choose").disabled = $("#shoot").disabled = Boolean(watching);
 }
 
 function changed() {
+  asking.abort();
+  asking = new AbortController();
   clearReport();
-  $("#force").hidden = true;
+  mark([]);
   draw();
 }
 
-const usable = () => captures.filter((capture) => capture.checked && !capture.refusal);
-
-function draw() {
-  $("#captures").replaceChildren(...captures.map(card));
-  $("#submit").disabled = busy || !usable().length || captures.some((capture) => !capture.checked);
-}
-
-function card(capture) {
-  const { file, crop, refusal, checked } = capture;
-  const discard = button("Discard", `Discard ${file.name}`, () => {
-    captures = captures.filter((other) => other !== capture);
-    changed();
-  });
-  return element(
-    "li",
-    { className: refusal ? "bad" : "" },
-    crop ? element("img", { src: crop, alt: `Crop of ${file.name}` }) : "",
-    element("div", {}, element("span", {}, file.name), discard),
-    element("p", {}, refusal ? `Refused: ${refusal}` : checked ? "Usable" : "Checking…"),
-  );
-}
-
-async function add(files) {
-  const added = files.map((file) => ({ file }));
-  captures = task === "enroll" ? [...captures, ...added] : added;
+async function present() {
+  const { signal } = (watching = new AbortController());
   changed();
-  for (const capture of added) {
-    const asked = call("POST", "preview", { form: [["image", capture.file]] });
-    Object.assign(capture, await asked.catch((error) => ({ refusal: error.message })), { checked: true });
+  try {
+    while (wantsPresentation()) {
+      const step = task.presentations > 1 ? ` (${captures.length + 1} of ${task.presentations})` : "";
+      if (captures.length) await untilLifted(captures.at(-1), ` (${captures.length} taken)`, signal);
+      const capture = await presentation(step, signal);
+      setCaptures([...captures, capture]);
+    }
+  } finally {
+    watching = null;
+    prompt();
     draw();
   }
 }
 
-const figures = (score, threshold) => `Score ${score.toFixed(4)}, threshold ${threshold.toFixed(4)}.`;
-
-const SHOW = {
-  enroll({ name, finger, added, captures: total }) {
-    captures = [];
-    report(true, `Enrolled ${name}`, `Finger ${finger}: ${counted(added, "new capture")}, ${total} in all.`);
-  },
-  verify({ match, score, threshold, extrapolated }) {
-    const detail = score !== undefined && figures(score, threshold);
-    report(match, match ? "Match" : "No match", detail, extrapolated && EXTRAPOLATED);
-  },
-  identify({ name, threshold, candidates = [], extrapolated }) {
-    const heads = ["Nearest", "Finger", "Score"].map((head) => element("th", {}, head));
-    const rows = candidates.map((c) => row(c.name, c.finger, c.score.toFixed(4)));
-    const details = rows.length
-      ? [figures(candidates[0].score, threshold), element("table", {}, element("tr", {}, ...heads), ...rows)]
-      : [];
-    report(name !== null, name === null ? "Unknown" : `Identified ${name}`, ...details, extrapolated && EXTRAPOLATED);
-  },
-};
-
-async function submit(force) {
-  const [asked, given] = [task, captures];
-  const form = usable().map((capture) => ["image", capture.file]);
-  if (task !== "identify") form.push(["name", $("#name").value]);
-  if (task === "enroll") form.push(["finger", $("#finger").value], ["force", force]);
+// Runs one step towards the answer. It is handed a signal, and a way to make the next step a button's action.
+async function run(step) {
+  if (busy) return;
   busy = true;
   changed();
+  const { signal } = asking;
   try {
-    const result = await call("POST", asked, { form });
-    if (captures === given) SHOW[asked](result); // an answer must not stand beside another capture
-  } catch (error) {
-    $("#force").hidden = !(error.status === 409 && captures === given);
-    throw error;
+    await step(signal, (next) => () => run(next));
   } finally {
     busy = false;
     draw();
   }
 }
 
+const add = (files) => addFiles(files, task === TASKS.enroll ? captures : []);
+
+$("#attempt").onsubmit = reporting(async () => {
+  if (watching) return;
+  if (wantsPresentation()) await present();
+  if ($("#attempt").reportValidity()) await run(task.send);
+});
+$("#cancel").onclick = () => watching.abort();
 $("#choose").onclick = () => $("#files").click();
 $("#files").onchange = reporting(({ target }) => {
   const files = [...target.files];
   target.value = "";
   return add(files);
 });
-$("#shoot").onclick = reporting(async () => add([await takeCapture()]));
-$("#name").oninput = $("#finger").oninput = () => {
-  captures = [...captures];
-  changed();
+$("#shoot").onclick = reporting(async () => add([await takeFrame()]));
+$("#name").oninput = $("#finger").oninput = $("#captures").onchange = changed;
+$("#captures").addEventListener("checked", draw);
+$("#camera").onchange = () => {
+  watching?.abort();
+  draw();
 };
-$("#attempt").onsubmit = reporting(() => submit(false));
-$("#force").onclick = reporting(() => submit(true));

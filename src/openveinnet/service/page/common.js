@@ -1,51 +1,62 @@
-// Calls to the service, and building blocks for the page. Text only ever becomes text nodes.
+// Building blocks for the page. Text only ever becomes text nodes.
+
+const NOTICE_MS = 6000;
 
 export const $ = (selector) => document.querySelector(selector);
 
-export const session = { key: "" }; // in memory only, so that closing or reloading the page signs out
-
-export class Failure extends Error {
-  constructor(message, status) {
-    super(message);
-    this.status = status;
-  }
-}
-
-export async function call(method, path, { query = {}, form } = {}) {
-  const headers = { Authorization: `Bearer ${session.key}` };
-  const body = form && new FormData();
-  for (const [field, value] of form ?? []) body.append(field, value);
-  const response = await fetch(`v1/${path}?${new URLSearchParams(query)}`, { method, headers, body }).catch(() => {
-    throw new Failure("The server does not answer.");
-  });
-  if (response.status === 401) throw new Failure("This access key is not valid.", 401);
-  if (response.status === 413) throw new Failure("This is larger than the server accepts.", 413);
-  const content = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Failure(content.detail ?? response.statusText, response.status);
-  return content;
-}
-
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
+  made.append(...children.filter(Boolean));
   return made;
 }
 
 export const row = (...cells) => element("tr", {}, ...cells.map((cell) => element("td", {}, ...[cell].flat())));
 
-export const button = (text, ariaLabel, action) =>
-  element("button", { type: "button", ariaLabel, onclick: reporting(action) }, text);
+export const noRows = (text) => element("tr", {}, element("td", { colSpan: 4, className: "none" }, text));
+
+export const options = (values) => values.map((value) => element("option", { value }));
+
+export const button = (text, action, ariaLabel = null) =>
+  element("button", { type: "button", ariaLabel, onclick: once(action) }, text);
 
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-export function report(good, title, ...details) {
-  const paragraphs = details.filter(Boolean).map((d) => (typeof d === "string" ? element("p", {}, d) : d));
-  $("#result").className = good ? "good" : "bad";
-  $("#result").replaceChildren(element("strong", {}, title), ...paragraphs);
-  $("#result").scrollIntoView({ block: "nearest" });
+// The server's messages have no full stop, and start in lower case or with a name, which must stay as it is.
+export const clause = (text) => (/[.?!]$/.test(text) ? text : `${text}.`);
+
+export const sentence = (text) =>
+  clause(text).replace(/^(an?|capture|it|the|this|too) /, (word) => word[0].toUpperCase() + word.slice(1));
+
+export function save(blob, download) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+// `tone` is good, bad (the answer is no) or open (there is no answer yet). A list among the details holds buttons.
+export function report(tone, title, ...details) {
+  const block = (detail) => {
+    if (Array.isArray(detail)) return element("div", { className: "row" }, ...detail);
+    return typeof detail === "string" ? element("p", {}, detail) : detail;
+  };
+  $("#result").className = tone;
+  $("#result").replaceChildren(element("strong", {}, title), ...details.filter(Boolean).map(block));
+  bringIntoSight();
+}
+
+// The live picture and the answer's first line come before the rest of a long answer.
+export function bringIntoSight() {
+  for (const part of ["#result", "#result > strong", "#camera"]) $(part)?.scrollIntoView({ block: "nearest" });
 }
 
 export const clearReport = () => $("#result").replaceChildren();
+
+// Good news that goes away, as it lies over a list.
+export function notice(title) {
+  report("good", title);
+  const shown = $("#result").firstChild;
+  setTimeout(() => shown.isConnected && clearReport(), NOTICE_MS);
+}
 
 // An event handler that shows the failure of `action`.
 export function reporting(action) {
@@ -54,7 +65,25 @@ export function reporting(action) {
     try {
       await action(event);
     } catch (error) {
-      report(false, error.status === 422 ? "Capture refused" : "Not done", error.message);
+      if (error.name === "AbortError") return;
+      const again = () => (clearReport(), action(event));
+      const title = { 413: "Too large", 422: "Capture refused", 429: "Locked" }[error.status] ?? "Not done";
+      const tone = error.passing || error.status === 413 ? "open" : "bad";
+      report(tone, title, sentence(error.message), error.passing && [button("Try again", again)]);
     }
   };
+}
+
+// The same, for an action that must not be started again while it runs.
+export function once(action) {
+  let running = false;
+  return reporting(async (event) => {
+    if (running) return;
+    running = true;
+    try {
+      await action(event);
+    } finally {
+      running = false;
+    }
+  });
 }

@@ -1,0 +1,93 @@
+"""Enrol a dataset that lies on the caller's machine: its layout is read from its paths, and then each
+finger is sent by itself, so that no request is large and no capture touches the server's disk."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, File, Form
+
+from openveinnet.datasets.listings import read_listing
+from openveinnet.gallery.bulk import enroll_finger, fingers_by_person, spelt
+from openveinnet.service.context import InContext
+from openveinnet.service.fields import Images, Name
+from openveinnet.service.guard import BEARER, AdminRoute, Caller
+
+router = APIRouter(
+    prefix="/bulk", route_class=AdminRoute, dependencies=[Depends(BEARER)], tags=["Administrators"]
+)
+
+
+@dataclass(frozen=True)
+class PlannedFinger:
+    label: str
+    enrolled: bool
+    paths: list[str]
+
+
+@dataclass(frozen=True)
+class PlannedPerson:
+    name: str
+    enrolled: bool
+    fingers: list[PlannedFinger]
+
+
+@dataclass(frozen=True)
+class Plan:
+    people: list[PlannedPerson]
+    unused: int
+    """Images that do not fit the folder's layout."""
+
+
+@dataclass(frozen=True)
+class FingerResult:
+    added: int | None
+    """Captures that were new. Null if the finger stays out."""
+    refused: dict[int, str]
+    """Why each capture that stays out does, by its place from 0."""
+
+
+@router.post("/plan")
+def plan(
+    context: InContext,
+    paths: Annotated[bytes, File(description="As `find FOLDER -type f -print0` lists them.")],
+    manifest: Annotated[bytes | None, File(description="Without one, the paths tell the layout.")] = None,
+    manifest_path: Annotated[str, Form(description="Its own, among the paths.", examples=[""])] = "",
+) -> Plan:
+    """Whose finger each of a folder's files shows, and who of them is enrolled. Nothing is stored."""
+    gallery = context.gallery
+    dataset = read_listing(
+        paths.decode(errors="replace").split("\0"),
+        (manifest_path, manifest or b"") if manifest or manifest_path else None,
+        prefer_crops=(gallery.info().kind or context.policy.kind) == "crop",
+    )
+    enrolled = {person.name: {finger.label for finger in person.fingers} for person in gallery.people()}
+    people = []
+    for name, fingers in fingers_by_person(dataset):
+        theirs = enrolled.get(spelt(name), set())
+        planned = [
+            PlannedFinger(label, spelt(label) in theirs, [path.as_posix() for path in captures])
+            for label, captures in fingers.items()
+        ]
+        people.append(PlannedPerson(name, bool(theirs), planned))
+    return Plan(people, len(dataset.left_out))
+
+
+@router.post("/finger")
+def enroll_what_is_usable(
+    context: InContext, caller: Caller, name: Name, finger: Name, image: Images
+) -> FingerResult:
+    """As `enroll`, but a capture that is refused or odd is left out, and the rest go in."""
+    policy = context.policy
+    with context.turn:
+        added, refused = enroll_finger(
+            context.gallery,
+            name,
+            finger,
+            image,
+            keep_images=policy.keep_images,
+            kind=policy.kind,
+            pose=policy.pose,
+            by=caller.holder,
+        )
+    context.attempts.labels("enroll", "refused" if added is None else "done").inc()
+    return FingerResult(added, refused)
