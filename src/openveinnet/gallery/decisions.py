@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 
 from openveinnet.arrays import Bytes
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery.errors import ComparedRefusal
 from openveinnet.gallery.results import Identification, Verification
 from openveinnet.gallery.samples import Sample, sensor_geometry
-from openveinnet.gallery.search import Index, search
+from openveinnet.gallery.search import DEFAULT_FPIR, SHORTLIST, Index, search
 from openveinnet.gallery.sensor import cohort, signature
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.sensor.reading import Reading
 from openveinnet.gallery.storage.records import Records, Reference, stacked
 from openveinnet.gallery.storage.store import Store
+from openveinnet.matchers.thresholds import check_rate
 
 CANDIDATES = 5
 
@@ -20,15 +21,18 @@ CANDIDATES = 5
 class Decision:
     """On one capture, within one transaction. Raises `CaptureRefusedError` before any name is looked up."""
 
-    def __init__(self, store: Store, memory: Memory, records: Records, sample: Sample, reader: str) -> None:
-        self._memory, self._records, self._sample, self._reader = memory, records, sample, reader
+    def __init__(
+        self, store: Store, index: Index, memory: Memory, records: Records, sample: Sample, reader: str
+    ) -> None:
+        self._memory, self.records, self._sample, self._reader = memory, records, sample, reader
+        self._index = index
         self._matcher, self._thresholds = store.matcher(records), store.thresholds(records)
         self._geometry = sensor_geometry(self._matcher, records.settings, [sample.image])
         self._reading = Reading(sample, self._geometry, memory.recall(records, reader))
         self._probe = self._template()
 
     def verify(self, name: str, finger: str | None, fmr: float | None, *, learn: bool = True) -> Verification:
-        records, thresholds = self._records, self._thresholds
+        records, thresholds = self.records, self._thresholds
         references: Sequence[Reference] = [r for r in records.of_person(name) if finger in (None, r.finger)]
         if not references:
             self._conclude(None)
@@ -48,10 +52,15 @@ class Decision:
             match, name, best.finger, score, threshold, len(references), extrapolated, None, *self._remarks()
         )
 
-    def identify(self, index: Index, fpir: float, shortlist: int) -> Identification:
+    def identify(self, fpir: float | None, shortlist: int | None) -> Identification:
+        fpir = DEFAULT_FPIR if fpir is None else fpir
+        shortlist = SHORTLIST if shortlist is None else shortlist
+        check_rate(fpir, "FPIR")
+        if shortlist < 1:
+            raise InputError(f"the shortlist needs at least one place, not {shortlist}")
         found = search(
-            self._records,
-            index,
+            self.records,
+            self._index,
             self._matcher,
             self._thresholds,
             self._probe,
@@ -72,7 +81,7 @@ class Decision:
         )
 
     def _template(self) -> Bytes:
-        settings = self._records.settings
+        settings = self.records.settings
         try:
             return signature.own_template(self._matcher, settings, self._geometry, self._reading.sample)
         except CaptureRefusedError as refusal:
@@ -81,8 +90,8 @@ class Decision:
             raise
 
     def _conclude(self, matched: Reference | None) -> None:
-        where = self._memory, self._records.settings, self._reader
-        settings, shapes = self._records.settings, self._memory.own_shapes
+        where = self._memory, self.records.settings, self._reader
+        settings, shapes = self.records.settings, self._memory.own_shapes
         if matched:
             self._reading.teach_known(*where, (matched.person_id, matched.finger))
         else:

@@ -1,7 +1,8 @@
 """The gallery as its users see it: opening it, and all that takes a capture."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import Self, TypeVar
 
@@ -23,7 +24,7 @@ from openveinnet.gallery.results import (
     Verification,
 )
 from openveinnet.gallery.samples import read_sample, read_samples, sensor_geometry
-from openveinnet.gallery.search import DEFAULT_FPIR, SHORTLIST, Index
+from openveinnet.gallery.search import Index
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.site import Site
 from openveinnet.gallery.storage.database import SILENT_SECONDS, Location, connect
@@ -34,9 +35,8 @@ from openveinnet.matchers import (
     ModelMatcher,
     shipped_matchers,
 )
-from openveinnet.matchers.thresholds import check_rate
 
-_Decision = TypeVar("_Decision", Verification, Identification)
+_Answer = TypeVar("_Answer", Verification, Identification)
 
 
 class Gallery(Site, Upkeep):
@@ -130,15 +130,8 @@ class Gallery(Site, Upkeep):
         `fmr` holds for the whole attempt. It defaults to the calibrated rate, or to 1 in 10,000. A finger
         that the person's rules deny, now and at this `door`, is no match.
         """
-        door = _door(door)
-        return self._ruled(self._verify(name, image, finger, fmr, door), "verify", door)
-
-    def _verify(
-        self, name: str, image: ImageSource, finger: str | None, fmr: float | None, door: str | None
-    ) -> Verification:
-        name, finger, sample = clean_name(name), clean_label(finger), read_sample(image)
-        with self.store.records() as records:
-            return Decision(self.store, self._memory, records, sample, door or "").verify(name, finger, fmr)
+        name, finger = clean_name(name), clean_label(finger)
+        return self._ruled("verify", image, door, lambda decision: decision.verify(name, finger, fmr))
 
     def identify(
         self,
@@ -153,21 +146,7 @@ class Gallery(Site, Upkeep):
         Of more than `shortlist` references, only that many with the nearest embeddings are scored. Someone
         whom the rules deny, now and at this `door`, is not named.
         """
-        door = _door(door)
-        return self._ruled(self._identify(image, fpir, shortlist, door), "identify", door)
-
-    def _identify(
-        self, image: ImageSource, fpir: float | None, shortlist: int | None, door: str | None
-    ) -> Identification:
-        fpir = DEFAULT_FPIR if fpir is None else fpir
-        shortlist = SHORTLIST if shortlist is None else shortlist
-        check_rate(fpir, "FPIR")
-        if shortlist < 1:
-            raise InputError(f"the shortlist needs at least one place, not {shortlist}")
-        sample = read_sample(image)
-        with self.store.records() as records:
-            decision = Decision(self.store, self._memory, records, sample, door or "")
-            return decision.identify(self._index, fpir, shortlist)
+        return self._ruled("identify", image, door, lambda decision: decision.identify(fpir, shortlist))
 
     def attempt(
         self,
@@ -189,10 +168,12 @@ class Gallery(Site, Upkeep):
         attempt = AttemptLog(self.store, policy, door, claim, trusted)
         decision: Verification | Identification | None = None
         try:
-            if claim:
-                decision = self._verify(claim, image, finger, policy.fmr, door)
-            else:
-                decision = self._identify(image, policy.fpir, policy.shortlist, door)
+            finger = clean_label(finger) if claim else None
+            with self._deciding(image, door) as deciding:
+                if claim:
+                    decision = deciding.verify(claim, finger, policy.fmr)
+                else:
+                    decision = deciding.identify(policy.fpir, policy.shortlist)
         except CaptureRefusedError as refusal:
             failure: Outcome = "no match" if claim else "unknown"
             attempt.settle(
@@ -212,11 +193,12 @@ class Gallery(Site, Upkeep):
         self, name: str, images: ImageSource | Sequence[ImageSource], *, by: str | None = None
     ) -> str | None:
         """The label under which this person has the finger already. It is no decision, and is not logged."""
-        name, samples = clean_name(name), read_samples(images)
-        with self.store.records() as records:
-            decisions = (Decision(self.store, self._memory, records, s, by or "") for s in samples)
-            found = (decision.verify(name, None, None, learn=False) for decision in decisions)
-            return next((verification.finger for verification in found if verification), None)
+        name = clean_name(name)
+        for sample in read_samples(images):
+            with self._deciding(sample.image, by) as deciding:
+                if verification := deciding.verify(name, None, None, learn=False):
+                    return verification.finger
+        return None
 
     def check_policy(self, policy: AttemptPolicy, kind: Kind | None = None, pose: Pose | None = None) -> None:
         """Raises `InputError` now for rates or a geometry that would fail every attempt."""
@@ -234,12 +216,21 @@ class Gallery(Site, Upkeep):
         """The crop, and why the capture would be refused. Nothing is compared or stored."""
         return preview_of(self.store, self._memory, image, kind, pose, by or "")
 
-    def _ruled(self, decision: _Decision, action: str, door: str | None) -> _Decision:
-        """Released programs open doors on `verify` and `identify`, so these obey the rules too."""
-        if not (decision and decision.name):
-            return decision
+    @contextmanager
+    def _deciding(self, image: ImageSource, door: str | None) -> Iterator[Decision]:
+        sample = read_sample(image)
         with self.store.records() as records:
-            denial = permits.denial(records, decision.name, door)
+            yield Decision(self.store, self._index, self._memory, records, sample, door or "")
+
+    def _ruled(
+        self, action: str, image: ImageSource, door: str | None, decide: Callable[[Decision], _Answer]
+    ) -> _Answer:
+        """Released programs open doors on `verify` and `identify`, so these obey the rules too."""
+        door = None if door is None else clean_name(door, "a door's name")
+        with self._deciding(image, door) as deciding:
+            decision = decide(deciding)
+            named = decision.name if decision else None
+            denial = permits.denial(deciding.records, named, door) if named else None
         if not denial:
             return decision
         with self.store.records(write=True) as records:
@@ -256,7 +247,3 @@ class Gallery(Site, Upkeep):
                 f"{records.name} keeps the matcher that it was made with, which is not this "
                 f"{wanted.name}; leave out --matcher, or change it with `gallery migrate`"
             )
-
-
-def _door(name: str | None) -> str | None:
-    return None if name is None else clean_name(name, "a door's name")

@@ -15,7 +15,7 @@ from openveinnet.gallery.storage.schema import captures
 from openveinnet.matchers import Matcher
 from openveinnet.matchers.thresholds import DEFAULT_FMR, Thresholds
 
-SIZE = 8
+SIZE = 6  # the first scoring has a quicker way for up to this many
 
 # A level is high if only this share of impostor scores lie above it. On a clean sensor that happens in
 # about one decision of a hundred.

@@ -18,7 +18,7 @@ from openveinnet.matchers.thresholds import Thresholds
 
 _SURELY_OTHER = 0.25  # in `Sighting.unlikeness`
 _TWIN_FMR = 1e-8  # stricter than dirt alone reaches
-_TWINS = 3
+_TWINS, _LATEST = 3, 6
 _CLEAN, _DIRTY = 0.4 * pattern.CHANCE, 1.5 * pattern.CHANCE  # far apart, so that the verdict does not flicker
 
 
@@ -99,7 +99,7 @@ class Reading:
         """Dirty if the latest fingers agree with this one. Clean if a usable capture has nothing of them."""
         sighting = self._sighting
         assert sighting
-        newest = sorted(self._earlier, key=lambda s: -s.time)
+        newest = sorted(self._earlier, key=lambda s: -s.time)[:_LATEST]
         others = [s for s in newest if sighting.unlikeness(s) >= pattern.SAME_FINGER]
         likeness = {s: float(s.trace @ sighting.trace) for s in others}
         unbroken = takewhile(lambda s: likeness[s] >= _CLEAN, others)
