@@ -62,6 +62,20 @@ def test_a_hand_that_never_quite_rests_gets_its_turn():
     assert cut(visit(1, tremble=4, shake=0.006, rest=0))[1] == [None]
 
 
+def test_a_finger_that_pauses_halfway_or_creeps_is_waited_for():
+    def pushed(columns):
+        return np.hstack([FINGER[:, columns:], BLACK[:, :columns]])
+
+    half = [pushed(FINGER.shape[1] * 2 // 5)] * 12
+    creeping = [pushed(columns) for columns in range(40, 0, -1)]
+    for way in half, creeping:
+        (placed,), _, hints = cut([BLACK] * 3 + way + [FINGER] * 6 + [BLACK] * 3)
+        assert np.array_equal(placed.capture, FINGER) and ("halfway" in hints or way is creeping)
+    # At a sensor that is longer than the fingers, only the first is late.
+    first, second = cut(2 * ([BLACK] * 3 + half + [BLACK] * 3))[0]
+    assert first.seconds >= 1 and second.seconds - 18 / 15 < 0.5 and not first.fault
+
+
 def test_light_that_changes_is_no_finger():
     lamp = [
         (HOUSING * gain).astype(np.uint8) for gain in np.r_[[1] * 10, [0.4] * 30, np.linspace(0.4, 1.2, 40)]

@@ -9,6 +9,7 @@ from sqlalchemy import create_engine, make_url
 
 from tests.release import scenarios
 from tests.release.stored import assert_kept, done, pinned, run, sql
+from tests.release.test_door import assert_serves_a_door
 
 SERVER = os.environ.get("OPENVEINNET_TEST_POSTGRES")
 TABLES = ("alembic_version", "gallery", "model", "people", "captures", "changes", "access_keys", "events")
@@ -57,4 +58,5 @@ def test_a_gallery_that_the_release_kept_there_opens_whole(database):
             )
     Path("gallery.db").unlink()
     assert_answers("gallery")
+    assert_serves_a_door()
     assert done("gallery migrate --matcher model")["captures"] == 3

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats
+from openveinnet.arrays import Bools, Bytes, Floats
 
 _FINE, _COARSE, _BLOCKS = (80, 60), (32, 24), (5, 5)
 _MOVING_BLOCKS = 5  # a finger fills at least these, however much housing shows
@@ -49,12 +49,24 @@ class Glance:
 
     def change(self, other: "Glance") -> float:
         """The share of the picture that is brighter or darker, by more than a lamp flickers."""
-        ratio = self._log - other._log
-        return float(np.mean(np.abs(ratio - np.clip(np.median(ratio), -_FLICKER, _FLICKER)) > _CHANGED))
+        return float(self._changed(other).mean())
+
+    def shortfall(self, empty: "Glance") -> float:
+        """The share of the way across that is still bare, ahead of something that comes in from one side."""
+        changed, bare = self._changed(empty).reshape(_COARSE[::-1]), [0.0]
+        for reached in changed.mean(axis=0) > 0.1, changed.mean(axis=1) > 0.1:
+            if reached[0] != reached[-1]:
+                bare.append(float(np.argmax(reached[::-1] if reached[0] else reached)) / len(reached))
+        return max(bare)
 
     def likeness(self, other: "Glance") -> float:
         """1 for the same scene under any light."""
         return float(np.mean(self._shape * other._shape))
+
+    def _changed(self, other: "Glance") -> Bools:
+        ratio = self._log - other._log
+        flicker = np.clip(np.median(ratio), -_FLICKER, _FLICKER)
+        return np.asarray(np.minimum(np.abs(ratio), np.abs(ratio - flicker)) > _CHANGED)
 
 
 def _noise(image: Floats) -> float:

@@ -6,7 +6,7 @@ compares a finger with anyone's, so the frames that were looked at add nothing t
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,20 +14,18 @@ from openveinnet.arrays import Bytes
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.live.glance import Glance
 from openveinnet.live.sources import Frame
+from openveinnet.live.stillness import TREMBLING, UNMOVED, Window
 
 Fault = CaptureRefusedError | InputError
 Judge = Callable[[Bytes], object]
 """Raises `CaptureRefusedError` unless it is given a usable finger, or `InputError` if it cannot tell."""
 
-STILL_SECONDS = 0.25
-
 _STEP_SECONDS = 1 / 40  # frames closer than this are passed over
-# In `Glance.motion`. A hand that goes on trembling is allowed the second after a while.
-_STILL, _TREMBLING = 0.04, 0.5
-_STRICT_SECONDS, _LENIENT_SECONDS = 0.7, 3.0
-# In `Glance.change` from the empty sensor.
-_ARRIVED, _GONE = 0.1, 0.05
-_GONE_SECONDS = 0.05  # so that one broken frame ends nothing
+_ARRIVED, _GONE = 0.1, 0.05  # in `Glance.change` from the empty sensor
+_FAR_ENOUGH = 0.2  # in `Glance.shortfall`, beyond that of the finger before
+_HALFWAY_SECONDS = 1.5  # a finger that is not far enough in is taken only after these
+_HINT_SECONDS = 0.5
+_EMPTIES = 4
 _OTHER_SCENE, _SAME_SCENE, _SURELY_SAME = 0.6, 0.95, 0.98  # in `Glance.likeness`
 _SHORTEST_SECONDS = 0.7  # of a presentation that never lay still
 _AGAIN_SECONDS, _AFTER_ERROR_SECONDS = 0.3, 1.0
@@ -37,7 +35,7 @@ _SCENERY_SECONDS = 10  # what lies still and refused for so long is the empty se
 @dataclass(frozen=True)
 class Hint:
     code: str
-    """`moving`, or the code of a refusal or an error."""
+    """`moving`, `halfway`, or the code of a refusal or an error."""
     text: str
 
 
@@ -69,9 +67,12 @@ class _Visit:
     """Something is on the sensor."""
 
     since: float
+    cover: float = 0.0
+    shortfall: float = 0.0
     moves: int = 0
     hint: str | None = None
-    failure: Placement | None = None
+    unsettled: Placement | None = None
+    """What it comes to, if it leaves now."""
     taken: Glance | None = None
     """The scene that gave its capture."""
 
@@ -79,42 +80,39 @@ class _Visit:
 class _Follower:
     def __init__(self, judge: Judge, on_hint: Callable[[Hint], object]) -> None:
         self._judge, self._on_hint = judge, on_hint
-        self._empties: deque[Glance] = deque(maxlen=4)
+        self._empties: deque[Glance] = deque(maxlen=_EMPTIES)
         self._sure = False
         """Whether the sensor has been seen empty. Until then, its first frame may have been a finger."""
-        self._recent: deque[tuple[Frame, Glance]] = deque()
+        self._recent = Window()
         self._visit: _Visit | None = None
         self._judged: Glance | None = None
         self._judge_again = self._unchanged_since = 0.0
-        self._clear_since: float | None = None
+        self._cover_before = self._usual_shortfall = 0.0
 
     def take(self, frame: Frame) -> Placement | None:
         glance, now = Glance(frame.pixels), frame.seconds
         self._remember(frame, glance)
-        cover = 0.0 if glance.blank else self._cover(glance)
-        self._clear_since = None if cover > _GONE else now if self._clear_since is None else self._clear_since
-        if self._visit and self._clear_since is not None and now - self._clear_since >= _GONE_SECONDS:
-            self._sure |= bool(self._visit.taken)
-            return self._end(now)
+        before, cover = self._cover_before, 0.0 if glance.blank else self._cover(glance)
+        self._cover_before = cover
         if not self._visit and cover > _ARRIVED:
             self._visit = _Visit(now)
-        visit = self._visit
-        if glance.blank or (visit and visit.taken and glance.likeness(visit.taken) > _SAME_SCENE):
+        if visit := self._visit:
+            visit.cover = max(visit.cover, cover)
+            if cover <= _GONE and before < visit.cover / 2:  # one broken frame ends nothing
+                self._sure |= bool(visit.taken)
+                return self._end(now)
+        if glance.blank or (visit and visit.taken and glance.change(visit.taken) <= _ARRIVED):
             return None
-        changed = not self._judged or glance.motion(self._judged) > _STILL
+        changed = not self._judged or glance.motion(self._judged) > UNMOVED
         if not (changed or (visit and now >= self._judge_again)):
             return None
-        if not self._is_still(now - visit.since if visit else 0):
-            if visit and not visit.taken:
-                visit.moves += 1
-                if (
-                    not visit.failure
-                    and visit.moves > len(self._recent)
-                    and now - visit.since > 2 * STILL_SECONDS
-                ):
-                    self._hint(visit, Hint("moving", "hold still"))
-            return None
-        return self._at_rest(glance, now)
+        if self._recent.is_still(now - visit.since if visit else 0):
+            return self._at_rest(glance, now)
+        if visit and not (visit.taken or visit.unsettled):
+            visit.moves += 1
+            if visit.moves > len(self._recent) and now - visit.since > _HINT_SECONDS:
+                self._hint(visit, Hint("moving", "hold still"))
+        return None
 
     def finish(self, now: float) -> Placement | None:
         """What has come without moving and never gone is likelier a change of light than a finger."""
@@ -130,25 +128,10 @@ class _Follower:
             if self._visit and self._visit.taken and glance.change(recent[-1][1]) > _ARRIVED:
                 self._visit = None
             recent.clear()
-        recent.append((frame, glance))
-        while len(recent) > 2 and frame.seconds - recent[1][0].seconds >= STILL_SECONDS:
-            recent.popleft()
+        recent.add(frame, glance)
 
     def _cover(self, glance: Glance) -> float:
         return min((glance.change(empty) for empty in self._empties), default=1.0)
-
-    def _is_still(self, waited: float) -> bool:
-        *earlier, (frame, glance) = self._recent
-        most = np.interp(waited, (_STRICT_SECONDS, _LENIENT_SECONDS), (_STILL, _TREMBLING))
-        long_enough = frame.seconds - self._recent[0][0].seconds >= STILL_SECONDS
-        motions = sorted(glance.motion(other) for _, other in earlier) if long_enough else [np.inf]
-        return bool(motions[len(motions) // 2 if waited > _LENIENT_SECONDS else -1] <= most)
-
-    def _combined(self) -> Bytes:
-        """The mean of the sharpest frame and those that lie just as it does, which has less noise."""
-        sharpest = max((glance for _, glance in self._recent), key=lambda glance: glance.sharpness)
-        alike = [frame.pixels for frame, glance in self._recent if glance.motion(sharpest) <= _STILL]
-        return np.asarray(np.rint(np.mean(alike, axis=0, dtype=np.float32)), np.uint8)
 
     def _fault(self, capture: Bytes) -> Fault | None:
         try:
@@ -160,13 +143,13 @@ class _Follower:
     def _at_rest(self, glance: Glance, now: float) -> Placement | None:
         visit, before = self._visit, self._judged
         self._judged, self._judge_again = glance, now + _AGAIN_SECONDS
-        if not before or glance.motion(before) > _TREMBLING:
+        if not before or glance.motion(before) > TREMBLING:
             self._unchanged_since = now
         like_empty = max((glance.likeness(empty) for empty in self._empties), default=0.0)
         # A judge that is asked often enough takes housing for a finger, so what is known is not asked.
         if self._sure and (not visit or like_empty > _SURELY_SAME):
             return self._now_empty(glance, now)
-        capture = self._combined()
+        capture = self._recent.capture()
         fault = self._fault(capture)
         refused = isinstance(fault, CaptureRefusedError)
         if fault and not refused:
@@ -176,30 +159,41 @@ class _Follower:
             # A finger that is only pushed aside is refused too, and has not left.
             if refused and (not self._sure or like_empty > like_finger or now - self._unchanged_since > 1):
                 return self._now_empty(glance, now)
-            if fault or like_finger > _OTHER_SCENE or (self._sure and now - visit.since < _SCENERY_SECONDS):
+            outstayed = like_finger < _OTHER_SCENE and now - visit.since > _SCENERY_SECONDS
+            if fault or (self._empties and not outstayed):
                 return None
             self._empties.append(visit.taken)  # what was taken for a finger never left
         if not fault:
-            self._visit, self._clear_since = _Visit(now, taken=glance), None
-            others = [empty for empty in self._empties if glance.change(empty) > _ARRIVED]
-            self._empties = deque(others, self._empties.maxlen)
-            return Placement(now, capture)
+            return self._usable(glance, Placement(now, capture))
         if refused and (not visit or like_empty > _SAME_SCENE):
             return self._now_empty(glance, now)
         if visit and refused and now - max(self._unchanged_since, visit.since) > _SCENERY_SECONDS:
-            visit.failure = None
+            visit.unsettled = None
             return self._now_empty(glance, now)
         if visit:
-            visit.failure = Placement(now, capture, fault)
+            visit.unsettled = Placement(now, capture, fault)
             self._hint(visit, Hint(getattr(fault, "code", "bad_input"), str(fault)))
         return None
+
+    def _usable(self, glance: Glance, placement: Placement) -> Placement | None:
+        visit, now = self._visit, placement.seconds
+        empty = min(self._empties, key=glance.change, default=None)
+        shortfall = glance.shortfall(empty) if empty else 0.0
+        halfway = shortfall > self._usual_shortfall + _FAR_ENOUGH
+        if halfway and visit and not visit.taken and now - self._unchanged_since < _HALFWAY_SECONDS:
+            visit.unsettled, visit.shortfall = placement, shortfall
+            self._hint(visit, Hint("halfway", "slide the finger further in"))
+            return None
+        self._visit, self._usual_shortfall = _Visit(now, self._cover_before, taken=glance), shortfall
+        self._empties = deque((each for each in self._empties if glance.change(each) > _ARRIVED), _EMPTIES)
+        return placement
 
     def _now_empty(self, glance: Glance, now: float) -> Placement | None:
         """The light may have changed, so this look of the empty sensor is kept with the others."""
         if self._cover(glance) > _GONE / 2:
             self._empties.append(glance)
         self._sure = True
-        if self._visit and not self._visit.failure:
+        if self._visit and not self._visit.unsettled:
             self._visit = None
         return self._end(now)
 
@@ -207,8 +201,9 @@ class _Follower:
         visit, self._visit = self._visit, None
         if not visit or visit.taken:
             return None
-        if visit.failure:
-            return Placement(now, visit.failure.capture, visit.failure.fault)
+        if visit.unsettled:
+            self._usual_shortfall = visit.shortfall or self._usual_shortfall
+            return replace(visit.unsettled, seconds=now)
         if now - visit.since < _SHORTEST_SECONDS:
             return None
         return Placement(now, None, CaptureRefusedError("the finger never lay still", code="moving"))
