@@ -114,3 +114,10 @@ def test_another_finger_after_lost_frames_is_a_new_presentation():
     scenes = [BLACK] * 3 + [FINGER] * 16 + [picture(2)] * 8
     frames = [Frame(scene, place / 15, place in (11, 19)) for place, scene in enumerate(scenes)]
     assert len(list(placements(frames, judge, print))) == 2
+
+
+def test_a_capture_from_before_lost_frames_opens_nothing():
+    half = np.hstack([FINGER[:, 75:], BLACK[:, :75]])
+    frames = [Frame(scene, place / 15) for place, scene in enumerate([BLACK] * 3 + [half] * 8)]
+    later = [Frame(BLACK, 3600 + place / 15, place == 0) for place in range(5)]
+    assert list(placements(frames + later, judge, print)) == []

@@ -125,8 +125,11 @@ class _Follower:
             if glance.blank or self._fault(frame.pixels):
                 self._empties.append(glance)
         elif frame.after_gap or frame.pixels.shape != recent[-1][0].pixels.shape:
-            if self._visit and self._visit.taken and glance.change(recent[-1][1]) > _ARRIVED:
+            visit = self._visit
+            if visit and visit.taken and glance.change(recent[-1][1]) > _ARRIVED:
                 self._visit = None
+            elif visit and not (visit.unsettled and isinstance(visit.unsettled.fault, InputError)):
+                visit.unsettled, visit.since = None, frame.seconds  # its owner may be long gone
             recent.clear()
         recent.add(frame, glance)
 
