@@ -36,11 +36,11 @@ def import_dataset(
 
     Running it again adds nothing twice. Exits with 3 if no finger could be enrolled.
     """
-    from openveinnet.errors import InputError
+    from openveinnet.datasets import load_dataset
     from openveinnet.gallery import Gallery, enroll_dataset
 
-    if not dataset.exists():  # a slip in typing should not leave a new gallery and key behind
-        raise InputError(f"{dataset} does not exist")
+    if not dataset.is_dir():  # a slip in typing should not leave a new gallery and key behind
+        load_dataset(dataset)
     with Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery:
         result = enroll_dataset(
             gallery,

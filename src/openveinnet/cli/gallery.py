@@ -15,8 +15,8 @@ from openveinnet.cli.deployment import (
     KeyFileOption,
     NameArgument,
     counted,
+    say,
 )
-from openveinnet.cli.deployment import say as _say
 from openveinnet.cli.site import SITE_COMMANDS
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def list_people(
         + ", ".join(f"{f.label} ({counted(f.captures, 'capture')})" for f in person.fingers)
         for person in people
     ]
-    _say({"people": [asdict(person) for person in people]}, as_json, *lines or ["nobody"])
+    say({"people": [asdict(person) for person in people]}, as_json, *lines or ["nobody"])
 
 
 def info(
@@ -63,7 +63,7 @@ def info(
     lines += [f"{'needs_cleaning':<16}{reader}" for reader in found.needs_cleaning]
     if not found.impostor_check:
         lines.append("With fewer than three fingers, dirt on the window can pass for one; run `check`.")
-    _say(asdict(found), as_json, *lines)
+    say(asdict(found), as_json, *lines)
 
 
 def rename(
@@ -79,7 +79,7 @@ def rename(
 
     with Gallery(location, key_file=key_file) as opened:
         opened.rename(name, new_name, finger)
-    _say({"renamed": new_name}, as_json, f"renamed {finger or name} to {new_name}")
+    say({"renamed": new_name}, as_json, f"renamed {finger or name} to {new_name}")
 
 
 def remove(
@@ -94,7 +94,7 @@ def remove(
 
     with Gallery(location, key_file=key_file) as opened:
         removed = opened.remove(name, finger)
-    _say({"removed": removed}, as_json, f"erased {counted(removed, 'capture')} of {name}")
+    say({"removed": removed}, as_json, f"erased {counted(removed, 'capture')} of {name}")
 
 
 def backup(
@@ -108,7 +108,7 @@ def backup(
 
     with Gallery(location, key_file=key_file) as opened:
         opened.backup(file)
-    _say({"backup": str(file)}, as_json, f"wrote {file}; it needs the gallery's key, which is not in it")
+    say({"backup": str(file)}, as_json, f"wrote {file}; it needs the gallery's key, which is not in it")
 
 
 def restore(
@@ -143,7 +143,7 @@ def rekey(
     with Gallery(location, key_file=key_file) as opened:
         old = opened.info().key_file
         new = opened.rekey(new_key_file)
-    _say(
+    say(
         {"key_file": str(new), "old_key_file": old},
         as_json,
         f"The key is now {new}. Keep a copy, and give it to every server.",
@@ -187,7 +187,7 @@ def compact(
 
     with Gallery(location, key_file=key_file) as opened:
         opened.compact()
-    _say({"compacted": True}, as_json, "compacted")
+    say({"compacted": True}, as_json, "compacted")
 
 
 def reset_sensor(
@@ -201,7 +201,7 @@ def reset_sensor(
 
     with Gallery(location, key_file=key_file) as opened:
         opened.reset_sensor(reader)
-    _say({"reset": True}, as_json, f"forgot what was learned of {reader or 'the sensor'}")
+    say({"reset": True}, as_json, f"forgot what was learned of {reader or 'the sensor'}")
 
 
 def grant(
@@ -218,7 +218,7 @@ def grant(
 
     with Gallery(location, key_file=key_file) as opened:
         token = opened.grant(holder, role)
-    _say({"holder": holder, "role": role, "key": token}, as_json, token)
+    say({"holder": holder, "role": role, "key": token}, as_json, token)
 
 
 def revoke(
@@ -232,7 +232,7 @@ def revoke(
 
     with Gallery(location, key_file=key_file) as opened:
         opened.revoke(holder)
-    _say({"revoked": holder}, as_json, f"revoked the access key of {holder}")
+    say({"revoked": holder}, as_json, f"revoked the access key of {holder}")
 
 
 def _say_losses(
@@ -243,7 +243,7 @@ def _say_losses(
         + (loss.name if loss.removed else f"{counted(loss.captures, 'capture')} of {loss.name}")
         for loss in losses
     ]
-    _say(content | {"losses": [asdict(loss) for loss in losses], "dry_run": dry_run}, as_json, *lines, line)
+    say(content | {"losses": [asdict(loss) for loss in losses], "dry_run": dry_run}, as_json, *lines, line)
 
 
 SUBCOMMANDS: dict[str, Any] = {"list": list_people, "reset-sensor": reset_sensor} | {
