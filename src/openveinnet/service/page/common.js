@@ -25,7 +25,7 @@ export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s
 export const clause = (text) => (/[.?!]$/.test(text) ? text : `${text}.`);
 
 export const sentence = (text) =>
-  clause(text).replace(/^(an?|capture|it|the|this|too) /, (word) => word[0].toUpperCase() + word.slice(1));
+  clause(text).replace(/^(an?|capture|it|no|the|this|too) /, (word) => word[0].toUpperCase() + word.slice(1));
 
 export function save(blob, download) {
   const href = URL.createObjectURL(blob);

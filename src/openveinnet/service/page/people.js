@@ -1,7 +1,7 @@
 // The list of people.
 
 import { call } from "./api.js";
-import { $, button, counted, element, noRows, notice, once, reporting, row } from "./common.js";
+import { $, button, clearReport, counted, element, noRows, notice, once, reporting, row } from "./common.js";
 import { editRules, summary } from "./rules.js";
 
 const PAGE = 50;
@@ -71,5 +71,5 @@ function actions(subject, present, query) {
   ];
 }
 
-$("#search").oninput = reporting(() => showPeople(PAGE));
+$("#search").oninput = reporting(() => (clearReport(), showPeople(PAGE)));
 $("#more-people").onclick = once(() => showPeople(shown + PAGE));
