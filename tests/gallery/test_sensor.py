@@ -174,6 +174,8 @@ def test_another_resolution_or_a_short_finger_is_the_same_sensor_and_another_sha
     assert site.preview(probe[:, : probe.shape[1] * 2 // 3]).code != "other_sensor"
     with pytest.raises(CaptureRefusedError, match="have the shape of"):
         site.identify(cv2.resize(probe, None, fx=2, fy=1.2))
+    with pytest.raises(CaptureRefusedError, match="a standing finger"):
+        site.identify(cv2.resize(np.rot90(probe), (640, 480)))
     with pytest.raises(CaptureRefusedError) as empty:
         site.identify(0 * probe)
     assert empty.value.code == "too_dark"
@@ -203,19 +205,22 @@ def test_the_quality_and_the_code_reach_every_caller(site, monkeypatch):
         (lambda image: through("banding", image / 255), {"pattern"}),
         (lambda image: image // 12, {"exposure"}),
         (lambda image: cv2.GaussianBlur(image, (0, 0), 14), {"focus"}),
+        (lambda image: 0 * image, {"exposure"}),
+        (lambda image: np.pad(image[100:], ((0, 100), (0, 0)), "edge"), {"framing"}),
     ],
-    ids=["fit", "banding", "dark", "blurred"],
+    ids=["fit", "banding", "dark", "blurred", "black", "aside"],
 )
-def test_a_rig_is_checked(tmp_path, monkeypatch, capsys, change, faults):
+@pytest.mark.parametrize("model", MODELS, ids=lambda path: path.parent.name)
+def test_a_rig_is_checked(tmp_path, monkeypatch, capsys, model, change, faults):
     monkeypatch.chdir(tmp_path)
     for finger in range(1, 5):
         (folder := Path("rig", f"finger{finger}")).mkdir(parents=True)
         for number in 1, 2:
             (folder / f"{number}.png").write_bytes(png(change(shot(finger, number))))
-    assert cli.main(["check", "rig", "--matcher", str(V1), "--json"]) == (3 if faults else 0)
+    assert cli.main(["check", "rig", "--matcher", str(model), "--json"]) == (3 if faults else 0)
     report = json.loads(capsys.readouterr().out)
     found = {finding["topic"] for finding in report["findings"] if finding["advice"]}
-    assert faults <= found and report["fit"] == (not found)
+    assert faults <= found and report["fit"] == (not found), report
     if faults == {"pattern"}:
         rows = cv2.imread(report["picture"], cv2.IMREAD_GRAYSCALE).mean(axis=1)
         bands = through("banding", np.full(shot(1).shape, 0.5))[:, 0]

@@ -9,7 +9,7 @@ from pathlib import Path
 from openveinnet.arrays import Floats
 from openveinnet.capture import IMAGE_SUFFIXES, ImageSource, Kind, Pose, read_capture
 from openveinnet.datasets import load_dataset
-from openveinnet.errors import InputError
+from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery.samples import described
 from openveinnet.gallery.sensor.fitness import Fitness, assess
 from openveinnet.matchers import Matcher, load_matcher
@@ -42,9 +42,15 @@ def check_rig(
             labels.append(label)
     if len(images) < 3:
         raise InputError(f"a check needs captures of a few fingers, and there are only {len(images)}")
-    geometry = matcher.detect_geometry(images[:: len(images) // 16 + 1], kind, pose)
+    some, guessed = images[:: len(images) // 16 + 1], False
+    try:
+        geometry = matcher.detect_geometry(some, kind, pose)
+    except CaptureRefusedError:  # the findings will say why
+        rows, columns = some[0].shape
+        pose = pose or ("lying" if columns >= rows else "standing")
+        geometry, guessed = matcher.detect_geometry(some, kind or "frame", pose), True
     log.info("The sensor is taken to give %s.", described(geometry))
-    return assess(matcher, geometry, images, labels if any(labels) else None)
+    return assess(matcher, geometry, images, labels if any(labels) else None, guessed=guessed)
 
 
 def _listed(path: Path) -> list[tuple[ImageSource, str]]:

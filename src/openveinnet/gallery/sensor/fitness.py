@@ -20,6 +20,7 @@ _SIZE = (64, 160)
 _TOLERATED = 0.1  # of the captures, for any one fault
 _SATURATED, _DIM = 0.15, 20 / 255
 _NARROWEST = 40  # pixels across the finger
+_ASIDE = 0.12  # of the frame, from its middle
 _FALSE_MATCHES, _REJECTIONS = 0.01, 0.2
 _GROUPING_FMR = 1e-6
 
@@ -51,9 +52,17 @@ class Fitness:
 
 
 def assess(
-    matcher: Matcher, geometry: Geometry, images: Sequence[Floats], labels: Sequence[str] | None
+    matcher: Matcher,
+    geometry: Geometry,
+    images: Sequence[Floats],
+    labels: Sequence[str] | None,
+    *,
+    guessed: bool = False,
 ) -> Fitness:
-    """Without `labels` of their fingers, captures that clearly match are taken for one finger."""
+    """Without `labels` of their fingers, captures that clearly match are taken for one finger.
+
+    A geometry that had to be `guessed` is itself a fault.
+    """
     templates: dict[int, Bytes] = {}
     crops: list[Crop] = []
     refused: Counter[str] = Counter()
@@ -82,7 +91,7 @@ def assess(
     findings = [
         _exposure(crops, shares),
         _focus(crops, shares),
-        _framing(matcher, geometry, images, shares),
+        _framing(matcher, geometry, images, shares, guessed),
         shared,
     ]
     findings.append(_separation(scores, fingers[list(templates)], matcher.threshold()))
@@ -125,7 +134,7 @@ def _focus(crops: list[Crop], refused: dict[str, float]) -> Finding:
 
 
 def _framing(
-    matcher: Matcher, geometry: Geometry, images: Sequence[Floats], refused: dict[str, float]
+    matcher: Matcher, geometry: Geometry, images: Sequence[Floats], refused: dict[str, float], guessed: bool
 ) -> Finding:
     widths, outside = [], []
     for image in images:
@@ -137,16 +146,19 @@ def _framing(
             continue
         top, bottom = edges[:, reached]
         widths.append(across * float(np.median(bottom - top)))
-        outside.append(np.mean((top < 0.01) | (bottom > 0.99)) > 0.5)
+        aside = abs(float(np.median(top + bottom)) / 2 - 0.5) > _ASIDE  # one that fills the frame does well
+        outside.append(aside and np.mean((top < 0.01) | (bottom > 0.99)) > 0.5)
     width, cut = float(np.median(widths)), float(np.sum(outside)) / len(images)
     missed = sum(share for code, share in refused.items() if code not in ("too_dark", "saturated", "blurred"))
     faults = {
         "move the camera nearer, or raise its resolution": width < _NARROWEST,
         "move the camera back or guide the finger, so that both its edges show": cut > 0.5,
         "guide the finger to the middle and light it evenly from behind; if the sensor was "
-        "described wrongly, give --kind and --pose": missed > _TOLERATED,
+        "described wrongly, give --kind and --pose": missed > _TOLERATED or guessed,
     }
-    summary = f"the finger is {width:.0f} pixels wide; {cut:.0%} lack an edge, and {missed:.0%} a finger"
+    summary = (
+        f"the finger is {width:.0f} pixels wide; {cut:.0%} lie partly outside, and {missed:.0%} show none"
+    )
     return _finding("framing", summary, faults, finger_pixels=width, edge_outside=cut, no_finger=missed)
 
 

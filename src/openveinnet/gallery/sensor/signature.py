@@ -15,7 +15,7 @@ from openveinnet.matchers import Matcher
 
 CODE = "other_sensor"
 
-_KEPT = 8
+_KEPT = 16
 _BACKGROUND = 0.55  # log brightness; a border nearer than this to the middle's is taken for finger
 _OTHER_BACKGROUND = 0.8
 
@@ -74,9 +74,10 @@ def _difference(
     if familiar:
         return None
     other_shape = bool(known) and not any(_same_window(s, seen) for s in known)
-    # Detection can err on one image, so a shape that was enrolled outweighs it as to the pose.
+    # Detection can err on a finger that is cut short, so an enrolled width outweighs it as to the pose.
+    same_width = any(_near(s.across, seen.across, 1.02) for s in known)
     found = _detected(matcher, image, geometry) if detect else geometry
-    if found.kind != geometry.kind or (found.pose != geometry.pose and (other_shape or not known)):
+    if found.kind != geometry.kind or (found.pose != geometry.pose and not same_width):
         return f"it is a {found.kind} of a {found.pose} finger, and this gallery has {described(geometry)}"
     if other_shape:
         sides = (known[-1].along, known[-1].across)[:: 1 if geometry.pose == "lying" else -1]
@@ -102,7 +103,7 @@ def _same_window(known: Signature, seen: Signature) -> bool:
     shapes = (known.along / known.across, seen.along / seen.across)
     if _near(*shapes, 1.06) or _near(known.across, seen.across, 1.02) or _cut_alike(known, seen):
         return True
-    return _tight(known, seen) and _near(*shapes, 1.35)
+    return _tight(known, seen) and _near(*shapes, 1.15)
 
 
 def _cut_alike(known: Signature, seen: Signature) -> bool:
