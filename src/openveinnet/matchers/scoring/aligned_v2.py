@@ -12,6 +12,22 @@ from openveinnet.matchers.model import Model
 from openveinnet.matchers.scoring.aligned_v1 import distinctive
 from openveinnet.matchers.scoring.search_v2 import Maps, aligned_scores, best_alignment
 
+_PEAK_WIDTH = 0.6  # in waves over the map
+_PEAK_POWER = 0.6  # as a share of the map's typical power; a wave of this power loses half of it
+
+
+def flattened(cells: Floats) -> Floats:
+    """The map (columns, rows, channels) with its strongest waves turned down.
+
+    A grating or a mesh lies in a few waves, which match at many shifts; veins spread over all of them.
+    """
+    spectrum = np.fft.fft2(cells, axes=(0, 1))
+    power = np.fft.fftshift(np.square(np.abs(spectrum)).sum(axis=-1))
+    power = np.fft.ifftshift(cv2.GaussianBlur(power, (0, 0), _PEAK_WIDTH)) + 1e-12
+    gains = (1 + power * power.sum() / (_PEAK_POWER * np.square(power).sum() + 1e-12)) ** -0.5
+    flat = np.fft.ifft2(spectrum * gains[..., None], axes=(0, 1)).real
+    return np.asarray(flat * cells.any(axis=-1, keepdims=True), np.float32)
+
 
 def quality(features: Floats, usable: Bools) -> float:
     """From 0 to 1, by the mean length of the map's cells: training lets that say how sure the network is."""
@@ -40,7 +56,7 @@ class AlignedMatcher(ModelMatcher):
         assert features is not None
         grade = np.array([round(255 * quality(features, crop.usable))], np.uint8)
         return np.concatenate(
-            [quantise(embedding), quantise(distinctive(features, crop.usable)).ravel(), grade]
+            [quantise(embedding), quantise(flattened(distinctive(features, crop.usable))).ravel(), grade]
         )
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:

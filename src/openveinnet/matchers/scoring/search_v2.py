@@ -35,7 +35,7 @@ COARSE = Search(slide=8, roll=7, parts=5, slip_cost=0.008)
 _SPREADS = ((0, 1), (1, 1), (1, 2))  # rows by which a part's upper and lower half may move apart, or together
 _SPREAD_COST = 0.002  # for each of those rows
 _LEAST_OVERLAP = 0.2
-_GATE, _RAMP = 0.25, 0.01
+_GATE, _RAMP = 0.24, 0.01
 """From this coarse score on the fine one takes its place: gradually, so that rounding makes no jump."""
 _PROBES_AT_ONCE, _REFERENCES_AT_ONCE, _PAIRS_AT_ONCE = 8, 64, 4  # sizes that suit the cache
 
