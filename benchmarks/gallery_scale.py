@@ -29,7 +29,7 @@ from openveinnet.capture import Geometry, detect_geometry, read_capture
 from openveinnet.cores import usable_cores
 from openveinnet.datasets import Capture
 from openveinnet.evaluation.extraction import extract_all, sample_images
-from openveinnet.gallery.search import SHORTLIST, Index
+from openveinnet.gallery.recognition.search import SHORTLIST, Index
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Reference
 from openveinnet.progress import progress_bar

@@ -7,7 +7,7 @@ from scipy.stats import norm
 from benchmarks.gallery_common import GEOMETRY, picture
 from openveinnet import Gallery, InputError, cli, evaluate, load_dataset
 from openveinnet.datasets import person_digests
-from openveinnet.gallery.calibration import fit_thresholds
+from openveinnet.gallery.recognition.calibration import fit_thresholds
 from tests.gallery.fixtures import MODEL, cosine_matcher, png
 
 

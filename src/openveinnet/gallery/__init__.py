@@ -1,14 +1,14 @@
 """Enrolled fingers, stored encrypted, and the decisions that rest on them."""
 
-from openveinnet.gallery.attendance import Presence, attendance_sheet
 from openveinnet.gallery.audit.access import Access, Role
+from openveinnet.gallery.audit.attendance import Presence, attendance_sheet
 from openveinnet.gallery.audit.events import Event
 from openveinnet.gallery.audit.lockout import Lock
 from openveinnet.gallery.audit.policy import AttemptPolicy
 from openveinnet.gallery.bulk import BulkEnrolment, enroll_dataset
 from openveinnet.gallery.errors import ConflictError, GalleryError, LockedOutError, NotEnrolledError
 from openveinnet.gallery.gallery import Gallery
-from openveinnet.gallery.preview import Preview
+from openveinnet.gallery.recognition.preview import Preview
 from openveinnet.gallery.results import (
     Attempt,
     Calibration,

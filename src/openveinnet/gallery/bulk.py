@@ -11,9 +11,9 @@ from pathlib import Path
 from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.errors import CaptureRefusedError, InputError
-from openveinnet.gallery.enrolment import FIRST_LABEL
 from openveinnet.gallery.errors import ConflictError, GalleryError
 from openveinnet.gallery.gallery import Gallery
+from openveinnet.gallery.recognition.enrolment import FIRST_LABEL
 from openveinnet.gallery.samples import MAX_CAPTURES, sensor_geometry
 from openveinnet.progress import progress_bar
 

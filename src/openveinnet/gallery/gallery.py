@@ -12,11 +12,12 @@ from openveinnet.gallery.audit import events, permits
 from openveinnet.gallery.audit.attempts import AttemptLog
 from openveinnet.gallery.audit.events import Outcome
 from openveinnet.gallery.audit.policy import AttemptPolicy
-from openveinnet.gallery.decisions import Decision
-from openveinnet.gallery.enrolment import Enroller
 from openveinnet.gallery.errors import ComparedRefusal, NotEnrolledError
 from openveinnet.gallery.names import clean_label, clean_name
-from openveinnet.gallery.preview import Preview, preview_of
+from openveinnet.gallery.recognition.decisions import Decision
+from openveinnet.gallery.recognition.enrolment import Enroller
+from openveinnet.gallery.recognition.preview import Preview, preview_of
+from openveinnet.gallery.recognition.search import Index
 from openveinnet.gallery.results import (
     Attempt,
     Enrolment,
@@ -24,7 +25,6 @@ from openveinnet.gallery.results import (
     Verification,
 )
 from openveinnet.gallery.samples import read_sample, read_samples, sensor_geometry
-from openveinnet.gallery.search import Index
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.site import Site
 from openveinnet.gallery.storage.database import SILENT_SECONDS, Location, connect

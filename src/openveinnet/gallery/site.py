@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import date, datetime
 
 from openveinnet.errors import InputError
-from openveinnet.gallery.attendance import Presence, presences
 from openveinnet.gallery.audit import events, lockout, permits
+from openveinnet.gallery.audit.attendance import Presence, presences
 from openveinnet.gallery.audit.events import Event
 from openveinnet.gallery.audit.lockout import Lock
 from openveinnet.gallery.audit.policy import AttemptPolicy

@@ -8,11 +8,11 @@ from pathlib import Path
 from openveinnet.capture import Kind, Pose
 from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.errors import InputError
-from openveinnet.gallery import editing, maintenance
+from openveinnet.gallery.administration import editing, maintenance
+from openveinnet.gallery.administration.info import Info, info_of
 from openveinnet.gallery.audit import access, events
 from openveinnet.gallery.audit.access import Access, Role
 from openveinnet.gallery.errors import ConflictError
-from openveinnet.gallery.info import Info, info_of
 from openveinnet.gallery.names import clean_label, clean_name
 from openveinnet.gallery.results import (
     Calibration,
@@ -111,7 +111,7 @@ class Upkeep:
         The captures are not stored. Raises `InputError` if they are too few for `fmr`.
         """
         from openveinnet.evaluation.extraction import sample_images  # slow to import, for a door
-        from openveinnet.gallery import calibration
+        from openveinnet.gallery.recognition import calibration
 
         with self.store.records() as records:
             settings, matcher = records.settings, self.store.matcher(records)

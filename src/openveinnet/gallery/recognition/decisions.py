@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from openveinnet.arrays import Bytes
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery.errors import ComparedRefusal
+from openveinnet.gallery.recognition.search import DEFAULT_FPIR, SHORTLIST, Index, search
 from openveinnet.gallery.results import Identification, Verification
 from openveinnet.gallery.samples import Sample, sensor_geometry
-from openveinnet.gallery.search import DEFAULT_FPIR, SHORTLIST, Index, search
 from openveinnet.gallery.sensor import cohort, signature
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.sensor.reading import Reading

@@ -12,9 +12,9 @@ from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import lookalikes
 from openveinnet.gallery.audit import events
 from openveinnet.gallery.errors import ConflictError
+from openveinnet.gallery.recognition.search import SHORTLIST, Index, search
 from openveinnet.gallery.results import Enrolment
 from openveinnet.gallery.samples import MAX_CAPTURES, Sample, described, sensor_geometry
-from openveinnet.gallery.search import SHORTLIST, Index, search
 from openveinnet.gallery.sensor import cohort, signature
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.sensor.reading import Reading

@@ -1,0 +1,1 @@
+"""Changes to people and to a whole gallery, and its summary."""

@@ -1,0 +1,1 @@
+"""From a capture to an enrolment, a decision or a threshold."""
