@@ -31,10 +31,10 @@ _BOLD = BUNDLED / "DejaVuSans-Bold.ttf"
 def contact_sheets(inspection: Inspection) -> Iterator[bytes]:
     """PNG files. A finger's name stands under its first crop, and file names under the others."""
     twins = {finger for each in inspection.twins for finger in each.fingers}
-    marks = {c.path: "two labels?" for c in inspection.dataset.captures if c.finger in twins}
-    marks |= {capture.path: "duplicate" for group in inspection.duplicates() for capture in group}
-    marks |= {s.capture.path: "mislabelled?" if s.resembles else "unmatched" for s in inspection.suspects}
-    marks |= {failure.path: "failed" for failure in inspection.failures}
+    faults = {c.path: "two labels?" for c in inspection.dataset.captures if c.finger in twins}
+    faults |= {capture.path: "duplicate" for group in inspection.duplicates() for capture in group}
+    faults |= {s.capture.path: "mislabelled?" if s.resembles else "unmatched" for s in inspection.suspects}
+    faults |= {failure.path: "failed" for failure in inspection.failures}
     bold = _font(_BOLD)
     csv_rows = {capture: row for row, capture in enumerate(inspection.pictures, 2)}
     rows = _rows(inspection.dataset.captures)
@@ -49,11 +49,11 @@ def contact_sheets(inspection: Inspection) -> Iterator[bytes]:
                 left, top = _GAP + across * _CELL[0], _GAP + down * _CELL[1]
                 if (picture := inspection.pictures.get(capture)) and picture.crop is not None:
                     sheet.paste(Image.fromarray(picture.crop), (left, top))
-                if mark := marks.get(capture.path):
+                if fault := faults.get(capture.path):
                     box = (left - 2, top - 2, left + CROP_SIZE[1] + 1, top + CROP_SIZE[0] + 1)
-                    draw.rectangle(box, outline=_COLOURS[mark], width=3)
-                    draw.rectangle((left, top, left + bold.getlength(mark) + 6, top + 14), _COLOURS[mark])
-                    draw.text((left + 3, top), mark, "white", bold)
+                    draw.rectangle(box, outline=_COLOURS[fault], width=3)
+                    draw.rectangle((left, top, left + bold.getlength(fault) + 6, top + 14), _COLOURS[fault])
+                    draw.text((left + 3, top), fault, "white", bold)
                 leads = not across or row[across - 1].finger != capture.finger
                 name, usual, ink = (
                     (capture.finger, _BOLD, "#1c2430")

@@ -29,6 +29,15 @@ class Removal:
     removed: int
 
 
+@dataclass(frozen=True)
+class NameCheck:
+    name: str
+    labels: list[str]
+    """Of the fingers that this name has. Empty if it is free."""
+    label: str | None
+    """Of the one that the captures show."""
+
+
 @router.post("/enroll")
 def enroll(
     context: InContext,
@@ -53,6 +62,18 @@ def enroll(
         )
     context.attempts.labels("enroll", "done").inc()
     return result
+
+
+@router.post("/enroll/check")
+def check_enrolment(context: InContext, caller: Caller, name: Name, image: Images) -> NameCheck:
+    """Whether the name is taken, and whether that person has this finger. Nothing is stored."""
+    name = clean_name(name)
+    people = context.gallery.people(name)
+    labels = [finger.label for person in people if person.name == name for finger in person.fingers]
+    with context.turn:
+        return NameCheck(
+            name, labels, context.gallery.label_of(name, image, by=caller.holder) if labels else None
+        )
 
 
 @router.get("/people")

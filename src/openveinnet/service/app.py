@@ -10,7 +10,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from openveinnet.gallery import Gallery
-from openveinnet.service import administration, bulk, decisions, desk, public, site
+from openveinnet.service import administration, bulk, decisions, public, site
 from openveinnet.service.context import Context
 from openveinnet.service.failures import DOCUMENTED, handle_failures
 from openveinnet.service.policy import Policy
@@ -36,7 +36,7 @@ def create_app(gallery: Gallery, policy: Policy) -> FastAPI:
         max_body_size=policy.max_upload_bytes,
     )
     app.state.context = Context(gallery, policy)
-    for router in decisions.router, administration.router, site.router, desk.router, bulk.router:
+    for router in decisions.router, administration.router, site.router, bulk.router:
         app.include_router(router, prefix="/v1", responses=DOCUMENTED)
     app.include_router(public.router)
     app.mount("/page", StaticFiles(directory=public.PAGE))

@@ -1,4 +1,4 @@
-"""An administrator's routes for rules, locks, the log and attendance."""
+"""An administrator's routes for the state of the site, its rules, locks, the log and attendance."""
 
 from dataclasses import asdict, dataclass
 from typing import Annotated, Literal
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, ConfigDict, StrictBool
 
-from openveinnet.gallery import Event, Lock, Presence, Rules, attendance_sheet
+from openveinnet.gallery import DirtyReader, Event, Lock, Presence, Rules, attendance_sheet
 from openveinnet.service.administration import Limit
 from openveinnet.service.context import InContext
 from openveinnet.service.guard import BEARER, AdminRoute, Caller, only_known_parameters
@@ -28,6 +28,16 @@ class NewRules(BaseModel):
     last_day: str | None = None
     doors: list[str] = []
     hours: list[str] = []
+
+
+@dataclass(frozen=True)
+class Overview:
+    doors: list[str]
+    """The holders of readers' access keys."""
+    needs_cleaning: list[DirtyReader]
+    time_zone: str | None
+    calibrated: bool
+    impostor_check: bool
 
 
 @dataclass(frozen=True)
@@ -64,6 +74,19 @@ class _Filter:
 
 
 Filter = Annotated[_Filter, Depends()]
+
+
+@router.get("/site")
+def site(context: InContext) -> Overview:
+    """The doors, their health, and what is still to be set up."""
+    info = context.gallery.info()
+    return Overview(
+        [key.holder for key in info.access_keys if key.role == "reader"],
+        info.needs_cleaning,
+        context.gallery.time_zone(),
+        info.calibrated_fmr is not None,
+        info.impostor_check,
+    )
 
 
 @router.get("/rules")

@@ -121,16 +121,16 @@ def record(rng: Generator, camera: Camera, light: Floats, zoom: float) -> Floats
 
 def _dirt(rng: Generator, shape: tuple[int, ...], zoom: float) -> Floats:
     """Log brightness of specks and fibres on the skin or the glass, and of the lamps' reflections."""
-    marks = np.zeros(shape, np.float32)
+    specks = np.zeros(shape, np.float32)
     if rng.random() < 0.45:
-        return marks
+        return specks
     size = np.array(shape[::-1])
     count = int(log_uniform(rng, 1, 60))
     starts = rng.uniform(0, size, (count, 2))
     ends = starts + zoom * log_uniform(rng, 0.3, 3) * rng.standard_normal((count, 2))
     shades = -rng.exponential(log_uniform(rng, 0.02, 0.12), count)
     for start, end, shade in zip(starts.astype(int).tolist(), ends.astype(int).tolist(), shades, strict=True):
-        cv2.line(marks, start, end, float(shade), max(round(zoom), 1))
+        cv2.line(specks, start, end, float(shade), max(round(zoom), 1))
     for centre in rng.uniform(0, size, (rng.integers(3), 2)).astype(int).tolist():
-        cv2.circle(marks, centre, round(zoom * rng.uniform(1, 3.5)), rng.normal(0.08, 0.2), cv2.FILLED)
-    return blur(marks, zoom * rng.uniform(0.5, 1.2))
+        cv2.circle(specks, centre, round(zoom * rng.uniform(1, 3.5)), rng.normal(0.08, 0.2), cv2.FILLED)
+    return blur(specks, zoom * rng.uniform(0.5, 1.2))
