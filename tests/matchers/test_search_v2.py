@@ -43,6 +43,14 @@ def test_chance_scores_do_not_grow_as_less_is_usable():
     assert means[1] < means[0] + 0.02 and aligned_scores(maps(short[:1]), maps(whole[:1])).item() > 0.55
 
 
+@pytest.mark.parametrize(("columns", "rows"), [(40, 32), (16, 32), (40, 20), (10, 24)])
+def test_a_copy_scores_one_however_little_it_shows(columns, rows):
+    stack = cells(2)
+    stack[:, columns:] = stack[:, :, rows:] = 0
+    scores = aligned_scores(maps(stack), maps(stack))
+    assert scores.diagonal() == pytest.approx(1, abs=1e-4) and scores[0, 1] < 0.35
+
+
 @settings(max_examples=5)
 @given(st.integers(0, 1000))
 def test_a_score_is_symmetric_and_independent_of_its_batch(seed):

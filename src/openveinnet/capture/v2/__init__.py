@@ -7,4 +7,4 @@ from openveinnet.capture.v2.quality import check_quality
 
 __all__ = ["CROPPER"]
 
-CROPPER = Cropper(detect_geometry, trace_edges, crop_finger, check_quality)
+CROPPER = Cropper(detect_geometry, trace_edges, crop_finger, check_quality, frame_doubt=20)

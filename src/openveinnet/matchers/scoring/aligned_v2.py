@@ -38,10 +38,7 @@ def quality(features: Floats, usable: Bools) -> float:
 
 
 class AlignedMatcher(ModelMatcher):
-    """A template is the embedding, the map and the quality, in one byte a number.
-
-    A capture scores about the root of its usable share against itself.
-    """
+    """A template is the embedding, the map and the quality, in one byte a number. Scores are at most 1."""
 
     scoring = ("aligned", 2)
 

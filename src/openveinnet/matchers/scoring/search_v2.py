@@ -35,6 +35,7 @@ COARSE = Search(slide=8, roll=7, parts=5, slip_cost=0.008)
 _SPREADS = ((0, 1), (1, 1), (1, 2))  # rows by which a part's upper and lower half may move apart, or together
 _SPREAD_COST = 0.002  # for each of those rows
 _LEAST_OVERLAP = 0.2
+_COPY_POWER = 16  # so that the lift of a copy's score to 1 leaves other pairs alone
 _GATE, _RAMP = 0.24, 0.01
 """From this coarse score on the fine one takes its place: gradually, so that rounding makes no jump."""
 _PROBES_AT_ONCE, _REFERENCES_AT_ONCE, _PAIRS_AT_ONCE = 8, 64, 4  # sizes that suit the cache
@@ -58,6 +59,11 @@ class Maps:
     def __getitem__(self, index: slice | Ints) -> Self:
         return type(self)(self.cells[index], self.shares[index])
 
+    def own_scores(self) -> Floats:
+        """What the search gives each map against itself: about the root of its usable share."""
+        overlaps = np.square(self.shares).sum(axis=1)
+        return np.asarray(self.shares.mean(axis=1) * _slide_weights(overlaps, self.shares.shape[1]))
+
     def halved(self) -> Self:
         cells = self.cells[:, :-1:2] + self.cells[:, 1::2]
         shares = (self.shares[:, :-1:2] + self.shares[:, 1::2]) / 2
@@ -65,7 +71,7 @@ class Maps:
 
 
 def aligned_scores(probes: Maps, references: Maps) -> Floats:
-    """The scores (n, m) of each of n maps with each of m."""
+    """The scores (n, m) of each of n maps with each of m. A copy scores 1, however little it shows."""
     if len(probes) > len(references):
         return aligned_scores(references, probes).T
     scores = np.empty((len(probes), len(references)), np.float32)
@@ -87,7 +93,9 @@ def aligned_scores(probes: Maps, references: Maps) -> Floats:
 
     with small_matrices():
         on_all_cores(score, _blocks(len(references), _REFERENCES_AT_ONCE))
-    return scores
+    ceilings = np.sqrt(np.outer(probes.own_scores(), references.own_scores())).clip(1e-6)
+    scores += (1 - ceilings) * (scores / ceilings).clip(0, 1) ** _COPY_POWER
+    return np.minimum(scores, 1, out=scores)
 
 
 def coarse_scores(probes: Maps, references: Maps) -> Floats:
