@@ -17,7 +17,7 @@ SENSORS = (1, 4, 7, 18)
 def column(seed: int) -> np.ndarray:
     sensor = Sensor.draw(seed)
     frame = read_capture(capture(sensor, seed, 1, 1, 1, 1))
-    crop = crop_finger(frame, sensor.geometry, SIZE).pixels
+    crop = crop_finger(frame, sensor.geometry, SIZE, version=2).pixels
     detail = np.log(crop + 0.02) - cv2.GaussianBlur(np.log(crop + 0.02), (0, 0), 5)
     contrast = np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 10) + 1e-4)
     small = cv2.resize(lay_down(frame, sensor.geometry.pose), SIZE[::-1], interpolation=cv2.INTER_AREA)

@@ -1,4 +1,4 @@
-"""Turn a run of `train --preset synthetic` into the model that the package ships.
+"""Turn a run of `train --preset synthetic-dirty` into the model that the package ships.
 
     python -m tools.ship RUN DATASET DATASET... --out FOLDER
 
