@@ -1,5 +1,6 @@
 """SQLite and PostgreSQL behind the same promises: a reader sees one moment, and writers take turns."""
 
+import math
 import os
 import re
 import sqlite3
@@ -25,6 +26,27 @@ SILENT_SECONDS = 5
 
 _NETWORK_PATH = re.compile(r"\\\\(?![?.]\\[A-Za-z]:)")  # UNC, but not the long form of a local drive
 _LOG_BYTES = 4 << 20  # where SQLite's own checkpoints would begin
+_LOCK = 1986357614  # an arbitrary number
+# PostgreSQL times out only a client that falls silent between statements. One that does so within a statement
+# or a batch counts as active, so whoever waits for the lock ends that session.
+_TAKE_LOCK = """
+DO $$ BEGIN
+    SET LOCAL lock_timeout = '1s';
+    FOR turn IN 1..{seconds} LOOP
+        BEGIN
+            PERFORM pg_advisory_xact_lock({lock});
+            RETURN;
+        EXCEPTION WHEN lock_not_available THEN
+            PERFORM pg_stat_clear_snapshot();
+            PERFORM pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+            WHERE locktype = 'advisory' AND objid = {lock} AND granted
+                AND datname = current_database() AND usename = current_user
+                AND state = 'active' AND wait_event = 'ClientRead'
+                AND state_change < clock_timestamp() - interval '{silent} ms';
+        END;
+    END LOOP;
+    RAISE 'a write has held it for {seconds} s';
+END $$"""
 
 
 class Database(ABC):
@@ -249,10 +271,10 @@ class Postgres(Database):
         connection.exec_driver_sql(
             # Each statement after the lock must see what its last holder committed.
             "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
-            f"SET LOCAL lock_timeout = {round(1000 * wait)}; "
             f"SET LOCAL idle_in_transaction_session_timeout = {silent}; "
             f"SET LOCAL tcp_user_timeout = {silent}; "  # for a client that freezes while it is sent rows
-            "SELECT pg_advisory_xact_lock(1986357614)"  # an arbitrary number
+            f"{_TAKE_LOCK.format(lock=_LOCK, seconds=math.ceil(wait), silent=silent)}; "
+            f"SET LOCAL lock_timeout = {round(1000 * wait)}"
         )
         with _heartbeat(connection.connection.driver_connection) if long else nullcontext():
             yield
