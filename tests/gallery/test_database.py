@@ -1,7 +1,7 @@
 import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -21,6 +21,18 @@ def test_a_gallery_at_rest_is_one_file_and_an_older_copy_is_followed(gallery, lo
     assert not gallery.identify(picture(1))
     shutil.copy(tmp_path / "copy", location)
     assert gallery.identify(picture(1)).name == "person-1"
+
+
+@pytest.mark.parametrize("newcomers", [1, 2])
+def test_an_older_copy_is_followed_though_it_has_grown_since(gallery, location, tmp_path, newcomers):
+    shutil.copy(location, tmp_path / "copy")
+    gallery.remove("person-1")
+    assert not gallery.identify(picture(1))
+    shutil.copy(tmp_path / "copy", location)
+    with Gallery(location) as other:
+        for number in range(3, 3 + newcomers):
+            other.enroll(f"person-{number}", picture(number))
+    assert [gallery.identify(picture(number)).name for number in (1, 3)] == ["person-1", "person-3"]
 
 
 def test_a_write_to_a_file_that_is_moved_meanwhile_is_not_acknowledged(gallery, location, tmp_path):
@@ -74,3 +86,30 @@ def test_only_maintenance_may_be_silent_for_long(gallery, location, monkeypatch)
         records.remove(records.person_id("person-2"))
         other.grant("door")
     assert names(gallery) == ["person-2"]
+
+
+@pytest.mark.parametrize("location", ["postgres"], indirect=True)
+def test_a_client_that_freezes_within_a_batch_loses_the_lock(gallery, location, monkeypatch):
+    monkeypatch.setattr(database, "SILENT_SECONDS", 1)
+    with (
+        Gallery(location) as other,
+        pytest.raises(GalleryError),
+        gallery.store.records(write=True) as records,
+    ):
+        records.remove(records.person_id("person-2"))
+        driver = records.connection.connection.driver_connection
+        with suppress(driver.Error), driver.pipeline():
+            driver.execute("SELECT 1").fetchall()
+            other.remove("person-1")
+    assert names(gallery) == ["person-2"]
+
+
+@pytest.mark.parametrize("location", ["postgres"], indirect=True)
+def test_a_write_waits_no_longer_than_it_asks(gallery, location):
+    with (
+        Gallery(location) as other,
+        gallery.store.records(write=True, long=True),
+        pytest.raises(GalleryError, match="held it for 1 s"),
+        other.store.database.transaction(write=True, wait=1),
+    ):
+        pass

@@ -33,6 +33,7 @@ def test_a_restore_and_a_migration_name_who_goes(gallery, location, tmp_path, ca
     plan = json.loads(run(*migrate, "--dry-run", "--json"))
     assert (plan["captures"], plan["losses"]) == (1, [{"name": "person-1", "captures": 2, "removed": True}])
     assert names(gallery) == ["person-1", "person-2"]
+    assert cli.main(["gallery", "migrate", "--matcher", "typo", "--dry-run", "--gallery", location]) == 2
     assert "removed person-1\n" in run(*migrate) and names(gallery) == ["person-2"]
 
 

@@ -165,13 +165,15 @@ def migrate(
 ) -> None:
     """Move to another model, through the images that were kept."""
     from openveinnet.gallery import Gallery
+    from openveinnet.gallery.upkeep import storable
 
+    target = storable(matcher)
     with Gallery(location, key_file=key_file, read_only=dry_run) as opened:
         losses = opened.migration_losses()
         if dry_run:
             moved = opened.info().captures - sum(loss.captures for loss in losses)
         else:
-            moved = opened.migrate(matcher, drop_missing=drop_missing)
+            moved = opened.migrate(target, drop_missing=drop_missing)
     line = f"{'would move' if dry_run else 'moved'} {counted(moved, 'capture')} to {matcher}"
     if losses and not drop_missing:
         line += ", but only with --drop-missing"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from threading import Lock
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from openveinnet.arrays import Bytes, Floats
 from openveinnet.gallery.results import Candidate
@@ -21,6 +21,9 @@ SHORTLIST = 300
 """As many as the default matcher scores in most of 100 ms. A smaller gallery is searched in full."""
 
 _BATCH = 512  # bounds the memory that a long shortlist takes
+_LAST_CHANGE = (
+    select(changes).where(changes.c.id <= bindparam("up_to")).order_by(changes.c.id.desc()).limit(1)
+)
 
 
 class Index:
@@ -32,7 +35,8 @@ class Index:
     def __init__(self) -> None:
         self._lock = Lock()
         self._edition: str | None = None
-        self._revision = self._size = 0
+        self._revision: tuple[int, str | None] = (0, None)  # the id and the token of the last change
+        self._size = 0
         self._followed = 0.0
         self._rows = np.empty((0, 2), np.int64)  # the capture's id and its person's
         self._vectors = np.empty((0, 0), np.float32)
@@ -55,16 +59,17 @@ class Index:
 
     def _follow(self, records: Records, matcher: ModelMatcher) -> None:
         """An update that is cut short is made again in full by the next call."""
-        edition, revision = records.settings.edition, records.last_id(changes)
-        # A later transaction that sees fewer changes reads an older copy, which was put in the file's place.
-        if edition != self._edition or (revision < self._revision and records.began > self._followed):
+        edition, revision = records.settings.edition, _last_change(records)
+        continues = self._revision == revision or self._revision == _last_change(records, self._revision[0])
+        # A later transaction that lacks our last change reads an older copy, put in the gallery's place.
+        if edition != self._edition or (not continues and records.began > self._followed):
             self._edition, self._size = None, 0
             self._vectors = np.empty((0, matcher.model.embedding_size), np.float32)
             self._reserve(records.count(captures))
             self._append(matcher, records.pages())
             self._edition, self._revision, self._followed = edition, revision, time.monotonic()
-        elif revision > self._revision:
-            changed = select(changes.c.person_id).where(changes.c.id > self._revision)
+        elif continues and revision != self._revision:
+            changed = select(changes.c.person_id).where(changes.c.id > self._revision[0])
             self._drop(list(records.connection.scalars(changed)))
             self._append(matcher, records.pages(captures.c.person_id.in_(changed)))
             self._revision, self._followed = revision, time.monotonic()
@@ -90,6 +95,11 @@ class Index:
             vectors = np.empty((2 * size, self._vectors.shape[1]), np.float32)
             rows[: self._size], vectors[: self._size] = self._rows[: self._size], self._vectors[: self._size]
             self._rows, self._vectors = rows, vectors
+
+
+def _last_change(records: Records, up_to: int = 2**62) -> tuple[int, str | None]:
+    row = records.connection.execute(_LAST_CHANGE, {"up_to": up_to}).first()
+    return (row.id, row.token) if row else (0, None)
 
 
 def _directions(matcher: ModelMatcher, templates: Bytes) -> Floats:

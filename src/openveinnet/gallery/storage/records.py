@@ -14,7 +14,7 @@ from openveinnet.gallery.names import folded
 from openveinnet.gallery.results import Finger, Person
 from openveinnet.gallery.storage.keys import Context, Key
 from openveinnet.gallery.storage.schema import captures, changes, gallery, people
-from openveinnet.gallery.storage.settings import Settings
+from openveinnet.gallery.storage.settings import Settings, new_token
 
 SETTINGS_CONTEXT = ("settings",)
 
@@ -167,7 +167,8 @@ class Records:
         return removed
 
     def _note_change(self, person_id: int) -> None:
-        self.connection.execute(insert(changes), {"id": self.last_id(changes) + 1, "person_id": person_id})
+        change = {"id": self.last_id(changes) + 1, "person_id": person_id, "token": new_token()}
+        self.connection.execute(insert(changes), change)
 
     def _context(self, part: str, person_id: int, name: str, finger: str) -> Context:
         return part, self.settings.gallery_id, *self.settings.matcher.to_list(), person_id, name, finger

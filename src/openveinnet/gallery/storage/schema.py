@@ -77,6 +77,7 @@ changes = Table(
     metadata,
     Column("id", _ID, primary_key=True, autoincrement=False),
     Column("person_id", _ID, nullable=False),
+    Column("token", Text),  # tells apart two changes that got one id, in a gallery and in its older copy
 )
 access_keys = Table(
     "access_keys",

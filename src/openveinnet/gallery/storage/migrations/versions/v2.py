@@ -11,6 +11,7 @@ _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.add_column("people", sa.Column("appearance", sa.Text, index=True))
+    op.add_column("changes", sa.Column("token", sa.Text))
     op.add_column("captures", sa.Column("digest", sa.Text))
     op.create_table(
         "sightings",
