@@ -198,3 +198,10 @@ def test_a_manifest_finds_a_name_whose_accent_is_spelt_otherwise(tmp_path):
     image = write_picture(tmp_path / "Jos\u00e9.png")
     (tmp_path / "list.csv").write_text("path,finger\nJose\u0301.png,a\n", "utf-8")
     assert load_dataset(tmp_path / "list.csv").captures[0].path.samefile(image)
+
+
+@pytest.mark.parametrize(("name", "advice"), [("4.PNG", "one image"), ("fingers.tar.gz", "unpack it")])
+def test_a_file_that_is_no_manifest_is_told_what_it_is(tmp_path, name, advice):
+    (tmp_path / name).write_bytes(b"\x89\xff")
+    with pytest.raises(InputError, match=advice):
+        load_dataset(tmp_path / name)

@@ -16,9 +16,11 @@ def write(**texts):
         Path(name).write_text(text.replace("/", "\n") + "\n")
 
 
-def test_attacks_are_not_genuine(run):
-    header = "probe_subject_id,bio_ref_subject_id,probe_attack_type,score"
-    write(a=f"{header}/a,a,,0.9/b,b,None,0.8/a,b,,0.2/b,a,,0.3/a,a,print,0.1")
+@pytest.mark.parametrize("column", ["probe_attack_type", "attack_type"])
+@pytest.mark.parametrize("real", ["None", "NULL", "0.0"])
+def test_attacks_are_not_genuine(run, column, real):
+    header = f"probe_subject_id,bio_ref_subject_id,{column},score"
+    write(a=f"{header}/a,a,,0.9/b,b,{real},0.8/a,b,,0.2/b,a,,0.3/a,a,print,0.1")
     found, _ = run("metrics a --threshold 0.05")
     assert (found["genuine"], found["impostor"], found["eer"], found["attacks"]["pairs"]) == (2, 2, 0, 1)
     assert (found["attacks"]["at_threshold"]["iapar"], found["attacks"]["at_eer"]["iapar"]) == (1, 0)
@@ -34,6 +36,9 @@ def test_attacks_are_not_genuine(run):
         ("Run 2/", "{};TRUE", "{};FALSE"),
         ("", "a.wav b.wav {} target", "a.wav c.wav {} nontarget"),
         ("", "a.png b.png {} 1", "a.png c.png {} 0"),
+        ("match,label,score,distance/", "0,1,{},0.25", "1,0,{},0.5"),
+        ("score,y_true,y_pred/", "{},1,0", "{},0,1"),
+        ("probe, reference, label, score/-, -, -, -/", "a 1, a 2, 1, {}", "a 1, b 1, 0, {}"),
         ("Genuine,Score,seconds/", "1,{},0.25", "0,{},0.5"),
     ],
 )
@@ -88,7 +93,12 @@ def test_repeats_are_named(run):
     write(a=f"{header}/{text}", copy=f"{header}/{text}", part=f"{header}/4,b,3,b,0.7/1,a,3,b,0.2")
     write(twice="a a x 0.9/a b x 0.1/a a x 0.9/a b x 0.1", ties="a a x 0.9/a a x 0.9/a b x 0.1")
     assert "copy repeats the 2 scores of a" in run("metrics a copy")[1]
-    assert "1 rows repeat a pair, such as that of score 2 in a" in run("metrics a part")[1]
+    assert "1 rows repeat a pair, such as that of score 2 in part" in run("metrics a part")[1]
+    write(few="a a x 0.9/a b x 0.1/a b y 0", more="b b z 0.8/a b x 0.1/a b y 0")
+    assert (
+        "1 rows repeat a pair, such as that of score 2 in more"
+        in run("metrics few more --format bob-4col")[1]
+    )
     assert "2 rows repeat" in run("metrics twice")[1] and run("metrics ties")[1] == ""
 
 

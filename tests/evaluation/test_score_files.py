@@ -137,6 +137,10 @@ def test_files_as_people_save_them(read, texts):
         (["0.5\n#N/A\n", "0.25\n"], "line 2: the score '#N/A'"),
         (["score,label\n0.5,1\n", "0.25\n"], "last column"),
         (["a a x 0.5\n", "a b x 0.25\n"], "--format"),
+        (["genuine,0.9\nimpostor,0.1\n", "0.25\n"], "has no labels"),
+        (["label,cosine,seconds\n1,0.9,0.1\n0,0.1,0.2\n"], "name the right one 'score'"),
+        (["score,actual,decided\n0.9,1,1\n0.7,0,1\n0.1,0,0\n"], "name the true one 'label'"),
+        (["score,is_impostor\n0.9,0\n0.1,1\n"], "1 marks an impostor"),
     ],
 )
 def test_doubtful_files_are_refused_with_the_cause(read, texts, message):

@@ -20,22 +20,8 @@ _LABELS = _meanings(
     impostor="impostor imposter imp nonmated nonmate nonmatch nomatch mismatch nontarget different diff "
     "negative false no",
 )
-_REAL = {
-    "",
-    "0",
-    "false",
-    "no",
-    "none",
-    "nan",
-    "na",
-    "n/a",
-    "real",
-    "live",
-    "licit",
-    "bonafide",
-    "bf",
-    "genuine",
-}
+_NOTHING = ("", "0", "0.0", "0,0", "false", "no", "none", "null", "nan", "na", "n/a", "<na>")
+_REAL = {*_NOTHING, "real", "live", "licit", "bonafide", "bf", "genuine"}
 
 
 def says_genuine(cell: str) -> bool | None:

@@ -33,6 +33,11 @@ def detect_format(paths: Sequence[Path]) -> ScoreFormat:
                 f"{found.path} has labels, and its score is not in the last column, but "
                 f"{paths[labels.index(None)]} has no labels; give all files one form"
             )
+        if found.is_sure and not named and not all(labels) and found.has_both_kinds():
+            raise InputError(
+                f"{found.path} labels both kinds of pair, but {paths[labels.index(None)]} has no labels; "
+                "give all files one form, or say --format pyeer"
+            )
         if found.is_sure and all(labels) and (found.score < found.width - 1 or not named):
             return "labelled"
     widths = {len(next(score_rows(path)[1])[1]) for path in paths}

@@ -8,23 +8,13 @@ from pathlib import Path
 
 from openveinnet.datasets.delimited import HEADER_WITHIN, Rows, read_fields
 from openveinnet.datasets.vocabulary import says_genuine, word
-from openveinnet.errors import InputError
 from openveinnet.evaluation.scorefiles.numerals import is_number
 
 _SAMPLE = 3 * HEADER_WITHIN
-_LABEL_NAMES = {
-    "label",
-    "genuine",
-    "isgenuine",
-    "same",
-    "issame",
-    "match",
-    "mated",
-    "target",
-    "truth",
-    "class",
-}
-_SCORE_NAMES = {"score", "similarity", "distance"}
+# The surest name first: beside a `label`, a `match` is some matcher's decision.
+_TRUTH_NAMES = ("truth", "groundtruth", "ytrue", "label", "genuine", "isgenuine", "mated", "same", "issame")
+_LABEL_NAMES = (*_TRUTH_NAMES, "target", "class", "match")
+_SCORE_NAMES = ("score", "yscore", "similarity", "distance")
 
 
 @dataclass(frozen=True)
@@ -39,6 +29,8 @@ class LabelColumn:
     header: tuple[str, ...]
     is_sure: bool
     """Otherwise the ones and zeros may as well be ids, or decimals after a comma."""
+    doubt: str | None
+    """Why these two columns may be the wrong ones, and what to do."""
 
     def rows(self) -> Rows:
         for line, row in read_fields(self.path, self.separator):
@@ -57,7 +49,12 @@ class LabelColumn:
 
 
 def find_labels(path: Path) -> LabelColumn | None:
-    return next(filter(None, (_labels(path, separator) for separator in ";\t| ,")), None)
+    found = filter(None, (_labels(path, separator) for separator in ";\t| ,"))
+    return max(found, key=lambda column: _names_a_label(column.header), default=None)
+
+
+def _names_a_label(header: tuple[str, ...]) -> bool:
+    return any(name in _LABEL_NAMES for name in header)
 
 
 def _labels(path: Path, separator: str) -> LabelColumn | None:
@@ -68,33 +65,44 @@ def _labels(path: Path, separator: str) -> LabelColumn | None:
         return None
     lines, rows = zip(*((line, row) for line, row in numeric if len(row) == width), strict=True)
     above = [(line, row) for line, row in sample if line < lines[0] and len(row) == width]
-    header = tuple(map(word, above[-1][1])) if above else ()
+    titles = [tuple(map(word, row)) for _, row in reversed(above)]
+    header = max(titles, key=_names_a_label, default=())  # a row of units may stand below it
     columns = list(zip(*rows, strict=True))
 
     def most(place: int, test: Callable[[str], bool]) -> bool:
         """A bad cell is then a row to complain about, and no reason to read the file otherwise."""
         return 2 * sum(map(test, columns[place])) > len(rows)
 
-    def named(places: list[int], names: set[str]) -> list[int]:
-        return [place for place in places if header and header[place] in names]
+    def named(places: list[int], names: tuple[str, ...]) -> list[int]:
+        return [place for name in names for place in places if header and header[place] == name]
+
+    def has_decimals(place: int) -> bool:
+        return not all(cell.lstrip("-").isdigit() for cell in columns[place])
 
     numbers = [place for place in range(width) if most(place, is_number)]
     labels = [place for place in range(width) if most(place, lambda cell: says_genuine(cell) is not None)]
     words = [place for place in labels if place not in numbers]
     labels = [p for p in labels if all(says_genuine(cell) is not None for cell in columns[p]) or p in words]
-    scores = named(numbers, _SCORE_NAMES) or [place for place in numbers if place not in labels]
+    scores = named(numbers, _SCORE_NAMES)[:1] or [place for place in numbers if place not in labels]
     scores = scores or (numbers if words else [])
     labels = [place for place in labels if place not in scores[-1:]]
     if not scores or not labels:
         return None
     score, titled = scores[-1], named(labels, _LABEL_NAMES)
     label = (titled or words or [place for place in labels if place == width - 1] or labels)[0]
-    if len(words) > 1 and not titled:
-        raise InputError(f"{path} has two columns of labels; name the true one 'label' in a header")
-    has_decimals = not all(cell.lstrip("-").isdigit() for cell in columns[score])
-    one_number = separator == "," and width == 2 and not has_decimals  # as in 85,1
+    rivals = words or [place for place in labels if header and len(set(columns[place])) > 1]
+    doubt = None
+    if len(rivals) > 1 and not titled:
+        doubt = "two columns of labels; name the true one 'label' in a header"
+    elif sum(map(has_decimals, scores)) > 1:
+        doubt = "two columns that may be the scores; name the right one 'score' in a header"
+    elif header and not words and says_genuine(header[label].removeprefix("is")) is False:
+        doubt = "a column in which 1 marks an impostor; write the words genuine and impostor in it"
+    one_number = separator == "," and width == 2 and not has_decimals(score)  # as in 85,1
     is_sure = (
-        bool(titled or words) or (width == 2 and not one_number) or (label == width - 1 and has_decimals)
+        bool(titled or words)
+        or (width == 2 and not one_number)
+        or (label == width - 1 and has_decimals(score))
     )
     start = next(
         line
@@ -103,7 +111,7 @@ def _labels(path: Path, separator: str) -> LabelColumn | None:
     )
     if above and above[-1][0] >= start:
         header = ()  # it is a row with a bad score, and must not be passed over
-    return LabelColumn(path, separator, start, width, label, score, header, is_sure)
+    return LabelColumn(path, separator, start, width, label, score, header, is_sure, doubt)
 
 
 def _is_bad_row(row: list[str], label: int, score: int) -> bool:

@@ -145,7 +145,8 @@ def _pooled(paths: Sequence[Path], reader: Callable[[Path], Iterator[Record]]) -
         np.frombuffer(attacks, bool),
     )
     if not _warn_of_copies(paths, [values[start:stop] for start, stop in pairwise(ends)]):
-        _warn_of_repeats(paths, ends, named if are_unique else named ^ values.view(np.int64), are_unique)
+        repeated = _repeats(named) if are_unique else _likely_repeats(named, values, ends, bool(sides))
+        _warn_of_repeats(paths, ends, repeated)
     if labels:
         return FileScores(values, np.frombuffer(labels, bool), keys=named)
     pairs = np.frombuffer(sides, np.intc).reshape(-1, 2).T
@@ -173,15 +174,33 @@ def _warn_of_copies(paths: Sequence[Path], contents: Sequence[Doubles]) -> bool:
     return len(firsts) < len(paths)
 
 
-def _warn_of_repeats(paths: Sequence[Path], ends: list[int], keys: Ints, are_unique: bool) -> None:
-    """Rows that do not name their pair may be equal by chance, but hardly all of them."""
-    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
-    if counts.max() > 1 if are_unique else np.gcd.reduce(counts) > 1:
-        row = int(firsts[counts > 1].min())
+def _repeats(keys: Ints) -> Ints:
+    """The rows whose key an earlier row has."""
+    return np.delete(np.arange(keys.size), np.unique(keys, return_index=True)[1])
+
+
+def _likely_repeats(names: Ints, scores: Doubles, ends: list[int], have_ids: bool) -> Ints:
+    """Rows that do not name their pair may be equal by chance.
+
+    But hardly all of them are, nor rows of two files that share their ids and a score with decimals.
+    """
+    keys = names ^ scores.view(np.int64)
+    if np.gcd.reduce(np.unique(keys, return_counts=True)[1]) > 1:
+        return _repeats(keys)
+    if not have_ids or len(ends) == 2:
+        return np.zeros(0, np.int64)
+    rows = np.concatenate([a + np.unique(keys[a:b], return_index=True)[1] for a, b in pairwise(ends)])
+    rows = rows[scores[rows] % 1 > 0]
+    return rows[_repeats(keys[rows])]
+
+
+def _warn_of_repeats(paths: Sequence[Path], ends: list[int], rows: Ints) -> None:
+    if rows.size:
+        row = int(rows.min())
         file = int(np.searchsorted(ends, row, "right")) - 1
         log.warning(
             "%s rows repeat a pair, such as that of score %s in %s; each counts as often as it is listed",
-            f"{keys.size - firsts.size:,}",
+            f"{rows.size:,}",
             f"{row - ends[file] + 1:,}",
             paths[file],
         )

@@ -14,7 +14,7 @@ from openveinnet.evaluation.scorefiles.numerals import Numerals
 BOB_COLUMNS = ("probe_subject_id", "bio_ref_subject_id", "score")
 _PERSON_COLUMNS = ("probe_person", "bio_ref_person")
 _TEMPLATE_COLUMNS = ("probe_template_id", "bio_ref_template_id")
-_ATTACK_COLUMN = "probe_attack_type"
+_ATTACK_COLUMNS = ("probe_attack_type", "attack_type")
 _WHAT_WORKS = (
     f"give a bob CSV (with the columns {', '.join(BOB_COLUMNS)}), a bob file of 4 or 5 columns "
     "(claimed_id [model] real_id probe_label score), rows of a label and a score, "
@@ -40,12 +40,12 @@ def bob_csv(path: Path) -> Iterator[Record]:
     if not (found := find_header(path, BOB_COLUMNS)):
         raise InputError(f"{path} has no header with the columns {', '.join(BOB_COLUMNS)}")
     header, separator, rows = found
-    check_unique(header, (*BOB_COLUMNS, *_PERSON_COLUMNS, _ATTACK_COLUMN), path)
+    check_unique(header, (*BOB_COLUMNS, *_PERSON_COLUMNS, *_ATTACK_COLUMNS), path)
     probe, reference, score = map(header.index, BOB_COLUMNS)
     has_people, has_templates = (set(names) <= set(header) for names in (_PERSON_COLUMNS, _TEMPLATE_COLUMNS))
     prober, owner = map(header.index, _PERSON_COLUMNS) if has_people else (probe, reference)
     first, second = map(header.index, _TEMPLATE_COLUMNS) if has_templates else (probe, reference)
-    attack = header.index(_ATTACK_COLUMN) if _ATTACK_COLUMN in header else None
+    attack = next((header.index(name) for name in _ATTACK_COLUMNS if name in header), None)
     numerals = Numerals(path, separator)
     for line, row in rows:
         if not (row[probe] and row[reference] and row[prober] and row[owner]):
@@ -73,6 +73,8 @@ def bob_columns(path: Path, width: int) -> Iterator[Record]:
 def labelled(path: Path) -> Iterator[Record]:
     if not (found := find_labels(path)):
         raise InputError(f"{path} has no column of labels, such as genuine and impostor, or 1 and 0")
+    if found.doubt:
+        raise InputError(f"{path} has {found.doubt}")
     numerals = Numerals(path, found.separator)
     for line, row in found.rows():
         row += [""] * (found.width - len(row))
