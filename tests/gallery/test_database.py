@@ -40,6 +40,21 @@ def test_a_write_to_a_file_that_is_moved_meanwhile_is_not_acknowledged(gallery, 
         Path(location).rename(tmp_path / "aside.db")
 
 
+def test_the_log_of_a_gallery_that_was_moved_while_busy_is_kept(gallery, location, tmp_path, caplog):
+    gallery.backup(tmp_path / "backup.db")
+    with closing(sqlite3.connect(location)) as busy:
+        busy.execute("SELECT * FROM people").fetchall()
+        gallery.enroll("person-3", picture(3))
+        Path(location).rename(tmp_path / "aside.db")
+    with Gallery(tmp_path / "backup.db") as backup:
+        backup.restore_to(location)
+    (saved,) = tmp_path.glob("gallery.db-wal.*")
+    assert str(saved) in caplog.text and names(gallery) == ["person-1", "person-2"]
+    saved.rename(tmp_path / "aside.db-wal")
+    with Gallery(tmp_path / "aside.db") as aside:
+        assert aside.verify("person-3", picture(3))
+
+
 def test_no_commit_can_meet_a_checkpoint(gallery, location, monkeypatch):
     monkeypatch.setattr(database, "_LOG_BYTES", 0)
     could_write = []

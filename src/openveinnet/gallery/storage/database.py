@@ -1,8 +1,10 @@
 """SQLite and PostgreSQL behind the same promises: a reader sees one moment, and writers take turns."""
 
+import logging
 import math
 import os
 import re
+import shutil
 import sqlite3
 import time
 from abc import ABC, abstractmethod
@@ -47,6 +49,8 @@ DO $$ BEGIN
     END LOOP;
     RAISE 'a write has held it for {seconds} s';
 END $$"""
+
+log = logging.getLogger(__name__)
 
 
 class Database(ABC):
@@ -144,6 +148,8 @@ class Sqlite(Database):
     def make(self) -> None:
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
+            if self._logged_bytes() and not self._path.exists():
+                self._save_log()
             if not self._path.exists():
                 self._path.touch(0o600)
         except OSError as error:
@@ -207,6 +213,19 @@ class Sqlite(Database):
                 raise GalleryError(f"another process is still reading {self.name}")
             time.sleep(0.1)
 
+    def _save_log(self) -> None:
+        """A gallery that was moved while busy, or after a crash, left it behind. SQLite would delete it."""
+        saved = shutil.copy(self._log(), f"{self._log()}.{time.time_ns()}")
+        log.warning(
+            "the gallery that was at %s left its last changes behind; to keep them, move %s beside that "
+            "file, under its name with -wal added",
+            self.name,
+            saved,
+        )
+
+    def _log(self) -> Path:
+        return Path(f"{self._path.resolve()}-wal")
+
     def _file(self) -> int | None:
         with suppress(OSError):
             return self._path.stat().st_ino or 1  # some file systems have no such numbers
@@ -214,7 +233,7 @@ class Sqlite(Database):
 
     def _logged_bytes(self) -> int:
         with suppress(OSError):
-            return Path(f"{self._path.resolve()}-wal").stat().st_size
+            return self._log().stat().st_size
         return 0
 
     def _connect(self) -> sqlite3.Connection:
