@@ -15,7 +15,7 @@ from benchmarks.gallery_common import GEOMETRY, SHOTS, Audit, Site, audit, figur
 from benchmarks.gallery_stalls import (
     administrator,
     crowd,
-    freeze_writer,
+    freeze_writers,
     mistype_and_rehearse,
     stop_and_copy,
     swap_under_server,
@@ -163,6 +163,7 @@ def main() -> None:
         _print("full disk" if options.small_disk else "file size limit", audit(filled, acknowledged))
         print(f"  refused with: {refusals[0]}")
 
+        (folder / "key").chmod(0o440)  # as a container hands it to a server
         stopped, swapped, mistyped, crowded, frozen = (
             Site(str(place), str(folder / "key"), options.matcher)
             for place in (*(folder / f"{name}.db" for name in "defg"), options.freeze)
@@ -178,8 +179,9 @@ def main() -> None:
             status, left = crowd(client.base_url)
         figure("520 idle and slow connections: a reader's status, left open", f"{status}, {left}", "200, 0")
         if options.freeze:
-            waited = freeze_writer(frozen)
-            figure("a decision behind a frozen client (s)", f"{waited:.1f}" if waited else "fails", "≤ 10")
+            for moment, waited in freeze_writers(frozen).items():
+                name = f"a decision behind a client frozen {moment} statements (s)"
+                figure(name, f"{waited:.1f}" if waited else "fails", "≤ 10")
 
 
 if __name__ == "__main__":

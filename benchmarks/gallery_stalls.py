@@ -19,10 +19,13 @@ from benchmarks.service import serving
 
 _PATIENCE = 40  # seconds
 _FREEZE = """
-import os, signal, sys
+import contextlib, os, signal, sys
 from openveinnet import Gallery
-with Gallery(sys.argv[1], key_file=sys.argv[2]).store.records(write=True, long=True):
-    os.kill(os.getpid(), signal.SIGSTOP)
+with Gallery(sys.argv[1], key_file=sys.argv[2]).store.records(write=True, long=True) as records:
+    driver = records.connection.connection.driver_connection
+    with driver.pipeline() if sys.argv[3] == "within" else contextlib.nullcontext():
+        driver.execute("SELECT 1").fetchall()
+        os.kill(os.getpid(), signal.SIGSTOP)
 """
 
 
@@ -84,19 +87,26 @@ def mistype_and_rehearse(site: Site) -> tuple[Audit, int]:
     return audit(site, saved + later), unnamed
 
 
-def freeze_writer(site: Site) -> float | None:
-    """The seconds that a decision waits behind a PostgreSQL client that is stopped, or None if it fails."""
+def freeze_writers(site: Site) -> dict[str, float | None]:
+    """A PostgreSQL client is stopped between statements, and one within a batch of them.
+
+    Returns the seconds that a decision waits behind each, or None if it fails.
+    """
     with administrator(site) as client:
         _enroll(client, range(1, 2))
-        with subprocess.Popen([sys.executable, "-c", _FREEZE, site.location, site.key_file]) as frozen:
-            try:
-                assert os.WIFSTOPPED(os.waitpid(frozen.pid, os.WUNTRACED)[1])
-                start = time.perf_counter()
-                with suppress(httpx.TimeoutException):
-                    if _post(client, "identify", 1).json().get("name") == "1":
-                        return time.perf_counter() - start
-            finally:
-                frozen.send_signal(signal.SIGKILL)
+        return {moment: _wait_behind_frozen(client, site, moment) for moment in ("between", "within")}
+
+
+def _wait_behind_frozen(client: httpx.Client, site: Site, moment: str) -> float | None:
+    with subprocess.Popen([sys.executable, "-c", _FREEZE, site.location, site.key_file, moment]) as frozen:
+        try:
+            assert os.WIFSTOPPED(os.waitpid(frozen.pid, os.WUNTRACED)[1])
+            start = time.perf_counter()
+            with suppress(httpx.TimeoutException):
+                if _post(client, "identify", 1).json().get("name") == "1":
+                    return time.perf_counter() - start
+        finally:
+            frozen.send_signal(signal.SIGKILL)
     return None
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.gallery_common import Audit, Site, audit
 from benchmarks.gallery_faults import fill_disk, kill_writers, race_writers
-from benchmarks.gallery_stalls import freeze_writer, stop_and_copy, swap_under_server
+from benchmarks.gallery_stalls import freeze_writers, stop_and_copy, swap_under_server
 from tests.gallery.fixtures import MODEL, on_both
 
 
@@ -42,4 +42,4 @@ def test_a_server_follows_a_gallery_that_is_restored_in_its_place(site):
 
 @pytest.mark.parametrize("location", ["postgres"], indirect=True)
 def test_a_frozen_client_stops_no_door(site):
-    assert freeze_writer(site) is not None
+    assert all(freeze_writers(site).values())
