@@ -8,12 +8,12 @@
 
 import ast
 import inspect
+import pkgutil
 import re
 import shlex
 import shutil
 import tomllib
 from functools import cache
-from importlib import import_module
 from itertools import groupby, takewhile
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -147,15 +147,21 @@ def test_links_lead_somewhere(page):
     assert not broken
 
 
+def documented_calls(text):
+    """The calls that head a table's rows, with their parameters. `.b()` after `A.a()` stands for `A.b()`."""
+    for cell in re.findall(r"^\| (.*?) \|", text, re.M):
+        calls = re.findall(r"`([\w.]+)\((.*?)\)`", cell)
+        for name, listed in calls:
+            yield calls[0][0].rpartition(".")[0] + name if name.startswith(".") else name, listed
+
+
 def test_the_api_page_lists_every_name_with_its_parameters():
     text = (ROOT / "docs" / "api.md").read_text("utf-8")
     assert [name for name in openveinnet.__all__ if not re.search(rf"`{name}[`(]", text)] == []
-    calls = re.findall(r"^\| `([\w.]+)\((.*?)\)` \|", text, re.M)
+    calls = list(documented_calls(text))
     assert calls
     for name, listed in calls:
-        *home, last = name.split(".")
-        owner = openveinnet
-        for part in home:
-            owner = getattr(owner, part) if part[0].isupper() else import_module(f"openveinnet.{part}")
-        parameters = [each for each in inspect.signature(getattr(owner, last)).parameters if each != "self"]
-        assert re.findall(r"(?:^|, )(\w+)", listed) == parameters, name
+        call = pkgutil.resolve_name(f"openveinnet.{name}")
+        parameters = [each for each in inspect.signature(call).parameters if each != "self"]
+        shown = re.findall(r"(?:^|, )(\w+)", listed)
+        assert shown == (parameters[: len(shown)] if listed.endswith("…") else parameters), name
