@@ -83,9 +83,12 @@ def check_commands(installation: Installation) -> None:
         "compare fingers/0001_1/1_1.png fingers/0001_1/2_1.png": 0,
         "evaluate fingers --out results": 0,
         "compare fingers/0001_1/1_1.png fingers/0001_1/2_1.png --matcher mcp": 0,
+        "compare fingers/0001_1/1_1.png fingers/0001_1/2_1.png --matcher v1": 0,
         "enroll Ann fingers/0001_1/1_1.png": 0,
         "verify Ann fingers/0001_1/2_1.png": 0,
         "verify Ann fingers/0002_1/2_1.png": 1,
+        "gallery time-zone Europe/Paris": 0,
+        "watch fingers/0001_1": 0,
     }.items():
         done = installation.run("openveinnet", *line.split(), status=status)
         if "Traceback" in done.stderr:  # Python's own status for a crash is 1 too
