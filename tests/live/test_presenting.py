@@ -99,6 +99,30 @@ def test_housing_that_the_judge_takes_for_a_finger_does_not_stop_the_door(first_
     assert len(found) == 3 + (first_wrong == 0)
 
 
+@pytest.mark.parametrize("first", [[], [FINGER] * 8])
+def test_housing_of_poor_quality_is_no_finger_even_at_the_start(first):
+    def grading(capture):
+        return 0.1 if np.median(capture) < 30 else 0.6
+
+    found, faults, _ = cut(first + 2 * visit(1, HOUSING), grading)
+    assert faults == [None] * (2 + bool(first))
+    assert all(np.abs(placed.capture.astype(int) - FINGER).mean() < 3 for placed in found)
+
+
+def test_the_next_finger_need_not_wait_for_an_empty_sensor():
+    def way(finger):
+        columns = [finger.shape[1] * share // 10 for share in (8, 5, 2, *[0] * 8, 2, 5, 8)]
+        return [np.hstack([finger[:, count:], BLACK[:, :count]]) for count in columns]
+
+    assert cut([BLACK] * 3 + way(FINGER) + way(picture(2)) + way(FINGER) + [BLACK] * 3)[1] == [None] * 3
+
+
+def test_a_finger_against_one_side_is_not_asked_further_in():
+    aside = FINGER.copy()
+    aside[-len(aside) * 2 // 5 :] = 0
+    assert cut([BLACK] * 3 + [aside] * 8 + [BLACK] * 3)[1:] == ([None], [])
+
+
 def test_a_judge_that_comes_back_decides_on_the_finger_that_waited():
     failures = [InputError("down")]
 

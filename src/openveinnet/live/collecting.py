@@ -11,7 +11,7 @@ from openveinnet.capture import Kind, Pose, read_capture
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import ConflictError, Enrolment, Gallery
 from openveinnet.gallery.rig import MAX_EACH, MAX_FINGERS
-from openveinnet.live.local import refuse_as
+from openveinnet.live.local import judged
 from openveinnet.live.presenting import Hint, placements
 from openveinnet.live.sources import Frame, frame_files, frames_of, is_footage, is_live
 from openveinnet.matchers import Matcher
@@ -32,8 +32,8 @@ def ask_thrice(
 ) -> list[Bytes]:
     """The best capture of each of the first three usable presentations. Raises `CaptureRefusedError`."""
 
-    def judge(capture: Bytes) -> None:
-        refuse_as(gallery.preview(capture, kind=kind, pose=pose))
+    def judge(capture: Bytes) -> float | None:
+        return judged(gallery.preview(capture, kind=kind, pose=pose))
 
     captures: list[Bytes] = []
     refusal = None
@@ -74,9 +74,9 @@ def rig_captures(
 ) -> list[Bytes] | None:
     """One for each presentation, refused ones too. None if the source holds captures and not frames."""
 
-    def judge(capture: Bytes) -> None:
+    def judge(capture: Bytes) -> float | None:
         image = read_capture(capture)
-        matcher.extract(image, matcher.detect_geometry([image], kind, pose))
+        return matcher.capture_quality(matcher.extract(image, matcher.detect_geometry([image], kind, pose)))
 
     footage = is_footage(source)
     if not (footage or (Path(source).is_dir() and len(frame_files(Path(source))) >= _FEWEST_FRAMES)):

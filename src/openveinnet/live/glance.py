@@ -53,11 +53,10 @@ class Glance:
 
     def shortfall(self, empty: "Glance") -> float:
         """The share of the way across that is still bare, ahead of something that comes in from one side."""
-        changed, bare = self._changed(empty).reshape(_COARSE[::-1]), [0.0]
-        for reached in changed.mean(axis=0) > 0.1, changed.mean(axis=1) > 0.1:
-            if reached[0] != reached[-1]:
-                bare.append(float(np.argmax(reached[::-1] if reached[0] else reached)) / len(reached))
-        return max(bare)
+        changed = self._changed(empty).reshape(_COARSE[::-1])
+        along, across = changed.mean(axis=0) > 0.1, changed.mean(axis=1) > 0.1
+        # A finger that comes in along the frame may well lie against one of its sides.
+        return max(_bare(along), _bare(across) / (2 if along[0] or along[-1] else 1))
 
     def likeness(self, other: "Glance") -> float:
         """1 for the same scene under any light."""
@@ -67,6 +66,13 @@ class Glance:
         ratio = self._log - other._log
         flicker = np.clip(np.median(ratio), -_FLICKER, _FLICKER)
         return np.asarray(np.minimum(np.abs(ratio), np.abs(ratio - flicker)) > _CHANGED)
+
+
+def _bare(reached: Bools) -> float:
+    """The share that is not reached at one end, if the other end is."""
+    if reached[0] == reached[-1]:
+        return 0.0
+    return float(np.argmax(reached[::-1] if reached[0] else reached)) / len(reached)
 
 
 def _noise(image: Floats) -> float:

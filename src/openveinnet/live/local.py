@@ -13,13 +13,15 @@ class Local:
     door: str
     policy: AttemptPolicy
 
-    def judge(self, capture: Bytes) -> None:
-        refuse_as(self.gallery.preview(capture, by=self.door))
+    def judge(self, capture: Bytes) -> float | None:
+        return judged(self.gallery.preview(capture, by=self.door))
 
     def attempt(self, capture: Bytes, claim: str | None) -> Attempt:
         return self.gallery.attempt(capture, claim, by=self.door, policy=self.policy)
 
 
-def refuse_as(preview: Preview) -> None:
+def judged(preview: Preview) -> float | None:
+    """A preview as a `Judge` answers."""
     if preview.refusal:
         raise CaptureRefusedError(preview.refusal, code=preview.code)
+    return preview.quality

@@ -11,18 +11,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from openveinnet.arrays import Bytes
+from openveinnet.capture.refusals import refusal
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.live.glance import Glance
 from openveinnet.live.sources import Frame
-from openveinnet.live.stillness import TREMBLING, UNMOVED, Window
+from openveinnet.live.stillness import STILL_SECONDS, TREMBLING, UNMOVED, Window
 
 Fault = CaptureRefusedError | InputError
-Judge = Callable[[Bytes], object]
-"""Raises `CaptureRefusedError` unless it is given a usable finger, or `InputError` if it cannot tell."""
+Judge = Callable[[Bytes], float | None]
+"""Gives a usable finger's quality, if it has one. Raises `CaptureRefusedError`, or `InputError` if it fails."""
 
 _STEP_SECONDS = 1 / 40  # frames closer than this are passed over
 _ARRIVED, _GONE = 0.1, 0.05  # in `Glance.change` from the empty sensor
-_FAR_ENOUGH = 0.2  # in `Glance.shortfall`, beyond that of the finger before
+_FAR_ENOUGH = 0.3  # in `Glance.shortfall`, beyond that of the finger before; a dark tip passes for 0.2
 _HALFWAY_SECONDS = 1.5  # a finger that is not far enough in is taken only after these
 _HINT_SECONDS = 0.5
 _EMPTIES = 4
@@ -30,6 +31,7 @@ _OTHER_SCENE, _SAME_SCENE, _SURELY_SAME = 0.6, 0.95, 0.98  # in `Glance.likeness
 _SHORTEST_SECONDS = 0.7  # of a presentation that never lay still
 _AGAIN_SECONDS, _AFTER_ERROR_SECONDS = 0.3, 1.0
 _SCENERY_SECONDS = 10  # what lies still and refused for so long is the empty sensor
+_LEAST_QUALITY = 0.2  # housing that passes for a finger has about 0.1, and a poor rig's fingers 0.4
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ class _Visit:
     """What it comes to, if it leaves now."""
     taken: Glance | None = None
     """The scene that gave its capture."""
+    withdrawn: bool = False
+    """Whether most of it has left since."""
 
 
 class _Follower:
@@ -94,10 +98,13 @@ class _Follower:
         self._remember(frame, glance)
         before, cover = self._cover_before, 0.0 if glance.blank else self._cover(glance)
         self._cover_before = cover
-        if not self._visit and cover > _ARRIVED:
-            self._visit = _Visit(now)
-        if visit := self._visit:
+        visit = self._visit
+        # In a queue, the next finger may be on its way in before the sensor is quite empty.
+        if (visit.withdrawn and cover > visit.cover / 2) if visit else cover > _ARRIVED:
+            visit = self._visit = _Visit(now)
+        if visit:
             visit.cover = max(visit.cover, cover)
+            visit.withdrawn |= bool(visit.taken) and max(before, cover) < visit.cover / 3
             if cover <= _GONE and before < visit.cover / 2:  # one broken frame ends nothing
                 self._sure |= bool(visit.taken)
                 return self._end(now)
@@ -106,11 +113,13 @@ class _Follower:
         changed = not self._judged or glance.motion(self._judged) > UNMOVED
         if not (changed or (visit and now >= self._judge_again)):
             return None
-        if self._recent.is_still(now - visit.since if visit else 0):
+        waited = now - visit.since if visit else 0
+        # A tip that has only just come in moves too little of the picture to count as motion.
+        if (not visit or waited >= STILL_SECONDS) and self._recent.is_still(waited):
             return self._at_rest(glance, now)
         if visit and not (visit.taken or visit.unsettled):
             visit.moves += 1
-            if visit.moves > len(self._recent) and now - visit.since > _HINT_SECONDS:
+            if visit.moves > len(self._recent) and waited > _HINT_SECONDS:
                 self._hint(visit, Hint("moving", "hold still"))
         return None
 
@@ -138,10 +147,12 @@ class _Follower:
 
     def _fault(self, capture: Bytes) -> Fault | None:
         try:
-            self._judge(capture)
+            quality = self._judge(capture)
         except (CaptureRefusedError, InputError) as fault:
             return fault.with_traceback(None)
-        return None
+        # Until the empty sensor is known, only its quality tells it from a finger.
+        doubtful = not self._sure and quality is not None and quality < _LEAST_QUALITY
+        return refusal("no_finger") if doubtful else None
 
     def _at_rest(self, glance: Glance, now: float) -> Placement | None:
         visit, before = self._visit, self._judged

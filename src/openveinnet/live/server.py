@@ -67,12 +67,13 @@ class Server:
                 "an administrator's key is never locked out; give a door one from `gallery grant`"
             )
 
-    def judge(self, capture: Bytes) -> None:
+    def judge(self, capture: Bytes) -> float | None:
         answer = self._ask("POST", "preview", files=_upload(capture))
         if "refusal" not in answer:
             raise ServerError("the server's answer is not that of `serve`")
         if answer["refusal"]:
             raise CaptureRefusedError(answer["refusal"], code=answer.get("code"))
+        return quality if isinstance(quality := answer.get("quality"), float) else None
 
     def attempt(self, capture: Bytes, claim: str | None) -> Attempt:
         """Never sent twice, as the first may have been counted."""

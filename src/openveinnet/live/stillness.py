@@ -11,20 +11,20 @@ from openveinnet.live.sources import Frame
 # In `Glance.motion`. In a frame 320 pixels wide, these are shifts of about 2, 3 and 7 pixels.
 UNMOVED, STILL, TREMBLING = 0.04, 0.1, 0.5
 
-_STILL_SECONDS = 0.199  # so that frames 0.2 s apart count, however their times are rounded
+STILL_SECONDS = 0.199  # so that frames 0.2 s apart count, however their times are rounded
 _STRICT_SECONDS, _LENIENT_SECONDS = 0.6, 2.0
 
 
 class Window(deque[tuple[Frame, Glance]]):
     def add(self, frame: Frame, glance: Glance) -> None:
         self.append((frame, glance))
-        while len(self) > 2 and frame.seconds - self[1][0].seconds >= _STILL_SECONDS:
+        while len(self) > 2 and frame.seconds - self[1][0].seconds >= STILL_SECONDS:
             self.popleft()
 
     def is_still(self, waited: float) -> bool:
         """The longer a finger has `waited`, the more it may tremble, but it may never creep on."""
         *earlier, (frame, glance) = self
-        if frame.seconds - self[0][0].seconds < _STILL_SECONDS:
+        if frame.seconds - self[0][0].seconds < STILL_SECONDS:
             return False
         motions = [glance.motion(other) for _, other in earlier]
         if motions[0] > max(STILL, 2 * motions[len(motions) * 3 // 4]):
