@@ -109,6 +109,19 @@ def test_housing_of_poor_quality_is_no_finger_even_at_the_start(first):
     assert all(np.abs(placed.capture.astype(int) - FINGER).mean() < 3 for placed in found)
 
 
+@pytest.mark.parametrize("refusing", [True, False])
+def test_a_sensor_that_looks_otherwise_after_a_finger_is_empty_all_the_same(refusing):
+    def grading(capture):
+        if np.median(capture[20:-20]) >= 30:
+            return 0.6
+        return judge(BLACK) if refusing else 0.1
+
+    lit, finger = HOUSING.copy(), FINGER.copy()
+    lit[-16:] = finger[-16:] = 255
+    frames = [HOUSING] * 6 + [finger] * 8 + [lit] * 6 + [picture(2)] * 8 + [HOUSING] * 6
+    assert cut(frames, grading)[1] == [None, None]
+
+
 def test_the_next_finger_need_not_wait_for_an_empty_sensor():
     def way(finger):
         columns = [finger.shape[1] * share // 10 for share in (8, 5, 2, *[0] * 8, 2, 5, 8)]

@@ -91,7 +91,7 @@ class _Follower:
         self._visit: _Visit | None = None
         self._judged: Glance | None = None
         self._judge_again = self._unchanged_since = 0.0
-        self._cover_before = self._usual_shortfall = 0.0
+        self._cover_before = self._usual_shortfall = self._quality = 0.0
 
     def take(self, frame: Frame) -> Placement | None:
         glance, now = Glance(frame.pixels), frame.seconds
@@ -150,9 +150,13 @@ class _Follower:
             quality = self._judge(capture)
         except (CaptureRefusedError, InputError) as fault:
             return fault.with_traceback(None)
-        # Until the empty sensor is known, only its quality tells it from a finger.
-        doubtful = not self._sure and quality is not None and quality < _LEAST_QUALITY
-        return refusal("no_finger") if doubtful else None
+        if quality is None:
+            return None
+        # Where the scene may be a look of the empty sensor that is not known yet, only quality can tell.
+        if self._visit and self._visit.taken:
+            return refusal("no_finger") if quality < min(_LEAST_QUALITY, self._quality / 2) else None
+        self._quality = quality
+        return refusal("no_finger") if quality < _LEAST_QUALITY and not self._sure else None
 
     def _at_rest(self, glance: Glance, now: float) -> Placement | None:
         visit, before = self._visit, self._judged
@@ -170,8 +174,10 @@ class _Follower:
             self._judge_again = now + _AFTER_ERROR_SECONDS
         if visit and visit.taken:
             like_finger = glance.likeness(visit.taken)
-            # A finger that is only pushed aside is refused too, and has not left.
-            if refused and (not self._sure or like_empty > like_finger or now - self._unchanged_since > 1):
+            # A finger that is only pushed aside, or badly lit for a moment, is refused too, and has not left.
+            barer = like_finger < _SAME_SCENE and self._cover_before < visit.cover * 2 / 3
+            gone = barer or like_empty > like_finger or now - self._unchanged_since > 1
+            if refused and (gone or not self._sure):
                 return self._now_empty(glance, now)
             outstayed = like_finger < _OTHER_SCENE and now - visit.since > _SCENERY_SECONDS
             if fault or (self._empties and not outstayed):
