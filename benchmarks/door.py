@@ -104,11 +104,7 @@ def decisions(gallery: Gallery, visits: list[Visit], scene: Rehearsal, masked: b
     figure("  enrolled, named wrongly", str(sum(a not in (b, None) for a, b in named)), "0")
     figure("  strangers named", f"{sum(a is None for a, _ in named)} of {len(visits) - enrolled}", "≤ 1")
     figure("  refused", str(sum(f[2].outcome == "refused" for f in found)))
-    figure(
-        "  lying still to decision, median / most (s)",
-        f"{np.median(delays):.2f} / {max(delays):.2f}",
-        "≤ 0.5",
-    )
+    figure("  lying still to decision, at most (s)", f"{max(delays):.2f}", "≤ 0.5")
 
 
 def speed(location: Path, frames: list[Bytes]) -> None:

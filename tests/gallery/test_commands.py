@@ -109,4 +109,6 @@ def test_a_manifest_is_imported_twice(run):
         assert (status, result["fingers"], result["added"]) == (0, 1, added)
         reasons = {Path(each["path"]).name: each["reason"] for each in result["refused"]}
         assert reasons.keys() == {"blank.png", "1-1.png"} and "one" in reasons["1-1.png"]
-    assert run("gallery import nowhere --gallery new.db")[0] == 2 and not Path("new.db").exists()
+    Path("bare").mkdir()
+    for slip in "nowhere", "bare":
+        assert run(f"gallery import {slip} --gallery new.db")[0] == 2 and not Path("new.db").exists()

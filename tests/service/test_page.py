@@ -131,6 +131,15 @@ def test_the_camera_enrols_three_presentations_and_verifies_within_one_screen(de
     assert "extrapolated" not in desk.locator("main").inner_text()
 
 
+def test_the_camera_does_not_take_an_empty_sensor_that_passes_as_a_poor_finger(desk, gallery):
+    desk.route("**/v1/preview*", lambda route: route.fulfill(json={"refusal": None, "quality": 0.1}))
+    press(desk, "Identify", "nav")
+    press(desk, "Start camera")
+    press(desk, "Identify")
+    shows(desk, "No finger shows clearly", "empty-sensor", "#prompt")
+    assert not gallery.events(outcome="unknown")
+
+
 def test_a_reader_sees_decisions_and_no_score(page, gallery):
     gallery.enroll("person-5", picture(CAMERA_FINGER))
     page.emulate_media(color_scheme="dark")

@@ -39,12 +39,14 @@ def import_dataset(
     from openveinnet.datasets import load_dataset
     from openveinnet.gallery import Gallery, enroll_dataset
 
-    if not dataset.is_dir():  # a slip in typing should not leave a new gallery and key behind
-        load_dataset(dataset)
+    # Read first, as a slip in typing should not leave a new gallery and key behind.
+    found = load_dataset(dataset, prefer_crops=kind == "crop")
     with Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery:
+        if kind is None and gallery.info().kind == "crop":
+            found = load_dataset(dataset, prefer_crops=True)
         result = enroll_dataset(
             gallery,
-            dataset,
+            found,
             same_people=same_people,
             keep_images=keep_images,
             kind=kind,

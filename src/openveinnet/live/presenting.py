@@ -19,7 +19,7 @@ from openveinnet.live.stillness import STILL_SECONDS, TREMBLING, UNMOVED, Window
 
 Fault = CaptureRefusedError | InputError
 Judge = Callable[[Bytes], float | None]
-"""Gives a usable finger's quality, if it has one. Raises `CaptureRefusedError`, or `InputError` if it fails."""
+"""Gives a usable finger's quality, if any. Raises `CaptureRefusedError`, or `InputError` if it fails."""
 
 _STEP_SECONDS = 1 / 40  # frames closer than this are passed over
 _ARRIVED, _GONE = 0.1, 0.05  # in `Glance.change` from the empty sensor

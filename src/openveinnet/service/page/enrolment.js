@@ -39,7 +39,7 @@ export async function enroll(signal, then) {
   const samePerson = (...step) => {
     confirmed = { name, captures };
     if (typed) return store(typed)(...step);
-    askFor("#finger", "Give this finger a label", `It tells it from the others of ${name}: ${labels.join(", ")}.`);
+    askFor("#finger", "Give this finger a label", `${name} already has: ${labels.join(", ")}.`);
   };
   if (confirmed.name === name && confirmed.captures === captures) return samePerson(signal, then);
   report(

@@ -9,6 +9,7 @@ const TICK_MS = 100;
 const STILL_MS = 300;
 const LOOK_AGAIN_MS = 1000; // at a picture that was refused and has not changed
 const FRAMES = 3; // of a still finger, of which the best is kept
+const LEAST_QUALITY = 0.2; // as in `watch`: an empty sensor's housing can pass for a finger, but only a very poor one
 // Changes of the picture, as shares of its brightness.
 const MOVED = 0.02;
 const MAY_HAVE_LEFT = 0.08;
@@ -29,7 +30,8 @@ async function judgedFrame(signal) {
   const [thumbnail, file] = [takeThumbnail(), await takeFrame()];
   const preview = await call("POST", "preview", { form: [["image", file]] });
   signal.throwIfAborted();
-  return { ...preview, file, thumbnail };
+  const refusal = preview.refusal ?? ((preview.quality ?? 1) < LEAST_QUALITY ? "no finger shows clearly" : null);
+  return { ...preview, refusal, file, thumbnail };
 }
 
 // What counts as still widens each second, so that a noisy camera or a shaking hand gets its turn.
