@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import Empty, Full, Queue
 from threading import Event, Thread
+from typing import Any
 
 import cv2
 import numpy as np
@@ -115,7 +116,8 @@ def _shown(name: str) -> str:
 
 def _capture(name: str | int, backend: int, settings: list[int]) -> cv2.VideoCapture:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # failures get one line of our own
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    logs: Any = getattr(cv2.utils, "logging", cv2)  # where OpenCV 4.10 has the call
+    logs.setLogLevel(0)
     return cv2.VideoCapture(name, backend, settings)
 
 
