@@ -2,6 +2,7 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from unittest.mock import MagicMock
 
 import httpx
 import pytest
@@ -96,11 +97,20 @@ def test_calls_that_erase_or_rename_refuse_what_they_do_not_know(start, gallery)
         admin.delete("/v1/people?name=person-1&fingr=left"),
         admin.delete("/v1/people?name=person-1&name=person-2"),
         admin.request("DELETE", "/v1/people?name=person-1", data={"finger": "left"}),
+        admin.delete("/v1/people?name=person-1&finger="),
         admin.patch("/v1/people?name=person-1&new_name=thumb&Finger=default"),
+        admin.put("/v1/rules?name=person-1&disabled=true", json={}),
     ):
         assert answer.status_code == 400
     assert names(gallery) == ["person-1", "person-2"]
     assert admin.get("/v1/people?_=1").status_code == 200
+
+
+def test_no_request_is_traced_for_an_exporter_in_the_process(start, monkeypatch):
+    provider = MagicMock()
+    monkeypatch.setattr("opentelemetry.trace.get_tracer_provider", lambda: provider)
+    admin, _ = start()
+    assert admin.get("/v1/people?search=person-1").is_success and not provider.mock_calls
 
 
 def test_idle_and_slow_connections_are_closed_and_keep_no_reader_out(start, monkeypatch):

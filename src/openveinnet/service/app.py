@@ -34,6 +34,8 @@ def create_app(gallery: Gallery, policy: Policy) -> FastAPI:
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
         max_body_size=policy.max_upload_bytes,
+        # FastAPI would hand queries, which hold names, to any OpenTelemetry exporter in the process.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.context = Context(gallery, policy)
     for router in decisions.router, administration.router, site.router, bulk.router:

@@ -42,13 +42,14 @@ class AdminRoute(KeyedRoute):
 
 async def only_known_parameters(request: Request) -> None:
     """For calls that erase or rename, where a misspelt `finger` would hit the whole person."""
-    known = [field.alias for field in request.scope["route"].dependant.query_params]
+    takes = request.scope["route"].dependant
+    known = [field.alias for field in takes.query_params]
     for name in request.query_params:
         if name not in known:
             raise InputError(f"unknown parameter {name[:40]!r}; this call takes {', '.join(known)}")
         if len(request.query_params.getlist(name)) > 1:
             raise InputError(f"the parameter {name} is given more than once")
-    if (await request.body()).strip() not in (b"", b"{}", b"null"):
+    if not takes.body_params and (await request.body()).strip() not in (b"", b"{}", b"null"):
         raise InputError(f"this call takes no body; give {', '.join(known)} in the query")
 
 

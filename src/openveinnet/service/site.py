@@ -95,7 +95,7 @@ def rules(context: InContext, name: str) -> Rules:
     return context.gallery.rules(name)
 
 
-@router.put("/rules")
+@router.put("/rules", dependencies=[Depends(only_known_parameters)])
 def set_rules(context: InContext, caller: Caller, name: str, given: NewRules) -> Rules:
     """Replace a person's rules. `{}` lifts them all."""
     new = Rules(**{field: value for field, value in given if value})
