@@ -33,7 +33,7 @@ def test_settings_change_nested_values_and_leave_the_rest():
         ("inner.zzz=4", "'inner.zzz'; choose from kernels, form"),
         ("batch=4.5", "batch cannot be 4.5"),
         ("batch=true", "batch cannot be true"),
-        ("batch='4'", "valid integer"),
+        ("batch='4'", "valid integer; write a number without quotes"),
         ("batch.size=4", "batch cannot be"),
         ("snake=1", "valid boolean"),
         ("rate=nan", "rate cannot be nan"),
@@ -61,13 +61,14 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     [
         (None, "cannot read"),
         (b"batch = ", "not valid TOML"),
+        ("a = 1\r\nbatch =\xa04".encode(), "line 2, column 8.* a no-break space"),
         (b"a = " + b"[\n" * 5000, "not valid TOML"),
         (b"a" + b".a" * 900 + b" = 1", "nested more than 16"),
         (b"\na" + b".a" * 30_000 + b" = 1", "line 2 of .* above the limit"),
         ("batch = 4".encode("utf-16"), "not UTF-8"),
         (b"#" * (MAX_CONFIG_BYTES + 1), "too large"),
     ],
-    ids=["missing", "cut off", "deep", "dotted", "long", "utf-16", "large"],
+    ids=["missing", "cut off", "pasted", "deep", "dotted", "long", "utf-16", "large"],
 )
 def test_a_bad_file_is_refused(tmp_path, content, message):
     path = tmp_path / "recipe.toml"

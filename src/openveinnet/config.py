@@ -3,8 +3,10 @@
 import dataclasses
 import difflib
 import json
+import re
 import tomllib
 import typing
+import unicodedata
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -42,7 +44,16 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from error
+        raise InputError(f"{path} is not valid TOML: {error}{_stray_character(data, error)}") from error
+
+
+def _stray_character(data: bytes, error: Exception) -> str:
+    """Text that was pasted from a page holds no-break spaces and curly quotes, which look right."""
+    if place := re.search(r"line (\d+), column (\d+)", str(error)):
+        found = data.decode("utf-8-sig").split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not found.isascii():
+            return f"; there is a {unicodedata.name(found, ascii(found)).lower()}"
+    return ""
 
 
 def parse_setting(setting: str) -> dict[str, Any]:
@@ -153,6 +164,8 @@ def _checked(key: str, value: object, adapter: TypeAdapter[Any]) -> object:
         reason = fault["msg"].replace("Input should", "it should")
         if fault["type"] == "literal_error":
             reason = f"choose from {fault['ctx']['expected']}"
+        elif isinstance(value, str) and re.fullmatch(r"[\d.]+", value):
+            reason += "; write a number without quotes"
         raise InputError(f"{key} cannot be {text[:60]}: {reason}") from error
 
 
