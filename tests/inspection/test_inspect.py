@@ -69,14 +69,13 @@ def run(monkeypatch, tmp_path, capsys):
 
 def test_every_finding_is_named(run, tmp_path):
     root = write_fingers(tmp_path / "set", names=("=1+1", "José", "c", "d", "e", "f"), shots=4)
-    assert run("inspect set")[1].count(": none") == 7
+    assert run("inspect set --out out")[1].count(": none") == 7
     shutil.move(root / "c" / "0.png", root / "d" / "moved.png")
     Image.open(root / "e" / "0.png").convert("RGB").save(root / "e" / "copy.bmp")
     write_picture(root / "f" / "stranger.png", finger=99)
     Image.new("L", (96, 48)).save(root / "José" / "blank.png")
     (root / "José" / "empty.png").touch()
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out" / "sheet-002.png").touch()
+    shutil.copy("out/sheet-001.png", "out/sheet-002.png")
 
     status, out = run("inspect set --out out --json")
     found = json.loads(out)
