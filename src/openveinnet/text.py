@@ -1,4 +1,11 @@
-"""Show users' text safely."""
+"""Show users' text safely, and compare it as it was meant."""
+
+_TYPED = str.maketrans("‘’“”‐‑‒–—−", "''\"\"------")  # noqa: RUF001
+
+
+def as_typed(text: str) -> str:
+    """With the keyboard's quotes and hyphen, in place of those that a word processor or a phone puts in."""
+    return text.translate(_TYPED)
 
 
 def printable(text: str) -> str:

@@ -179,6 +179,7 @@ def test_manifests_as_people_save_them(tmp_path, text):
         (CLEAN.replace("01,=1+1", "a/b,c").replace("José,<b>", "a,b/c"), "line 3: .* both have a finger"),
         (CLEAN.replace("01", "josé"), "letter case"),
         (CLEAN.replace("01", "José."), "stray mark"),
+        (CLEAN.replace("01", "O'Neil-Li").replace("José", "O\u2019Neil\u2013Li"), "stray mark"),
         (CLEAN.replace("01", "Doe, J"), "more cells than columns"),
     ],
     ids=lambda value: value[:40],

@@ -120,6 +120,8 @@ def test_files_as_people_save_them(read, texts):
         ([HEADER + "a,b,1\n"], "no genuine pairs"),
         ([HEADER + "a,a,1\n"], "no impostor pairs"),
         ([HEADER + "a,a,1\nA,a,0\n"], "letter case"),
+        ([HEADER + "O'Neil,O\u2019Neil,1\na,a,0\n"], "stray mark"),
+        (["label,score\necht,0.9\nfalsch,0.1\n"], "a score and a label such as genuine"),
         ([HEADER + 'a,a,"1,234"\na,b,987\n'], "decimals or for thousands"),
         (["a;a;x;1.234\na;b;x;987\n"], "decimals or for thousands"),
         ([HEADER + 'a,a,"1,234"\na,b,0.5\n'], "mixes points and commas"),

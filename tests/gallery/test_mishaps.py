@@ -86,9 +86,10 @@ def test_a_new_name_must_look_new(gallery):
 
 
 def test_a_key_holder_must_look_new_too(gallery):
-    gallery.grant("door")
-    with pytest.raises(ConflictError, match="looks just like 'door'"):
-        gallery.grant("do\u200bor")
+    for name, twin in ("door", "do\u200bor"), ("O'Neil-Li", "O\u2019Neil\u2011Li"):
+        gallery.grant(name)
+        with pytest.raises(ConflictError, match=f"looks just like {name!r}"):
+            gallery.grant(twin)
     with pytest.raises(InputError, match="must be a string, not int"):
         gallery.grant(7)
 

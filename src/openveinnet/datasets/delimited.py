@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from openveinnet.errors import InputError
+from openveinnet.text import as_typed
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 20  # rows; a title or a note may come first
@@ -59,7 +60,7 @@ def check_unique(header: list[str], columns: Collection[str], path: Path) -> Non
 
 def loosely(label: str) -> str:
     """What two spellings of one label share. Taken as two fingers, they would distort every rate."""
-    visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", label)))
+    visible = "".join(filter(str.isprintable, as_typed(unicodedata.normalize("NFKC", label))))
     return "/".join(" ".join(part.split()).strip(" .,;") for part in visible.casefold().split("/"))
 
 

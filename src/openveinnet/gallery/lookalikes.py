@@ -10,15 +10,16 @@ from openveinnet.errors import InputError
 from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import people
+from openveinnet.text import as_typed
 
 _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 # Besides the format characters: fillers, variation selectors and the blank of Braille.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _JOINERS, _VIRAMA = "\u200c\u200d", 9
-# Cyrillic and Greek letters that common fonts draw just as Latin ones, and hyphens.
+# Cyrillic and Greek letters that common fonts draw just as Latin ones.
 _TWINS = str.maketrans(
-    "аеорсухіјѕАВЕКМНОРСТХІЈЅοΑΒΕΖΗΙΚΜΝΟΡΤΥΧ‐",  # noqa: RUF001
-    "aeopcyxijsABEKMHOPCTXIJSoABEZHIKMNOPTYX-",
+    "аеорсухіјѕАВЕКМНОРСТХІЈЅοΑΒΕΖΗΙΚΜΝΟΡΤΥΧ",  # noqa: RUF001
+    "aeopcyxijsABEKMHOPCTXIJSoABEZHIKMNOPTYX",
 )
 
 
@@ -33,7 +34,7 @@ def appearance(name: str) -> str:
         )
         if shapes or unicodedata.category(character) != "Cf":
             shown += character
-    return " ".join(word.rstrip("\u200c") for word in shown.translate(_TWINS).split())
+    return " ".join(word.rstrip("\u200c") for word in as_typed(shown).translate(_TWINS).split())
 
 
 def check_new(text: str, others: Iterable[str], what: str) -> None:

@@ -17,7 +17,7 @@ _TEMPLATE_COLUMNS = ("probe_template_id", "bio_ref_template_id")
 _ATTACK_COLUMNS = ("probe_attack_type", "attack_type")
 _WHAT_WORKS = (
     f"give a bob CSV (with the columns {', '.join(BOB_COLUMNS)}), a bob file of 4 or 5 columns "
-    "(claimed_id [model] real_id probe_label score), rows of a label and a score, "
+    "(claimed_id [model] real_id probe_label score), rows of a score and a label such as genuine or 1, "
     "or pyeer's two files (GENUINE IMPOSTOR)"
 )
 
