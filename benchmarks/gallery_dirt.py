@@ -2,10 +2,12 @@
 
 Each site enrols two captures of each finger, and is then tried from its first attempt on, with no
 calibration. A stranger comes first, and then the enrolled and strangers in a seeded order. A finger that
-cannot be enrolled, even at a second try after the others, counts as missed.
+cannot be enrolled, even at a second try after the others, counts as missed. The whole table takes about
+five minutes of one core.
 """
 
 import argparse
+import math
 import os
 import shutil
 import subprocess
@@ -43,6 +45,8 @@ for path in pathlib.Path(sys.argv[1]).glob("*.npy"):
                 gallery.enroll(str(name), list(images), force=True)
 """
 
+_PROBES = (3, 5, 2, 4)  # the captures of an enrolled finger that come to the door
+
 read = cache(read_capture)
 
 
@@ -67,9 +71,10 @@ class Counts:
 def draw_site(fingers: list[list[Path]], size: int, attempts: int, seed: int) -> Site:
     rng = np.random.default_rng([seed, size])
     shuffled = [fingers[place] for place in rng.permutation(len(fingers))]
-    own = [(str(n), paths[shot]) for shot in (3, 5, 2, 4) for n, paths in enumerate(shuffled[:size])]
-    first, *others = [(None, paths[-1]) for paths in shuffled[size:][:attempts]]
-    later = [*own[:attempts], *others]
+    own = [(str(n), paths[shot]) for shot in _PROBES for n, paths in enumerate(shuffled[:size])]
+    own = own[:attempts]
+    first, *others = [(None, paths[-1]) for paths in shuffled[size:][: len(own)]]
+    later = [*own, *others]
     return Site(shuffled[:size], [first, *(later[place] for place in rng.permutation(len(later)))])
 
 
@@ -132,8 +137,12 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=[30, 5])
     parser.add_argument("--patterns", nargs="+", choices=PATTERNS, default=list(PATTERNS))
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--sites", type=int, default=3, help="of each size, with other fingers")
-    parser.add_argument("--attempts", type=int, default=90, help="at most, by the enrolled and by strangers")
+    parser.add_argument(
+        "--attempts",
+        type=int,
+        default=80,
+        help="for each row, by the enrolled and by strangers; a small site is drawn as often as that takes",
+    )
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if "old" in options.cases and not options.release:
@@ -143,7 +152,7 @@ def main() -> None:
     for capture in load_dataset(options.dataset).captures:
         fingers[capture.finger].append(capture.path)
     for size in options.sizes:
-        seeds = range(options.seed, options.seed + options.sites)
+        seeds = range(options.seed, options.seed + math.ceil(options.attempts / (len(_PROBES) * size)))
         with scratch_folder() as folder:
             sites = [draw_site(list(fingers.values()), size, options.attempts, seed) for seed in seeds]
             measure(sites, folder, options)
