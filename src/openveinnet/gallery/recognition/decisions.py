@@ -41,9 +41,10 @@ class Decision:
         threshold, extrapolated = thresholds.for_attempt(rate, len(references), "FMR")
         scores = self._matcher.compare(self._probe[None], stacked(references))[0]
         best, score = references[scores.argmax()], float(scores.max())
-        others = cohort.cohort_of(records, best.id, (best.person_id, best.finger))
+        claimed = best.person_id, best.finger
+        others, window = cohort.cohort_of(records, best.id, claimed), self._reading.window(claimed)
         threshold += cohort.rise(
-            self._matcher, thresholds, self._probe, stacked([best])[0], others, unseen=self._reading.unseen
+            self._matcher, thresholds, self._probe, stacked([best])[0], others, window=window
         )
         match = score >= threshold
         if learn:
@@ -65,7 +66,7 @@ class Decision:
             self._thresholds,
             self._probe,
             shortlist,
-            unseen=self._reading.unseen,
+            reading=self._reading,
         )
         if found is None:
             self._conclude(None)
@@ -93,7 +94,7 @@ class Decision:
         where = self._memory, self.records.settings, self._reader
         settings, shapes = self.records.settings, self._memory.own_shapes
         if matched:
-            self._reading.teach_known(*where, (matched.person_id, matched.finger))
+            self._reading.teach_known(*where, (matched.person_id, matched.finger), self._probe)
         else:
             self._reading.teach_unknown(*where, self._probe, self._matcher, self._thresholds)
         # A gallery from before signatures has only detection to go by, which must not overrule a match.

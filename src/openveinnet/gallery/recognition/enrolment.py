@@ -97,7 +97,7 @@ class Enroller:
         assert person_id is not None
         # Every reader may use what an enrolment teaches, as the references carry the same dirt.
         captures[0].reading.teach_known(
-            self.memory, settings, self.by or "", (person_id, result.finger), enrolled=True
+            self.memory, settings, self.by or "", (person_id, result.finger), None
         )
         self.memory.flush()
         if settings.geometry is None:

@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, select
 from openveinnet.arrays import Bytes, Floats
 from openveinnet.gallery.results import Candidate
 from openveinnet.gallery.sensor import cohort
+from openveinnet.gallery.sensor.reading import Reading
 from openveinnet.gallery.storage.records import Records, Reference, stacked
 from openveinnet.gallery.storage.schema import captures, changes
 from openveinnet.matchers import ModelMatcher
@@ -129,7 +130,7 @@ def search(
     shortlist: int,
     *,
     without: str | None = None,
-    unseen: bool = False,
+    reading: Reading | None = None,
 ) -> Found | None:
     """None if there is nobody to find. `without` is a name to leave out."""
     ids, references = index.shortlist(records, matcher, probe, shortlist)
@@ -146,6 +147,7 @@ def search(
         return None
     ranking = sorted(people.values(), key=lambda entry: -entry[0])
     best = ranking[0][1]
-    others = cohort.cohort_of(records, best.id, (best.person_id, best.finger))
-    rise = cohort.rise(matcher, thresholds, probe, stacked([best])[0], others, scores, unseen=unseen)
+    finger = best.person_id, best.finger
+    others, window = cohort.cohort_of(records, best.id, finger), reading and reading.window(finger)
+    rise = cohort.rise(matcher, thresholds, probe, stacked([best])[0], others, scores, window)
     return Found(tuple(Candidate(r.name, r.finger, score) for score, r in ranking), best, references, rise)

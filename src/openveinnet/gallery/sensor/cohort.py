@@ -3,8 +3,8 @@
 What is ordinary comes from the table of thresholds, so nothing here is tied to one model's scores.
 """
 
-import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy import bindparam, select, union_all
@@ -20,16 +20,32 @@ SIZE = 6  # the first scoring has a quicker way for up to this many
 # A level is high if only this share of impostor scores lie above it. On a clean sensor that happens in
 # about one decision of a hundred.
 _HIGH_RATE = 0.1
-# These two are shares of the way from there to the threshold for `DEFAULT_FMR`.
+_ONSET, _SLOPE = 12.0, 2.0  # a pattern lifts the closest pair more than the typical one
+_ENOUGH = 3  # impostors, for a level to be trusted
+# These are shares of the way from a high level to the threshold for `DEFAULT_FMR`.
 _STEP = 0.5  # dirt also widens the impostors' spread, which so few scores cannot measure
 _LEAD = 0.15  # how far a dirty reference may lift the level of a probe that shows no dirt
-_ONSET, _SLOPE = 12.0, 2.0  # a pattern lifts the closest pair more than the typical one
+_RESIDUE = 0.15, 0.5  # for what cleaning leaves: against a clean reference, and against one that may not be
+_BLIND, _BLIND_UNCLEANED = 1.3, 2.2  # for a pattern, while too few impostors show what it does
 
 _OWNERS = select(captures.c.id, captures.c.person_id, captures.c.finger).limit(64)
 _AROUND = union_all(
     _OWNERS.where(captures.c.id <= bindparam("near")).order_by(captures.c.id.desc()).subquery().select(),
     _OWNERS.where(captures.c.id > bindparam("near")).order_by(captures.c.id).subquery().select(),
 )
+
+
+@dataclass(frozen=True)
+class Window:
+    """What is known of the dirt that a probe was taken through."""
+
+    unseen: bool = False
+    """Too few fingers are remembered to take a pattern out, if there is one."""
+    suspect: bool = False
+    """The probe shares a pattern with another finger, if only with too few to be cleaned."""
+    cleaned: bool = False
+    passers_by: Sequence[Bytes] = ()
+    """The templates of other fingers' attempts through that pattern, the latest first."""
 
 
 def cohort_of(records: Records, near: int, finger: tuple[int | None, str]) -> list[Reference]:
@@ -49,29 +65,36 @@ def rise(
     reference: Bytes,
     cohort: Sequence[Reference],
     scored: Mapping[int, float] | None = None,
-    *,
-    unseen: bool = False,
+    window: Window | None = None,
 ) -> float:
-    """What to add to this pair's threshold. `scored` has the probe's known scores, by the capture's id.
-
-    If the window is still `unseen`, a dirty reference is enough: the probe may carry its dirt uncleaned.
-    """
-    if len(cohort) < 2:
-        return 0.0
-    if scored and all(other.id in scored for other in cohort):
-        level = _level([scored[other.id] for other in cohort])
-    else:
-        level = _level(matcher.compare(probe[None], stacked(cohort))[0].tolist())
-    high = thresholds.nearest(_HIGH_RATE)
+    """What to add to this pair's threshold. `scored` has the probe's known scores, by the capture's id."""
+    window, high = window or Window(), thresholds.nearest(_HIGH_RATE)
     way = thresholds.nearest(DEFAULT_FMR) - high
-    ceiling = math.inf if unseen else level + _LEAD * way
-    if ceiling <= high:
-        return 0.0
-    theirs = _level(matcher.compare(reference[None], stacked(cohort))[0].tolist())
-    excess = max(min((level + theirs) / 2, ceiling) - high, 0.0)
-    return min(_ONSET * excess, _STEP * way + _SLOPE * excess)
+
+    def excess_of(template: Bytes, impostors: Bytes) -> float:
+        return _level(matcher.compare(template[None], impostors)[0].tolist()) - high
+
+    excess = theirs = 0.0
+    if len(cohort) > 1:
+        if scored and all(other.id in scored for other in cohort):
+            own = _level([scored[other.id] for other in cohort]) - high
+        else:
+            own = excess_of(probe, stacked(cohort))
+        if window.unseen or window.suspect or own + _LEAD * way > 0:
+            theirs = excess_of(reference, stacked(cohort))
+            # Through an unseen window a dirty reference is enough: the probe may carry its dirt uncleaned.
+            excess = (own + theirs) / 2 if window.unseen else min((own + theirs) / 2, own + _LEAD * way)
+    if len(passers_by := window.passers_by[:SIZE]) > 1:
+        excess = max(excess, excess_of(reference, np.stack(passers_by)))
+    if not window.suspect:
+        least = 0.0
+    elif max(len(cohort), len(passers_by)) < _ENOUGH:
+        least = _BLIND if window.cleaned else _BLIND_UNCLEANED
+    else:
+        least = _RESIDUE[theirs > 0 or len(cohort) < _ENOUGH]
+    return max(min(_ONSET * excess, _STEP * way + _SLOPE * excess), least * way)
 
 
 def _level(scores: list[float]) -> float:
     """The mean of the upper half, without the highest, which may be the same finger enrolled again."""
-    return float(np.mean(sorted(scores)[:-1][-max(len(scores) // 2, 2) :]))
+    return float(np.mean(sorted(scores)[:-1][-(len(scores) // 2) :]))

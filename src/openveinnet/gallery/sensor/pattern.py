@@ -11,7 +11,7 @@ import numpy as np
 
 from openveinnet.arrays import Floats
 from openveinnet.capture.geometry import Pose
-from openveinnet.gallery.sensor.sighting import GRID, SATURATED, Sighting, resized, smooth
+from openveinnet.gallery.sensor.sighting import GRID, SATURATED, Sighting, resized, smooth, with_shading
 
 SAME_FINGER = 0.16
 """Less unlike than this may be one finger, lying as before. 9 in 10 pairs of fingers differ more."""
@@ -68,7 +68,7 @@ def cleaned(image: Floats, pose: Pose, sighting: Sighting, others: Sequence[Sigh
     gain = np.clip((shown + prior * overall) / (claimed + prior), 0, 1)
     if image.size > pattern.size:
         pattern += 0.25 * (pattern - cv2.blur(pattern, (3, 3)))  # what shrinking and enlarging it blur away
-    factor = np.exp(-pattern * cv2.resize(gain, GRID[::-1]))
+    factor = np.exp(-with_shading(pattern * cv2.resize(gain, GRID[::-1])))
     if pose == "standing":
         factor = np.ascontiguousarray(np.rot90(factor, -1))
     factor = cv2.resize(factor, image.shape[::-1], interpolation=cv2.INTER_CUBIC)

@@ -10,6 +10,7 @@ from openveinnet.arrays import Bytes
 from openveinnet.capture import Geometry
 from openveinnet.gallery.samples import Sample
 from openveinnet.gallery.sensor import pattern
+from openveinnet.gallery.sensor.cohort import Window
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.sensor.sighting import Sighting, sighting_of
 from openveinnet.gallery.storage.settings import Settings
@@ -31,12 +32,14 @@ class Reading:
         self.sample, self._earlier = sample, earlier
         self._sighting = sighting = sighting_of(sample.image, geometry.pose)
         self._witnesses = pattern.witnesses(sighting, earlier) if sighting else []
+        self._suspect = bool(self._witnesses)
         if sighting and len(self._witnesses) == 1:
             # One witness may be this very finger under another light, whose veins must stay. Only the first
             # few enrolments cannot do without it, as each would pass for the one before.
             (only,) = self._witnesses
             first = enrolling and len({s.finger for s in earlier if s.finger}) < 3
-            if not first and (only.finger or sighting.unlikeness(only) < _SURELY_OTHER):
+            self._suspect = sighting.unlikeness(only) >= _SURELY_OTHER
+            if not first and (only.finger or not self._suspect):
                 self._witnesses = []
         if sighting and self._witnesses:
             image = pattern.cleaned(sample.image, geometry.pose, sighting, self._witnesses)
@@ -46,10 +49,19 @@ class Reading:
     def cleaned(self) -> bool:
         return bool(self._witnesses)
 
-    @property
-    def unseen(self) -> bool:
-        """Whether too few fingers are remembered to have shown a pattern."""
-        return not self._witnesses and len(self._earlier) < 3
+    def window(self, finger: tuple[int, str]) -> Window:
+        """For a comparison with `finger`."""
+        if not (self._suspect and (sighting := self._sighting)):
+            return Window(unseen=len(self._earlier) < 3)
+        passers_by = [
+            s.template
+            for s in sorted(self._earlier, key=lambda s: -s.time)
+            if s.template is not None
+            and s.finger != finger
+            and s.trace @ sighting.trace >= pattern.CHANCE
+            and sighting.unlikeness(s) >= pattern.SAME_FINGER
+        ]
+        return Window(not self.cleaned, True, self.cleaned, passers_by)
 
     def teach_known(
         self,
@@ -57,11 +69,12 @@ class Reading:
         settings: Settings,
         reader: str,
         finger: tuple[int, str],
-        *,
-        enrolled: bool = False,
+        attempt: Bytes | None,
     ) -> None:
+        """Without the template of an `attempt` it is an enrolment, which teaches every reader."""
         if self._sighting:
-            memory.remember(settings, None if enrolled else reader, replace(self._sighting, finger=finger))
+            sighting = replace(self._sighting, finger=finger, template=attempt)
+            memory.remember(settings, None if attempt is None else reader, sighting)
             self._judge(memory, settings, reader, usable=True)
 
     def teach_refused(self, memory: Memory, settings: Settings, reader: str) -> None:
@@ -82,10 +95,9 @@ class Reading:
         """A stranger who keeps coming is known by their template, and keeps one place."""
         if not (sighting := self._sighting):
             return
-        likeness = {s: float(s.trace @ sighting.trace) for s in self._earlier if s.template is not None}
-        alike = sorted((s for s in likeness if likeness[s] >= pattern.CHANCE), key=likeness.__getitem__)[
-            -_TWINS:
-        ]
+        likeness = {s: float(s.trace @ sighting.trace) for s in self._earlier if not s.finger}
+        alike = [s for s in likeness if s.template is not None and likeness[s] >= pattern.CHANCE]
+        alike = sorted(alike, key=likeness.__getitem__)[-_TWINS:]
         twins = []
         if alike:
             templates = np.stack([s.template for s in alike if s.template is not None])

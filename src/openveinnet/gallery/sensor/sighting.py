@@ -33,7 +33,7 @@ class Sighting:
     finger: tuple[int, str] | None = None
     """The person's id and the label, if it was recognised."""
     template: Bytes | None = None
-    """Kept for a finger that was not, to know it when it comes again."""
+    """Of an attempt: an impostor for other fingers, and the way to know a stranger who comes again."""
 
     def unlikeness(self, other: "Sighting") -> float:
         """In outline and shading, which dirt hardly changes.
@@ -81,6 +81,15 @@ def sighting_of(image: Floats, pose: Pose) -> Sighting | None:
         trace * np.float32(trust / (np.linalg.norm(trace) + 1e-9)),
         np.stack(shading),
     )
+
+
+def with_shading(detail: Floats) -> Floats:
+    """Gives a pattern's broader marks back the part that `sighting_of` took for shading."""
+    whole = detail
+    for _ in range(2):
+        broad = smooth(whole, _DETAIL)
+        whole = detail + 2 * broad - smooth(broad, _DETAIL)
+    return whole
 
 
 def smooth(field: Floats, width: int) -> Floats:

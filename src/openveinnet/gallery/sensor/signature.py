@@ -44,7 +44,9 @@ def own_template(
         # Another sensor may be why. But an empty sensor looks like a crop, as neither has edges.
         size = lay_down(sample.image, geometry.pose).shape
         if settings.geometry and all(s[:2] != size for s in known):
-            detect = detect and geometry.kind == "crop"
+            detect = detect and (
+                geometry.kind == "crop" or _detected(matcher, sample.image, geometry).kind == "frame"
+            )
             if other := refusal(matcher, geometry, known, sample, detect=detect):
                 raise other from None
         raise
