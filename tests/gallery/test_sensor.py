@@ -13,6 +13,7 @@ from benchmarks.patterns import through
 from openveinnet import CaptureRefusedError, Gallery, cli, compare, matchers
 from openveinnet.gallery import ConflictError
 from openveinnet.gallery.rig import check_rig
+from openveinnet.gallery.sensor import cohort
 from openveinnet.synthetic import Sensor, capture
 from tests.gallery.fixtures import on_both, png, sql
 from tests.service.running import Client, running
@@ -69,6 +70,41 @@ def test_known_impostors_alone_stop_strangers(site):
     assert fooled
     for finger, best in fooled:
         assert not site.verify(best.name, shot(finger, 2, "mottle"), fmr=1e-3, door=f"gate-{finger}")
+
+
+def blotched(finger, number):
+    """Marks broader than a vein, which cleaning takes partly for the finger's shading."""
+    image = shot(finger, number)
+    field = cv2.GaussianBlur(np.random.default_rng(0).normal(size=image.shape), (0, 0), len(image) / 60)
+    return through(None, image / 255 * (1 + 0.05 * field / field.std()))
+
+
+def test_one_dirty_reference_does_not_let_everyone_in(site):
+    site.enroll("1", blotched(1, 1))
+    site.reset_sensor()  # as in a gallery of the first release
+    named = []
+    for finger in range(6, 20):
+        with suppress(CaptureRefusedError):
+            named.append(site.identify(blotched(finger, 2)).name)
+    assert len(named) > 8 and not any(named[1:])  # nothing can be known of the first
+    assert site.verify("1", blotched(1, 2))
+
+
+def test_the_owners_failed_attempts_are_not_taken_for_impostors():
+    matcher = matchers.load_matcher(V1)
+    thresholds = matcher.thresholds()
+
+    def templates(*shots):
+        return [matcher.extract(shot(*which) / np.float32(255), FRAMES.geometry) for which in shots]
+
+    def rise(probe, passers_by):
+        window = cohort.Window(suspect=True, cleaned=True, passers_by=passers_by)
+        return cohort.rise(matcher, thresholds, probe, reference, [], window=window)
+
+    reference, owner, stranger = templates((1, 1), (1, 2), (6, 1))
+    failed, others = templates((1, 3), (1, 4), (1, 5)), templates((7, 1), (8, 1), (9, 1))
+    assert 0 < rise(owner, failed + others) == rise(owner, others) < rise(stranger, failed + others)
+    assert rise(stranger, failed + others) <= rise(stranger, [])
 
 
 def test_a_clean_sensor_keeps_its_scores_whoever_comes_again_and_again(site):

@@ -3,6 +3,7 @@
 What is ordinary comes from the table of thresholds, so nothing here is tied to one model's scores.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -25,7 +26,7 @@ _ENOUGH = 3  # impostors, for a level to be trusted
 # These are shares of the way from a high level to the threshold for `DEFAULT_FMR`.
 _STEP = 0.5  # dirt also widens the impostors' spread, which so few scores cannot measure
 _LEAD = 0.15  # how far a dirty reference may lift the level of a probe that shows no dirt
-_RESIDUE = 0.15, 0.5  # for what cleaning leaves: against a clean reference, and against one that may not be
+_TRACE, _RESIDUE = 0.15, 0.5  # for what cleaning leaves: against a clean reference, and against any other
 _BLIND, _BLIND_UNCLEANED = 1.3, 2.2  # for a pattern, while too few impostors show what it does
 
 _OWNERS = select(captures.c.id, captures.c.person_id, captures.c.finger).limit(64)
@@ -71,28 +72,40 @@ def rise(
     window, high = window or Window(), thresholds.nearest(_HIGH_RATE)
     way = thresholds.nearest(DEFAULT_FMR) - high
 
-    def excess_of(template: Bytes, impostors: Bytes) -> float:
-        return _level(matcher.compare(template[None], impostors)[0].tolist()) - high
+    def against(template: Bytes, others: Bytes) -> list[float]:
+        return list(matcher.compare(template[None], others)[0].tolist())
 
-    excess = theirs = 0.0
+    needed = theirs = 0.0
     if len(cohort) > 1:
         if scored and all(other.id in scored for other in cohort):
             own = _level([scored[other.id] for other in cohort]) - high
         else:
-            own = excess_of(probe, stacked(cohort))
+            own = _level(against(probe, stacked(cohort))) - high
         if window.unseen or window.suspect or own + _LEAD * way > 0:
-            theirs = excess_of(reference, stacked(cohort))
+            theirs = _level(against(reference, stacked(cohort))) - high
             # Through an unseen window a dirty reference is enough: the probe may carry its dirt uncleaned.
-            excess = (own + theirs) / 2 if window.unseen else min((own + theirs) / 2, own + _LEAD * way)
-    if len(passers_by := window.passers_by[:SIZE]) > 1:
-        excess = max(excess, excess_of(reference, np.stack(passers_by)))
+            lead = math.inf if window.unseen else _LEAD * way
+            needed = _rise_for(min((own + theirs) / 2, own + lead), way)
     if not window.suspect:
-        least = 0.0
-    elif max(len(cohort), len(passers_by)) < _ENOUGH:
-        least = _BLIND if window.cleaned else _BLIND_UNCLEANED
-    else:
-        least = _RESIDUE[theirs > 0 or len(cohort) < _ENOUGH]
-    return max(min(_ONSET * excess, _STEP * way + _SLOPE * excess), least * way)
+        return needed
+    blind = way * (_BLIND if window.cleaned else _BLIND_UNCLEANED)
+    if max(len(cohort), len(window.passers_by)) < _ENOUGH:
+        return max(needed, blind)
+    if len(window.passers_by) >= _ENOUGH:
+        others = np.stack(window.passers_by[:SIZE])
+        scores = np.array(against(reference, others))
+        if _level(scores.tolist()) > high:
+            # Nobody vouches for these, and they may be the owner's own failed attempts.
+            scores = scores[np.array(against(probe, others)) < high + way]
+            excess = _level(scores.tolist()) - high if len(scores) > 1 else 0.0
+            needed = max(needed, min(_rise_for(excess, way), blind))
+    if theirs > 0 or len(cohort) < _ENOUGH:
+        return max(needed, _RESIDUE * way)
+    return max(needed, _TRACE * way) if window.cleaned else needed
+
+
+def _rise_for(excess: float, way: float) -> float:
+    return max(min(_ONSET * excess, _STEP * way + _SLOPE * excess), 0.0)
 
 
 def _level(scores: list[float]) -> float:
