@@ -62,6 +62,13 @@ def test_a_hand_that_never_quite_rests_gets_its_turn():
     assert cut(visit(1, tremble=4, shake=0.006, rest=0))[1] == [None]
 
 
+def test_a_finger_that_trembles_and_leaves_early_is_taken_as_it_goes():
+    shaking = [np.roll(FINGER, rows, 0) for rows in (0, 2, 0, -2) * 3]
+    (placed,), faults, _ = cut([BLACK] * 3 + shaking + [BLACK] * 3)
+    assert faults == [None] and placed.seconds >= 1
+    assert any(np.array_equal(placed.capture, frame) for frame in shaking)
+
+
 def test_a_finger_that_pauses_halfway_or_creeps_is_waited_for():
     def pushed(columns):
         return np.hstack([FINGER[:, columns:], BLACK[:, :columns]])

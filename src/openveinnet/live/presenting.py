@@ -75,6 +75,8 @@ class _Visit:
     hint: str | None = None
     unsettled: Placement | None = None
     """What it comes to, if it leaves now."""
+    trembling: Bytes | None = None
+    """Its latest capture that would have passed for still, had it stayed long enough."""
     taken: Glance | None = None
     """The scene that gave its capture."""
     withdrawn: bool = False
@@ -119,6 +121,8 @@ class _Follower:
             return self._at_rest(glance, now)
         if visit and not (visit.taken or visit.unsettled):
             visit.moves += 1
+            if waited >= STILL_SECONDS and cover > 0.9 * visit.cover and self._recent.is_still(np.inf):
+                visit.trembling = self._recent.capture()
             if visit.moves > len(self._recent) and waited > _HINT_SECONDS:
                 self._hint(visit, Hint("moving", "hold still"))
         return None
@@ -138,7 +142,8 @@ class _Follower:
             if visit and visit.taken and glance.change(recent[-1][1]) > _ARRIVED:
                 self._visit = None
             elif visit and not (visit.unsettled and isinstance(visit.unsettled.fault, InputError)):
-                visit.unsettled, visit.since = None, frame.seconds  # its owner may be long gone
+                visit.unsettled = visit.trembling = None  # its owner may be long gone
+                visit.since = frame.seconds
             recent.clear()
         recent.add(frame, glance)
 
@@ -226,6 +231,8 @@ class _Follower:
             return replace(visit.unsettled, seconds=now)
         if now - visit.since < _SHORTEST_SECONDS:
             return None
+        if visit.trembling is not None and not self._fault(visit.trembling):
+            return Placement(now, visit.trembling)
         return Placement(now, None, CaptureRefusedError("the finger never lay still", code="moving"))
 
     def _hint(self, visit: _Visit, hint: Hint) -> None:
