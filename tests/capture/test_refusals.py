@@ -6,6 +6,8 @@ import pytest
 from PIL import Image
 
 from openveinnet import CaptureRefusedError, cli, compare, load_matcher
+from openveinnet.capture import Crop, crop_finger, cropper
+from openveinnet.capture.v1.quality import details
 from openveinnet.synthetic import Sensor, capture
 
 FINGER = capture(Sensor.draw(1, "crop"), 0, 1, 1, 1, 1)
@@ -34,6 +36,7 @@ THINGS = {
     "rings": 120 + 60 * np.sin(np.hypot(ROWS - 120, COLUMNS - 240) / 9),
     "blotches": 120 + 900 * cv2.GaussianBlur(RANDOM.normal(size=(240, 480)), (0, 0), 7),
     "page": page(),
+    "banded blank": 120 + 4 * np.sin(ROWS / 4) + RANDOM.normal(0, 2, (240, 480)),
 }
 
 
@@ -90,6 +93,22 @@ def test_a_message_alone_makes_a_refusal():
 
 def test_a_dim_capture_passes(matcher):
     assert compare(as_bytes(FINGER * (25 / np.median(FINGER))), FINGER, matcher).match
+
+
+def test_so_does_a_faint_one_under_louder_banding():
+    crop = crop_finger(FINGER, Sensor.draw(1, "crop").geometry, (64, 160), version=2)
+    faint = crop.pixels**0.3 * (1 + 0.03 * np.sin(np.arange(64, dtype=np.float32)[:, None]))
+    detail, coarse = details(faint, crop.usable)
+    assert detail > 1.5 * coarse
+    cropper(2).check_quality(Crop(faint, crop.usable))
+
+
+def test_a_crop_whose_detail_is_a_few_edges_earns_doubt():
+    sensor = Sensor.draw(2, "crop")
+    geometry = sensor.geometry
+    finger = crop_finger(capture(sensor, 0, 1, 1, 1, 1), geometry, (64, 160), version=2)
+    tower = Crop(cv2.rectangle(finger.pixels.copy(), (60, 20), (90, 63), 0.05, cv2.FILLED), finger.usable)
+    assert cropper(2).doubt(finger, geometry) == 1 and cropper(2).doubt(tower, geometry) == 20
 
 
 def test_a_refusal_names_the_file_and_has_status_3(tmp_path, capsys):

@@ -29,6 +29,6 @@ class Cropper:
     """The crop at a size (height, width). Every size shows the same part of the finger."""
     check_quality: Callable[[Crop], object]
     """Refuses a crop that shows too little usable finger."""
-    frame_doubt: float = 1.0
-    """How many times surer a model must be of a finger in a frame than in a ready-made crop: an outline
-    that misses the finger crops the housing, which is alike in every capture."""
+    doubt: Callable[[Crop, Geometry], float] = lambda crop, geometry: 1.0
+    """How many times surer than usual a model must be that the crop shows a finger. Frames earn doubt: an
+    outline that misses the finger crops the housing, which is alike in every capture."""

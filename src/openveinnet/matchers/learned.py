@@ -52,8 +52,9 @@ class ModelMatcher(Matcher):
         """The embedding and the map of a crop, unless its quality or the model's judgement refuses it."""
         self.finger_cropper().check_quality(crop)
         embedding, features = self.model.run(crop.pixels)
-        doubt = self.finger_cropper().frame_doubt if geometry.kind == "frame" else 1
-        if np.linalg.norm(embedding) < self.model.info.least_odds * doubt:
+        if np.linalg.norm(embedding) < self.model.info.least_odds * self.finger_cropper().doubt(
+            crop, geometry
+        ):
             raise refusal("no_finger")
         return embedding, features
 

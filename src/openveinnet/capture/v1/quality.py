@@ -8,6 +8,7 @@ import numpy as np
 
 from openveinnet.arrays import Bools, Floats
 from openveinnet.capture.crop import Crop
+from openveinnet.capture.geometry import Geometry
 from openveinnet.capture.refusals import refusal
 
 _SIZE = (64, 160)
@@ -36,6 +37,10 @@ def check_quality(crop: Crop) -> None:
         raise refusal("no_finger")
     if detail < _SHARPNESS[0] * coarse:
         raise refusal("blurred")
+
+
+def doubt(crop: Crop, geometry: Geometry) -> float:
+    return 20 if geometry.kind == "frame" else 1
 
 
 def details(pixels: Floats, usable: Bools) -> tuple[float, float]:
