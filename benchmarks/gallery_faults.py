@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 
 from sqlalchemy import Engine, event
 
@@ -16,12 +17,17 @@ from benchmarks.gallery_stalls import (
     administrator,
     crowd,
     freeze_writers,
+    match_unread,
     mistype_and_rehearse,
     stop_and_copy,
     swap_under_server,
 )
-from openveinnet.errors import CaptureRefusedError
+from openveinnet import CaptureRefusedError, InputError, evaluate
+from openveinnet.evaluation import Export
 from openveinnet.gallery import ConflictError, Gallery, GalleryError
+from openveinnet.gallery.storage import database
+from openveinnet.reports import write_reports
+from openveinnet.synthetic import write_dataset
 
 _PATIENCE = 120  # seconds
 
@@ -84,6 +90,8 @@ def kill_writers(site: Site, kills: int) -> tuple[Audit, int]:
 
 
 def _racer(site: Site, numbers: range, barrier, pipe) -> None:
+    if numbers.start // len(numbers) % 2:  # a checkpoint after each commit, to meet the others' commits
+        database._LOG_BYTES = 0
     barrier.wait(_PATIENCE)
     with site.open() as gallery:
         for number in numbers:
@@ -132,6 +140,18 @@ def fill_disk(site: Site, limit: int | None) -> tuple[list[int], list[str]]:
     return [m for m in messages if isinstance(m, int)], [m for m in messages if isinstance(m, str)]
 
 
+def reuse_folder(folder: Path) -> tuple[int, int]:
+    """How many exports lie beside another matcher's report, and how many of a user's files are replaced."""
+    dataset, out, mine = folder / "set", folder / "out", folder / "results.json"
+    write_dataset(dataset, people=2, fingers=1, sessions=1, captures=2, kind="crop")
+    write_reports(evaluate(dataset, "v1", export=Export(out, ["pyeer"])), out)
+    write_reports(second := evaluate(dataset, "v1-embedding"), out)
+    mine.write_text("mine")
+    with suppress(InputError):
+        write_reports(second, folder)
+    return len(list(out.glob("*.txt"))), int(mine.read_text() != "mine")
+
+
 def _print(trial: str, found: Audit) -> None:
     name = f"{trial}: lost, half-written of {found.acknowledged} acknowledged"
     figure(name, f"{found.lost}, {found.half_written}", "0, 0")
@@ -175,6 +195,12 @@ def main() -> None:
         found, unnamed = mistype_and_rehearse(mistyped)
         _print("a misspelt removal, dry runs", found)
         figure("  people who would go, and were not named", str(unnamed), "0")
+        figure("a match that nobody reads: exit status", str(match_unread(mistyped, 1)), "2")
+        figure(
+            "two evaluations into one folder: files stale, lost",
+            "{}, {}".format(*reuse_folder(folder)),
+            "0, 0",
+        )
         with administrator(crowded) as client:
             status, left = crowd(client.base_url)
         figure("520 idle and slow connections: a reader's status, left open", f"{status}, {left}", "200, 0")

@@ -87,6 +87,17 @@ def mistype_and_rehearse(site: Site) -> tuple[Audit, int]:
     return audit(site, saved + later), unnamed
 
 
+def match_unread(site: Site, number: int) -> int:
+    """The exit status of `identify … | true` on someone who is enrolled."""
+    cv2.imwrite(probe := f"{site.location}.png", picture(number))
+    options = "--gallery", site.location, "--key-file", site.key_file
+    command = [sys.executable, "-m", "openveinnet", "identify", probe, *options]
+    subprocess.run(command, capture_output=True, check=True)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as unread:
+        unread.stdout.close()
+    return unread.returncode
+
+
 def freeze_writers(site: Site) -> dict[str, float | None]:
     """A PostgreSQL client is stopped between statements, and one within a batch of them.
 
