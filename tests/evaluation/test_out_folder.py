@@ -32,6 +32,15 @@ def test_a_command_can_be_repeated_and_exports_of_the_same_scores_add_up(run):
     assert names() == {"genuine.txt", "impostor.txt", "scores.csv", "results.json", "evaluation.json"}
 
 
+def test_an_export_outlives_its_measurement_into_the_same_folder(run):
+    run("evaluate set --out out --export pyeer,bob-csv")
+    before = names()
+    assert run("metrics out/scores.csv --out out") == run("metrics out/scores.csv --out out")
+    assert names() == before
+    run("evaluate set --out out --matcher other")
+    assert names() == {"results.json", "evaluation.json"}
+
+
 @pytest.mark.parametrize("name", ["results.json", "evaluation.json", "report.html", "genuine.txt"])
 @pytest.mark.parametrize("was_ours", [True, False])
 def test_a_file_of_the_users_is_not_replaced(run, name, was_ours):

@@ -53,6 +53,7 @@ def metrics(
 ) -> None:
     """Measure error rates from another tool's score files."""
     from openveinnet.evaluation.from_files import evaluate_files
+    from openveinnet.evaluation.out_folder import keep_exports
 
     if threshold is not None and not math.isfinite(threshold):
         raise InputError("--threshold must be a finite number")
@@ -73,4 +74,6 @@ def metrics(
     if rates.auc is not None and rates.auc < _BACKWARDS * (1 - rates.failed_genuine / rates.genuine):
         advice = "similarities, leave out --distance" if distance else "distances, add --distance"
         log.warning("impostor pairs look more alike than genuine ones; if the scores are %s", advice)
+    if out:
+        keep_exports(out, [*scores, *(dev or ())], result.scores_digest())
     reporter.give(result, rates.to_dict() | result.further_figures() if as_json else None)

@@ -100,6 +100,14 @@ def publish(folder: Path, files: Mapping[str, bytes | Path], source: str | None)
     _write_ledger(folder, [e for e in entries if e.name not in files and (folder / e.name).exists()] + new)
 
 
+def keep_exports(folder: Path, read: Iterable[Path], source: str) -> None:
+    """If `source` was measured from an export in this folder, that and its fellows belong to it too."""
+    entries, files = _entries(folder), {path.resolve() for path in read}
+    if kept := {entry.source for entry in entries if (folder / entry.name).resolve() in files}:
+        renamed = {"source": source}
+        _write_ledger(folder, [e.model_copy(update=renamed) if e.source in kept else e for e in entries])
+
+
 def _is_ours(folder: Path, name: str, entries: list[_Entry]) -> bool:
     known = {entry.sha256 for entry in entries if entry.name == name}
     return bool(known) and _digest(folder / name) in known
