@@ -27,6 +27,21 @@ def test_attacks_are_not_genuine(run, column, real):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "label,attack,score/1,,0.9/1,,0.8/0,,0.2/0,,0.3/1,print,0.1",
+        "label,score,Attack type/genuine,0.9,/genuine,0.8,/impostor,0.2,/impostor,0.3,/genuine,0.1,print",
+        "a a p 0.9/b b q 0.8/a b q 0.2/b a p 0.3/a attack r 0.1",
+        "a m a p 0.9/b n b q 0.8/a m b q 0.2/b n a p 0.3/a m attack r 0.1",
+    ],
+)
+def test_other_formats_keep_attacks_apart_too(run, no_page, text):
+    write(a=text)
+    found, _ = run("metrics a --threshold 0.05 --out out")
+    assert (found["genuine"], found["impostor"], found["eer"], found["attacks"]["pairs"]) == (2, 2, 0, 1)
+
+
+@pytest.mark.parametrize(
     ("header", "genuine", "impostor"),
     [
         ("", "genuine,{}", "impostor,{}"),
@@ -75,6 +90,8 @@ def test_a_bad_label_or_score_is_no_title(run):
 
 def test_two_files_without_labels_that_look_alike_are_doubted(run):
     write(dev="a a 0.9/a b 0.1", eval="c c 0.8/c d 0.2")
+    assert "need labels" in run("metrics dev eval")[1]
+    write(dev="echt,0.9/falsch,0.1/falsch,0.2", eval="echt,0.8/echt,0.95/falsch,0.3")
     assert "need labels" in run("metrics dev eval")[1]
 
 

@@ -36,7 +36,7 @@ class LabelColumn:
         for line, row in read_fields(self.path, self.separator):
             # Joined files repeat their header.
             if line >= self.start and not (self.header and tuple(map(word, row)) == self.header):
-                yield line, row
+                yield line, _padded(row, self.width)
 
     def has_both_kinds(self) -> bool:
         """And no other value. Reads the whole file, as its rows may be sorted."""
@@ -60,6 +60,10 @@ def _names_a_label(header: tuple[str, ...]) -> bool:
 def _labels(path: Path, separator: str) -> LabelColumn | None:
     sample = list(islice(read_fields(path, separator), _SAMPLE))
     numeric = [(line, row) for line, row in sample if any(map(is_number, row))]
+    if numeric and separator != " ":  # a named last column may be empty in most rows
+        tops = (tuple(map(word, row)) for line, row in sample if line < numeric[0][0])
+        named_width = max((len(top) for top in tops if _names_a_label(top)), default=0)
+        numeric = [(line, _padded(row, named_width)) for line, row in numeric]
     widths = Counter(len(row) for _, row in reversed(numeric))  # on a tie, a title loses
     if not numeric or (width := widths.most_common(1)[0][0]) < 2:
         return None
@@ -112,6 +116,10 @@ def _labels(path: Path, separator: str) -> LabelColumn | None:
     if above and above[-1][0] >= start:
         header = ()  # it is a row with a bad score, and must not be passed over
     return LabelColumn(path, separator, start, width, label, score, header, is_sure, doubt)
+
+
+def _padded(row: list[str], width: int) -> list[str]:
+    return row + [""] * (width - len(row))
 
 
 def _is_bad_row(row: list[str], label: int, score: int) -> bool:

@@ -16,6 +16,7 @@ from openveinnet.datasets.dataset import natural
 from openveinnet.datasets.delimited import count_lines, loosely
 from openveinnet.errors import InputError
 from openveinnet.evaluation.scorefiles import records
+from openveinnet.evaluation.scorefiles.columns import score_rows
 from openveinnet.evaluation.scorefiles.detection import ScoreFormat, detect_format, names_impostors
 from openveinnet.evaluation.scorefiles.records import Id, Record
 from openveinnet.metrics import ScoreList
@@ -89,14 +90,27 @@ def _pyeer(paths: Sequence[Path], histogram: bool) -> FileScores:
         impostor = np.arange(impostor.size, dtype=np.float64).repeat(impostor.astype(np.int64))
     elif _looks_like_histogram(genuine, impostor):
         log.warning("if %s counts the scores 0, 1, 2 and so on, add --format pyeer-hist", paths[1])
-    elif not names_impostors(paths[1]) and abs(_chance_of_winning(genuine, impostor) - 0.5) <= _CHANCE:
+    elif not names_impostors(paths[1]) and (
+        abs(_chance_of_winning(genuine, impostor) - 0.5) <= _CHANCE or _share_two_words(paths)
+    ):
         log.warning(
             "%s was read as genuine scores and %s as impostor scores, yet they look alike; "
-            "if each holds both kinds, its rows need labels",
+            "if each holds both kinds, its rows need labels such as genuine and impostor",
             *paths,
         )
     scores = np.concatenate([genuine, impostor])
     return FileScores(scores, np.arange(scores.size) < genuine.size)
+
+
+def _share_two_words(paths: Sequence[Path]) -> bool:
+    """Beside their scores, both hold the same two words and no more: labels in another language, perhaps."""
+    found: list[set[tuple[str, ...]]] = [set(), set()]
+    for words, path in zip(found, paths, strict=True):
+        for _, row in score_rows(path)[1]:
+            words.add(tuple(row[:-1]))
+            if len(row) == 1 or len(words) > 2:
+                return False
+    return found[0] == found[1] and len(found[0]) == 2
 
 
 def _are_counts(numbers: Doubles) -> bool:
@@ -147,8 +161,9 @@ def _pooled(paths: Sequence[Path], reader: Callable[[Path], Iterator[Record]]) -
     if not _warn_of_copies(paths, [values[start:stop] for start, stop in pairwise(ends)]):
         repeated = _repeats(named) if are_unique else _likely_repeats(named, values, ends, bool(sides))
         _warn_of_repeats(paths, ends, repeated)
+    fakes = is_fake if is_fake.any() else None
     if labels:
-        return FileScores(values, np.frombuffer(labels, bool), keys=named)
+        return FileScores(values, np.frombuffer(labels, bool) & ~is_fake, None, fakes, keys=named)
     pairs = np.frombuffer(sides, np.intc).reshape(-1, 2).T
     (people, person_ids), (fingers, finger_ids) = (
         _numbered(ids, paths[0]) for ids in zip(*numbers, strict=True)
@@ -157,7 +172,7 @@ def _pooled(paths: Sequence[Path], reader: Callable[[Path], Iterator[Record]]) -
         values,
         (fingers[pairs[0]] == fingers[pairs[1]]) & ~is_fake,
         (people[pairs[0]], people[pairs[1]]),
-        is_fake if is_fake.any() else None,
+        fakes,
         person_ids,
         len(finger_ids),
         named,
@@ -189,7 +204,7 @@ def _likely_repeats(names: Ints, scores: Doubles, ends: list[int], have_ids: boo
         return _repeats(keys)
     if not have_ids or len(ends) == 2:
         return np.zeros(0, np.int64)
-    rows = np.concatenate([a + np.unique(keys[a:b], return_index=True)[1] for a, b in pairwise(ends)])
+    rows: Ints = np.concatenate([a + np.unique(keys[a:b], return_index=True)[1] for a, b in pairwise(ends)])
     rows = rows[scores[rows] % 1 > 0]
     return rows[_repeats(keys[rows])]
 

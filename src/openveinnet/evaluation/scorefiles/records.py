@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from openveinnet.datasets.delimited import check_unique, find_header
-from openveinnet.datasets.vocabulary import says_attack, says_genuine
+from openveinnet.datasets.vocabulary import says_attack, says_genuine, word
 from openveinnet.errors import InputError
 from openveinnet.evaluation.scorefiles.columns import score_rows
 from openveinnet.evaluation.scorefiles.labelled import find_labels
@@ -14,7 +14,7 @@ from openveinnet.evaluation.scorefiles.numerals import Numerals
 BOB_COLUMNS = ("probe_subject_id", "bio_ref_subject_id", "score")
 _PERSON_COLUMNS = ("probe_person", "bio_ref_person")
 _TEMPLATE_COLUMNS = ("probe_template_id", "bio_ref_template_id")
-_ATTACK_COLUMNS = ("probe_attack_type", "attack_type")
+_ATTACK_COLUMNS = ("probe_attack_type", "attack_type", "attack")
 _WHAT_WORKS = (
     f"give a bob CSV (with the columns {', '.join(BOB_COLUMNS)}), a bob file of 4 or 5 columns "
     "(claimed_id [model] real_id probe_label score), rows of a score and a label such as genuine or 1, "
@@ -65,8 +65,10 @@ def bob_columns(path: Path, width: int) -> Iterator[Record]:
             raise InputError(
                 f"{path}, line {line}: expected {width} fields, not {sum(map(bool, row))}; {_WHAT_WORKS}"
             )
-        ids = (row[-3], row[-3]), (row[0], row[0])
-        yield Record(numerals.read(row[-1], line), ids, tuple(row[:-1]), width == 5)
+        is_attack = row[-3].partition("/")[0] == "attack"
+        prober = row[0] if is_attack else row[-3]
+        ids = (prober, prober), (row[0], row[0])
+        yield Record(numerals.read(row[-1], line), ids, tuple(row[:-1]), width == 5, is_attack)
     numerals.check()
 
 
@@ -76,8 +78,8 @@ def labelled(path: Path) -> Iterator[Record]:
     if found.doubt:
         raise InputError(f"{path} has {found.doubt}")
     numerals = Numerals(path, found.separator)
+    attacks = [place for place, name in enumerate(found.header) if name in map(word, _ATTACK_COLUMNS)]
     for line, row in found.rows():
-        row += [""] * (found.width - len(row))
         if len(row) > found.width:
             raise InputError(f"{path}, line {line}: expected {found.width} fields, not {len(row)}")
         if (genuine := says_genuine(row[found.label])) is None:
@@ -85,7 +87,8 @@ def labelled(path: Path) -> Iterator[Record]:
                 f"{path}, line {line}: the label {row[found.label][:40]!r} says neither genuine nor impostor"
             )
         name = genuine, *(cell for place, cell in enumerate(row) if place not in (found.label, found.score))
-        yield Record(numerals.read(row[found.score], line), genuine, name)
+        is_attack = any(says_attack(row[place]) for place in attacks)
+        yield Record(numerals.read(row[found.score], line), genuine, name, is_attack=is_attack)
     numerals.check()
 
 
