@@ -16,8 +16,9 @@ from openveinnet import InputError, evaluate
 from openveinnet.evaluation import tsne
 from openveinnet.evaluation.protocols.labels import Labels, score_genuine
 from openveinnet.evaluation.record import load_evaluation
-from openveinnet.reports import Table, plots, write_comparison, write_reports, write_results
+from openveinnet.reports import Table, plots, summary, write_comparison, write_reports, write_results
 from openveinnet.reports.evidence import explain_command
+from openveinnet.reports.screen import print_tables
 from tests.evaluation.made_up import make_dataset, make_templates, measure
 from tests.pictures import PixelMatcher, write_fingers
 
@@ -63,6 +64,25 @@ def test_tables_go_into_a_paper_or_a_spreadsheet(comparison):
     assert rf"poor & {100 * eer:.2f}\% &" in (comparison / "tables/methods-1-a.tex").read_text("utf-8")
     shown = list(csv.DictReader((comparison / "tables/methods-1-a.csv").read_text("utf-8").splitlines()))
     assert shown[1]["EER, full"] == f"{eer:.2%}" and "–" in shown[1]["EER, full, 95% interval"]
+
+
+@pytest.mark.parametrize(
+    ("rate", "interval", "shown"),
+    [
+        (6.6e-4, (1e-10, 0.0133), "0.066%\n(0.000–1.33)"),
+        (0.9875, (0.9034, 0.999962), "98.75%\n(90.34–100.00)"),
+        (0, (0, 3.6e-6), "0.00%\n(0.00–0.00036)"),
+    ],
+)
+def test_an_interval_has_only_decimals_that_tell(rate, interval, shown):
+    assert summary.estimate(rate, interval) == shown
+
+
+def test_a_narrow_terminal_folds_no_number(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    print_tables([Table("Methods", ["", *"abcdef"], [["a method", *["87.50%\n(52.67–91.92)"] * 6]])])
+    printed = capsys.readouterr().out
+    assert printed.count("52.67") == printed.count("91.92") == 6
 
 
 def test_a_plot_says_that_there_are_no_errors_and_spells_out_what_it_cannot_draw():

@@ -11,6 +11,8 @@ from openveinnet.reports import summary
 from openveinnet.reports.tables import Table
 from openveinnet.text import printable
 
+_INTERVAL_WIDTH = 14
+
 
 def _console() -> Console:
     return Console(markup=False, emoji=False, highlight=False)
@@ -31,6 +33,8 @@ def print_tables(tables: Iterable[Table], heading: Iterable[str] = ()) -> None:
         for index, name in enumerate([table.header[0] or table.title, *table.header[1:]]):
             screen.add_column(printable(name), justify="right" if index else "left", overflow="fold")
         for label, *cells in table.rows:
+            if len(table.header) * _INTERVAL_WIDTH > console.width:  # or it would fold within a number
+                cells = [cell.replace("–", "–\n") for cell in cells]
             lines = ((" " if roomy else "\n").join(map(printable, cell.split("\n"))) for cell in cells)
             screen.add_row(printable(label), *lines, style="bold" if label == "EER" else None)
         console.print(screen)

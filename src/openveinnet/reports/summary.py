@@ -21,17 +21,23 @@ def percent(rate: float | None) -> str:
     """Two decimals, or more where a rare event would otherwise look like none at all."""
     if rate is None:
         return "not measurable"
+    return f"{rate:.{_decimals(rate)}%}"
+
+
+def _decimals(rate: float) -> int:
     decimals = 2
     while decimals < 7 and 1e-12 < min(rate, 1 - rate) < 10 ** -(decimals + 1):
         decimals += 1
-    return f"{rate:.{decimals}%}"
+    return decimals
 
 
 def estimate(rate: float | None, interval: Interval | None) -> str:
-    """A rate, and on a second line its interval."""
-    if interval is None:
+    """A rate, and on a second line its interval, whose outer end has no more decimals than the rest."""
+    if rate is None or interval is None:
         return percent(rate)
-    return f"{percent(rate)}\n({percent(interval[0])[:-1]}–{percent(interval[1])[:-1]})"
+    most = max(_decimals(rate), _decimals(max(interval, key=lambda end: min(end, 1 - end))))
+    low, high = (f"{100 * end:.{min(_decimals(end), most)}f}" for end in interval)
+    return f"{percent(rate)}\n({low}–{high})"
 
 
 def eer(rates: Rates) -> str:
