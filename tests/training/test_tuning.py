@@ -12,9 +12,10 @@ from openveinnet.cli import main
 from openveinnet.matchers import shipped_models
 from openveinnet.synthetic import write_dataset
 from openveinnet.training import Weights, fine_tune, make_recipe, train_synthetic
+from openveinnet.training.recipe import TUNING
 from openveinnet.training.starting import continued, is_tuning
 from openveinnet.training.tuning import run as tuning
-from openveinnet.training.tuning.losses import aligned_scores
+from openveinnet.training.tuning.losses import aligned_scores, map_loss
 from openveinnet.training.tuning.verdict import Scores, is_better, thresholds
 from openveinnet.training.tuning.views import read_views
 
@@ -34,7 +35,7 @@ def people(tmp_path_factory):
 def start(tmp_path_factory):
     """A small model that is scored by its map."""
     out = tmp_path_factory.mktemp("start")
-    train_synthetic(make_recipe("synthetic", {"network": NETWORK, "images": 4, "batch": 4}), out)
+    train_synthetic(make_recipe("synthetic-dirty", {"network": NETWORK, "images": 4, "batch": 4}), out)
     return out
 
 
@@ -72,6 +73,16 @@ def test_the_trained_score_finds_a_slid_and_rolled_map():
     assert torch.autograd.grad(same, maps)[0][[0, 2]].flatten(1).any(1).all()
 
 
+def test_the_loss_wants_genuine_pairs_to_agree_and_bears_a_silent_map():
+    maps = torch.randn(4, 4, 24, 36, generator=torch.Generator().manual_seed(0))
+    usable, pairs = torch.ones(4, 1, 48, 72), torch.tensor([[0, 0, 1, 2], [1, 2, 3, 3]])
+    usable[3], genuine = 0, torch.tensor([True, False, False, False])
+    alike = maps[[0, 0, 2, 3]].requires_grad_()
+    loss = map_loss(alike, usable, pairs, genuine)
+    assert loss < map_loss(maps, usable, pairs, genuine) / 2
+    assert torch.autograd.grad(loss, alike)[0].isfinite().all()
+
+
 def test_captures_are_cut_only_as_short_as_others_came(people, tmp_path):
     def views(captures):
         return read_views(captures, cropper(1), Geometry("crop", "lying"), (16, 32), 0)
@@ -102,6 +113,30 @@ def test_a_better_model_is_a_whole_matcher_that_knows_its_people(people, start, 
     assert "too few people" in seen.tuning["reason"]
 
 
+def test_a_first_model_is_judged_as_it_is_and_moves_to_the_second_crop(people, start, tmp_path, monkeypatch):
+    weights, judged = Weights.load(start), []
+    first = replace(weights, info=replace(weights.info, crop_version=1, scoring_version=1), file=None)
+
+    def noting(matcher, panel, score=tuning.score):
+        judged.append((matcher.model_identity().crop_version, matcher.scoring[1], bool(panel.geometry.scale)))
+        return score(matcher, panel)
+
+    monkeypatch.setattr(tuning, "score", noting)
+    monkeypatch.setattr(tuning, "is_better", lambda *_: True)
+    assert fine_tune([people], first, tmp_path, settings=SETTINGS).tuning["tuned"]
+    assert judged == [(1, 1, False), (2, 2, True)]
+    identity = load_matcher(tmp_path).model_identity()
+    assert (identity.crop_version, identity.scoring_version) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("settings", "budgets"), [({"minutes": 15}, (TUNING.epochs, 0, 15)), ({"images": 9}, (0, 9, 0))]
+)
+def test_minutes_only_shorten_the_tuning(settings, budgets, tmp_path):
+    recipe = continued(Weights.load("v1"), settings, True, tmp_path)[1]
+    assert (recipe.epochs, recipe.images, recipe.minutes) == budgets
+
+
 @pytest.mark.parametrize(("rate", "reason"), [(0, "not clearly better"), (1e30, "diverged")])
 def test_a_model_that_is_no_better_is_not_kept(rate, reason, people, start, tmp_path):
     progress = fine_tune([people], start, tmp_path, settings=SETTINGS | {"optimizer": {"rate": rate}})
@@ -127,6 +162,7 @@ def test_too_few_people_leave_the_shipped_model_which_still_decides(fingers, tmp
             {"epochs": 2, "batch": 64, "augment": {"rotation": 9}, "data": {"splices": 0, "mirrors": False}},
             True,
         ),
+        ({"data": {"crop_version": 1}}, True),
         ({"loss": {"name": "arcface"}}, False),
         ({"data": {"validation": "halves"}}, False),
         ({"network": {"map_channels": 0}}, False),

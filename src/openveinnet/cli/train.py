@@ -22,7 +22,7 @@ def train(
     preset: Annotated[
         str | None,
         typer.Option(
-            help="compact, paper, synthetic, or a baseline such as arcvein.",
+            help="compact, paper, synthetic, synthetic-dirty, or a baseline such as arcvein.",
             show_default="the recipe of --init, or compact",
         ),
     ] = None,

@@ -210,13 +210,13 @@ PRESETS |= {
 TUNING = replace(
     PRESETS["compact"],
     optimizer=OptimizerConfig(rate=1e-3, weight_decay=0, warmup_steps=15, schedule="linear"),
-    data=DataConfig(validation="people", validation_share=0.34, mirrors=True),
+    data=DataConfig(validation="people", validation_share=0.34, mirrors=True, crop_version=2),
     augment=replace(PRESETS["compact"].augment, slide=0.05, roll=0.06),
     batch=32,
     epochs=10,
     validations=1,
 )
-"""For fine-tuning, with the network and the crop of the model that it starts from."""
+"""For fine-tuning, with the network of the model that it starts from."""
 
 
 def make_recipe(preset: str, settings: Mapping[str, Any]) -> Recipe:

@@ -82,20 +82,24 @@ def _recipes(weights: Weights, settings: Mapping[str, Any], on_datasets: bool) -
                 f"the model given as --init was trained with the code {path}, and a model's file runs no "
                 f"code; name it yourself, with --{table} {path}"
             )
-    recipe, settings = stored_recipe(weights.info.recipe), with_own_budget(settings)
+    recipe = stored_recipe(weights.info.recipe)
     if on_datasets and (tuning := _tuning_recipe(weights)):
         with suppress(InputError):  # settings that are wrong for both recipes are reported below
-            if is_tuning(weights, asked := changed(tuning, settings)):
+            # Minutes only shorten fine-tuning: with time to spare it would learn its few people by heart.
+            asked = changed(tuning, {"epochs": 0, **settings} if settings.get("images") else settings)
+            if is_tuning(weights, asked):
                 yield asked
         recipe = changed(replace(PRESETS["compact"], network=recipe.network), _EMBEDDING_ALONE)
-    yield changed(changed(recipe, {"data": {"crop_version": weights.info.crop_version}}), settings)
+    recipe = changed(recipe, {"data": {"crop_version": weights.info.crop_version}})
+    yield changed(recipe, with_own_budget(settings))
 
 
 def is_tuning(weights: Weights, recipe: Recipe) -> bool:
     """Another network, a classifier's loss, splices or other validation call for training the embedding."""
     if not (usual := _tuning_recipe(weights)):
         return False
-    data = replace(recipe.data, validation_share=usual.data.validation_share, mirrors=usual.data.mirrors)
+    free = {name: getattr(usual.data, name) for name in ("validation_share", "mirrors", "crop_version")}
+    data = replace(recipe.data, **free)
     return (recipe.network, recipe.loss, data) == (usual.network, usual.loss, usual.data)
 
 
@@ -104,7 +108,7 @@ def _tuning_recipe(weights: Weights) -> Recipe | None:
     network = stored_recipe(weights.info.recipe).network
     if weights.info.scoring == "cosine" or not isinstance(network, NetworkConfig):
         return None
-    return replace(TUNING, network=network, data=replace(TUNING.data, crop_version=weights.info.crop_version))
+    return replace(TUNING, network=network)
 
 
 def _fits(weights: Weights, recipe: Recipe) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from openveinnet.capture import Kind, Pose
+from openveinnet.capture import Geometry, Kind, Pose, cropper
 from openveinnet.datasets import Dataset, known_people
+from openveinnet.evaluation.extraction import sample_images
 from openveinnet.matchers import Model, model_matcher
 from openveinnet.matchers.model import MODEL_FILE
 from openveinnet.networks.building import Network, build_network
@@ -52,8 +53,8 @@ def fine_tune(
 ) -> Progress:
     """Go on from a model on some datasets, or resume doing so, as `train DATASET --init` does.
 
-    A model that is scored by its map stays a whole matcher, and is replaced only by a better one; the
-    result's `tuning` says which was kept. Any other goes on by its own recipe.
+    A model that is scored by its map stays a whole matcher, and is replaced only by a better one, which has
+    the second crop and scoring; the result's `tuning` says which. Any other goes on by its own recipe.
     """
     check_folder(Path(out))
     start, recipe = continued(
@@ -67,8 +68,11 @@ def fine_tune(
         return train(datasets, recipe, out, device=device, init=start, kind=kind, pose=pose)
     digests = people_digests(datasets)
 
+    def detect(dataset: Dataset) -> Geometry:
+        return cropper(start.info.crop_version).detect_geometry(sample_images(dataset.captures), kind, pose)
+
     def make_task(network: Network) -> Task:
-        return _Tuning(load_captures(datasets, recipe, kind, pose), recipe, start, datasets, digests)
+        return _Tuning(load_captures(datasets, recipe, kind, pose), recipe, start, datasets, digests, detect)
 
     return fit(recipe, make_task, out, device=device, init=start)
 
@@ -83,17 +87,22 @@ class _Tuning(PairTask):
         start: Weights,
         datasets: Sequence[Dataset],
         digests: frozenset[str],
+        detect: Callable[[Dataset], Geometry],
     ) -> None:
+        """`detect` gives a dataset's geometry as the starting model's crop finds it."""
         super().__init__(captures, recipe, getattr(recipe.network, "head", None) == "judging")
-        self.trained_on, self.scoring = digests, (start.info.scoring, start.info.scoring_version)
-        self._start, panels = start, []
+        self.trained_on, self._start = digests, start
+        self._panels: list[Panel] = []
+        self._starting_panels: list[Panel] = []
         for source, (dataset, geometry) in enumerate(zip(datasets, captures.geometries, strict=True)):
             rows = np.flatnonzero((captures.sources == source) & captures.validating)
             aside = {captures.files[row].person for row in rows} - set(
                 known_people(dataset, start.info.trained_on)
             )
-            panels.append(Panel.of([each for each in dataset.captures if each.person in aside], geometry))
-        self._panels = [panel for panel in panels if panel.can_tell()]
+            panel = Panel.of([each for each in dataset.captures if each.person in aside], geometry)
+            if panel.can_tell():
+                self._panels.append(panel)
+                self._starting_panels.append(replace(panel, geometry=detect(dataset)))
         self.trainable = self.trainable and bool(self._panels)
 
     def conclude(self, weights: Weights, model: bytes, diverged: bool) -> Outcome:
@@ -114,9 +123,8 @@ class _Tuning(PairTask):
         tuned = Model(
             described(model, replace(weights.info, least_odds=start.info.least_odds)), "the tuned model"
         )
-        before, after = (
-            [score(model_matcher(each, ""), panel) for panel in self._panels] for each in (start, tuned)
-        )
+        before = [score(model_matcher(start, ""), panel) for panel in self._starting_panels]
+        after = [score(model_matcher(tuned, ""), panel) for panel in self._panels]
         old, new = ({name: [found[name] for found in each] for name in each[0]} for each in (before, after))
         own = self.scoring[0]
         report |= {"eer_before": fmean(each.eer() for each in old[own])}
@@ -130,8 +138,7 @@ class _Tuning(PairTask):
             name: thresholds(start.info.thresholds.get(name, ()), old[name], new[name], measured)
             for name in old
         }
-        learnt = {name: getattr(weights.info, name) for name in ("recipe", "trained_on", "images_seen")}
-        info = replace(start.info, **learnt, thresholds=tables, measured_fmr=measured)
+        info = replace(tuned.info, thresholds=tables, measured_fmr=measured)
         report |= {"tuned": True, "reason": None}
         return Outcome(replace(weights, info=info), described(model, info), report, report["eer_after"])
 

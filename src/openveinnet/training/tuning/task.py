@@ -19,7 +19,7 @@ from openveinnet.training.fingerprints import fingerprint, same_data
 from openveinnet.training.recipe import Recipe
 from openveinnet.training.synthetic_losses import judging_loss
 from openveinnet.training.task import Batch, Forward, Task, derive_seed
-from openveinnet.training.tuning.losses import aligned_scores, separation_loss
+from openveinnet.training.tuning.losses import map_loss, separation_loss
 from openveinnet.training.tuning.views import read_views
 
 _BATCH, _AUGMENT, _DECOYS = range(3)  # independent streams of the run's seed
@@ -27,13 +27,14 @@ _GROUP = 4  # captures of one finger in a batch, which make six genuine pairs
 _RIVALS = 2  # impostor pairs for each capture
 _IMAGES_PER_DECOY = 8
 _MOST_CUT = 0.25
-_MAP_SHARPNESS, _EMBEDDING_SHARPNESS, _EMBEDDING_WEIGHT = 20.0, 12.0, 0.3
+_EMBEDDING_SHARPNESS, _EMBEDDING_WEIGHT = 12.0, 0.3
 
 
 class PairTask(Task):
     """A batch is a few captures of each of some fingers of one dataset, and then any decoys."""
 
     keeps_statistics = True
+    scoring = ("aligned", 2)
     crops: Tensor
 
     def __init__(self, captures: Captures, recipe: Recipe, judging: bool) -> None:
@@ -89,11 +90,9 @@ class PairTask(Task):
         embeddings, maps = network(images)
         assert maps is not None
         count = len(usable)
-        aligned = aligned_scores(
-            maps[:count], functional.adaptive_avg_pool2d(usable, (maps.shape[2], maps.shape[3])), pairs
-        )
         unit = functional.normalize(embeddings)
-        loss = separation_loss(aligned, genuine, _MAP_SHARPNESS) + _EMBEDDING_WEIGHT * separation_loss(
+        loss = map_loss(maps[:count], usable, pairs, genuine)
+        loss = loss + _EMBEDDING_WEIGHT * separation_loss(
             (unit @ unit.T)[pairs[0], pairs[1]], genuine, _EMBEDDING_SHARPNESS
         )
         return loss + judging_loss(embeddings[:count], embeddings[count:]) if self._decoys else loss

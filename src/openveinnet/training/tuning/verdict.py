@@ -21,7 +21,7 @@ LEAST_PEOPLE, LEAST_FINGERS = 5, 12
 
 _MOST_CAPTURES, _MOST_OF_A_FINGER = 600, 6  # judged in one dataset
 _CONFIDENCE, _RESAMPLES = 0.9, 2000
-_TAIL = 0.01  # the FMR near which genuine pairs count as at risk
+_NEAR_MISS = 8.0  # standard deviations above the impostors' mean, at which a genuine pair is half an error
 _LEAST_ERRORS = 10  # a rate counts as measured if this many false matches are expected at it
 _PER_FINGER_PAIR = 16  # more comparisons of the same two fingers say little that is new
 _RATES = tuple(10.0**power for power in range(-9, 0))
@@ -82,11 +82,10 @@ class Scores:
 
     def risks(self) -> Doubles:
         """Each person's false non-matches, counted softly, so that near misses tell where errors are rare."""
-        impostor = self.impostor[~np.isnan(self.impostor)]
-        margins = (self.genuine - np.quantile(impostor, 1 - _TAIL)) / (impostor.std() + 1e-9)
-        return np.asarray(
-            np.bincount(self.people, np.nan_to_num((1 - np.tanh(margins / 4)) / 2, nan=1)), float
-        )
+        impostor = self.scored()
+        margins = (_fisher(self.genuine) - impostor.mean()) / (impostor.std() + 1e-9)
+        errors = 1 / (1 + (margins.clip(0) / _NEAR_MISS) ** 3)
+        return np.asarray(np.bincount(self.people, np.nan_to_num(errors, nan=1)), float)
 
 
 def score(matcher: ModelMatcher, panel: Panel) -> dict[str, Scores]:
