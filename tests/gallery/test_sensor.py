@@ -210,8 +210,9 @@ def test_another_resolution_or_a_short_finger_is_the_same_sensor_and_another_sha
     assert site.preview(probe[:, : probe.shape[1] * 2 // 3]).code != "other_sensor"
     with pytest.raises(CaptureRefusedError, match="have the shape of"):
         site.identify(cv2.resize(probe, None, fx=2, fy=1.2))
-    with pytest.raises(CaptureRefusedError, match="a standing finger"):
-        site.identify(cv2.resize(np.rot90(probe), (640, 480)))
+    for size in (640, 480), probe.shape[::-1]:
+        with pytest.raises(CaptureRefusedError, match="a standing finger"):
+            site.identify(cv2.resize(np.rot90(probe), size))
     with pytest.raises(CaptureRefusedError) as empty:
         site.identify(0 * probe)
     assert empty.value.code == "too_dark"

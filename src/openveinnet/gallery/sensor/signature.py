@@ -1,6 +1,7 @@
 """Tell another sensor's capture from this one's, by its shape, its background and its geometry."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,8 +43,9 @@ def own_template(
         template = sample.template(matcher, geometry)
     except CaptureRefusedError:
         # Another sensor may be why. But an empty sensor looks like a crop, as neither has edges.
-        size = lay_down(sample.image, geometry.pose).shape
-        if settings.geometry and all(s[:2] != size for s in known):
+        seen = signature_of(sample.image, geometry)
+        unusual = all(s[:2] != seen[:2] for s in known) or _crossways(known, seen, sample.image, geometry)
+        if settings.geometry and unusual:
             detect = detect and (
                 geometry.kind == "crop" or _detected(matcher, sample.image, geometry).kind == "frame"
             )
@@ -69,18 +71,21 @@ def _difference(
     matcher: Matcher, geometry: Geometry, known: Sequence[Signature], image: Floats, detect: bool
 ) -> str | None:
     seen = signature_of(image, geometry)
+    crossways = _crossways(known, seen, image, geometry)
     familiar = any(
         (s[:2] == seen[:2] or _cut_alike(s, seen)) and abs(s.background - seen.background) < _OTHER_BACKGROUND
         for s in known
     )
-    if familiar:
+    if familiar and not crossways:
         return None
     other_shape = bool(known) and not any(_same_window(s, seen) for s in known)
     # Detection can err on a finger that is cut short, so an enrolled width outweighs it as to the pose.
-    same_width = any(_near(s.across, seen.across, 1.02) for s in known)
+    same_width = not crossways and any(_near(s.across, seen.across, 1.02) for s in known)
     found = _detected(matcher, image, geometry) if detect else geometry
     if found.kind != geometry.kind or (found.pose != geometry.pose and not same_width):
         return f"it is a {found.kind} of a {found.pose} finger, and this gallery has {described(geometry)}"
+    if familiar:
+        return None
     if other_shape:
         sides = (known[-1].along, known[-1].across)[:: 1 if geometry.pose == "lying" else -1]
         return (
@@ -98,6 +103,16 @@ def _detected(matcher: Matcher, image: Floats, otherwise: Geometry) -> Geometry:
         return matcher.detect_geometry([image])
     except CaptureRefusedError:
         return otherwise
+
+
+def _crossways(known: Sequence[Signature], seen: Signature, image: Floats, geometry: Geometry) -> bool:
+    """Whether a background that this sensor shows beside the finger lies at the image's other two sides."""
+    if not known or any(_tight(signature) for signature in known):
+        return False
+    turned = replace(geometry, pose="standing" if geometry.pose == "lying" else "lying")
+    return abs(signature_of(image, turned).background) > max(
+        abs(seen.background) + _BACKGROUND / 2, _BACKGROUND
+    )
 
 
 def _same_window(known: Signature, seen: Signature) -> bool:
