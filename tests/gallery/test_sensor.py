@@ -218,6 +218,17 @@ def test_another_resolution_or_a_short_finger_is_the_same_sensor_and_another_sha
     assert empty.value.code == "too_dark"
 
 
+def test_a_sensor_that_cuts_round_the_finger_may_cut_badly(site):
+    def cut(finger, width, length):
+        return cv2.resize(shot(finger, sensor=CROPS), (length, width)[:: 1 if lying else -1])
+
+    lying = CROPS.geometry.pose == "lying"
+    site.enroll("1", cut(1, 100, 300))
+    assert site.preview(cut(3, 175, 290)).code == "other_sensor"
+    site.enroll("2", cut(2, 110, 290))
+    assert site.preview(cut(3, 175, 290)).code != "other_sensor"
+
+
 @with_each_model
 def test_a_finger_turned_round_is_not_enrolled_again(site):
     enrol(site, fingers=(1, 2))

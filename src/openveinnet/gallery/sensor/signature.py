@@ -23,7 +23,7 @@ _OTHER_BACKGROUND = 0.8
 
 def signature_of(image: Floats, geometry: Geometry) -> Signature:
     lying = lay_down(image, geometry.pose)
-    rows = np.median(resized(lying, (24, 20))[:, 3:-3], axis=1)
+    rows = np.median(resized(lying[:, :: lying.shape[1] // 80 + 1], (24, 20))[:, 3:-3], axis=1)
     border = np.log(rows[[0, 1, -2, -1]] / (np.median(rows[9:15]) + 1e-3) + 0.2).mean() - np.log(1.2)
     return Signature(len(lying), lying.shape[1], round(float(border), 2))
 
@@ -78,7 +78,7 @@ def _difference(
     )
     if familiar and not crossways:
         return None
-    other_shape = bool(known) and not any(_same_window(s, seen) for s in known)
+    other_shape = bool(known) and not (any(_same_window(s, seen) for s in known) or _cut_badly(known, seen))
     # Detection can err on a finger that is cut short, so an enrolled width outweighs it as to the pose.
     same_width = not crossways and any(_near(s.across, seen.across, 1.02) for s in known)
     found = _detected(matcher, image, geometry) if detect else geometry
@@ -107,7 +107,7 @@ def _detected(matcher: Matcher, image: Floats, otherwise: Geometry) -> Geometry:
 
 def _crossways(known: Sequence[Signature], seen: Signature, image: Floats, geometry: Geometry) -> bool:
     """Whether a background that this sensor shows beside the finger lies at the image's other two sides."""
-    if not known or any(_tight(signature) for signature in known):
+    if not known or any(_tight(s) or abs(s.background - seen.background) < _BACKGROUND / 2 for s in known):
         return False
     turned = replace(geometry, pose="standing" if geometry.pose == "lying" else "lying")
     return abs(signature_of(image, turned).background) > max(
@@ -126,6 +126,17 @@ def _same_window(known: Signature, seen: Signature) -> bool:
 def _cut_alike(known: Signature, seen: Signature) -> bool:
     """Captures that are cut round the finger vary in size with it."""
     return _tight(known, seen) and _near(known.across, seen.across, 1.5) and seen.along > seen.across
+
+
+def _cut_badly(known: Sequence[Signature], seen: Signature) -> bool:
+    """A sensor whose captures are known to be cut round the finger sometimes cuts one askew, or short."""
+    tight = [s for s in known if _tight(s)]
+    return len({round(s.along / s.across, 2) for s in tight}) > 1 and any(
+        seen.along < 1.15 * s.along
+        and _near(s.across, seen.across, 2)
+        and abs(s.background - seen.background) < _OTHER_BACKGROUND
+        for s in tight
+    )
 
 
 def _tight(*signatures: Signature) -> bool:
