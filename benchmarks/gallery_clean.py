@@ -1,7 +1,7 @@
 """What knowing the sensor costs on a clean one: `python -m benchmarks.gallery_clean SET... --release FOLDER`.
 
 The first release and this one enrol two captures of the same fingers (one, if a set has only two), and
-search for later captures. Times are of the processor, and count the thread that stores what is learned.
+search for later captures. Times are medians of the processor's, from the file to the answer.
 """
 
 import argparse
@@ -11,13 +11,20 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from openveinnet import CaptureRefusedError, Gallery, InputError, load_dataset
 
-_TIMED = 10  # verifications
+
+@contextmanager
+def timed(milliseconds: list[float]) -> Iterator[None]:
+    start = time.process_time()
+    yield
+    milliseconds.append(1000 * (time.process_time() - start))
 
 
 def measure(dataset: Path, size: int, matcher: str, folder: Path) -> dict[str, float]:
@@ -33,18 +40,18 @@ def measure(dataset: Path, size: int, matcher: str, folder: Path) -> dict[str, f
         probes = [
             (str(name), path) for name, paths in enumerate(fingers) for path in paths[2:][-2:] or paths[1:]
         ]
-        found, start = [], time.process_time()
+        found, searches, claims = [], [], []
         for name, path in probes:
-            with suppress(CaptureRefusedError):
+            with suppress(CaptureRefusedError), timed(searches):
                 found += [(name, path)] if gallery.identify(path).name == name else []
-        searched = time.process_time()
-        for name, path in found[:_TIMED]:
-            gallery.verify(name, path)
+        for name, path in found:
+            with timed(claims):
+                gallery.verify(name, path)
     return {
         "probes": len(probes),
         "missed": len(probes) - len(found),
-        "identify": 1000 * (searched - start) / len(probes),
-        "verify": 1000 * (time.process_time() - searched) / _TIMED,
+        "identify": median(searches),
+        "verify": median(claims),
     }
 
 
