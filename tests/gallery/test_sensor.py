@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -88,6 +89,18 @@ def test_one_dirty_reference_does_not_let_everyone_in(site):
             named.append(site.identify(blotched(finger, 2)).name)
     assert len(named) > 8 and not any(named[1:])  # nothing can be known of the first
     assert site.verify("1", blotched(1, 2))
+
+
+@pytest.mark.parametrize(("rate", "raised"), [(0.05, False), (1e-3, True), (1e-8, False)])
+def test_two_references_that_are_oddly_alike_make_the_first_attempt_strict(rate, raised):
+    thresholds = matchers.load_matcher(V1).thresholds()
+    matcher = SimpleNamespace(compare=lambda *_: np.array([[thresholds.nearest(rate)]]))
+    blank, other = np.zeros(1, np.uint8), SimpleNamespace(template=b"0")
+    first, later = (
+        cohort.rise(matcher, thresholds, blank, blank, [other], window=cohort.Window(unseen=unseen))
+        for unseen in (True, False)
+    )
+    assert (first > 0, later) == (raised, 0)
 
 
 def test_the_owners_failed_attempts_are_not_taken_for_impostors():

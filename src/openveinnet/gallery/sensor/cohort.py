@@ -21,6 +21,8 @@ SIZE = 6  # the first scoring has a quicker way for up to this many
 # A level is high if only this share of impostor scores lie above it. On a clean sensor that happens in
 # about one decision of a hundred.
 _HIGH_RATE = 0.1
+# Two enrolled fingers that score between these hint at dirt: rare by chance, yet low for one finger.
+_ODD_RATES = 5e-3, 1e-5
 _ONSET, _SLOPE = 12.0, 2.0  # a pattern lifts the closest pair more than the typical one
 _ENOUGH = 3  # impostors, for a level to be trusted
 # These are shares of the way from a high level to the threshold for `DEFAULT_FMR`.
@@ -71,37 +73,50 @@ def rise(
     """What to add to this pair's threshold. `scored` has the probe's known scores, by the capture's id."""
     window, high = window or Window(), thresholds.nearest(_HIGH_RATE)
     way = thresholds.nearest(DEFAULT_FMR) - high
-
-    def against(template: Bytes, others: Bytes) -> list[float]:
-        return list(matcher.compare(template[None], others)[0].tolist())
-
-    needed = theirs = 0.0
+    needed, theirs = 0.0, []
     if len(cohort) > 1:
         if scored and all(other.id in scored for other in cohort):
-            own = _level([scored[other.id] for other in cohort]) - high
+            own = _level([scored[other.id] for other in cohort])
         else:
-            own = _level(against(probe, stacked(cohort))) - high
-        if window.unseen or window.suspect or own + _LEAD * way > 0:
-            theirs = _level(against(reference, stacked(cohort))) - high
-            # Through an unseen window a dirty reference is enough: the probe may carry its dirt uncleaned.
-            lead = math.inf if window.unseen else _LEAD * way
-            needed = _rise_for(min((own + theirs) / 2, own + lead), way)
+            own = _level(_scores(matcher, probe, stacked(cohort)))
+        # Through an unseen window a dirty reference is enough: the probe may carry its dirt uncleaned.
+        ceiling = math.inf if window.unseen else own + _LEAD * way
+        if ceiling > high or window.suspect:
+            theirs = _scores(matcher, reference, stacked(cohort))
+            needed = _rise_for(min((own + _level(theirs)) / 2, ceiling) - high, way)
+    elif cohort and window.unseen:
+        theirs = _scores(matcher, reference, stacked(cohort))
+    odd, twin = map(thresholds.nearest, _ODD_RATES)
+    if window.unseen and any(odd <= score < twin for score in theirs):
+        needed = max(needed, _BLIND * way)
     if not window.suspect:
         return needed
+
     blind = way * (_BLIND if window.cleaned else _BLIND_UNCLEANED)
     if max(len(cohort), len(window.passers_by)) < _ENOUGH:
         return max(needed, blind)
-    if len(window.passers_by) >= _ENOUGH:
-        others = np.stack(window.passers_by[:SIZE])
-        scores = np.array(against(reference, others))
-        if _level(scores.tolist()) > high:
-            # Nobody vouches for these, and they may be the owner's own failed attempts.
-            scores = scores[np.array(against(probe, others)) < high + way]
-            excess = _level(scores.tolist()) - high if len(scores) > 1 else 0.0
-            needed = max(needed, min(_rise_for(excess, way), blind))
-    if theirs > 0 or len(cohort) < _ENOUGH:
+    passing = _passing_level(matcher, probe, reference, window.passers_by[:SIZE], high, way)
+    needed = max(needed, min(_rise_for(passing - high, way), blind))
+    if len(cohort) < _ENOUGH or _level(theirs) > high:
         return max(needed, _RESIDUE * way)
     return max(needed, _TRACE * way) if window.cleaned else needed
+
+
+def _passing_level(
+    matcher: Matcher, probe: Bytes, reference: Bytes, passers_by: Sequence[Bytes], high: float, way: float
+) -> float:
+    """The reference's level with them. One that matches the probe may be the owner's own failed attempt."""
+    if len(passers_by) < _ENOUGH:
+        return -math.inf
+    scores = _scores(matcher, reference, others := np.stack(passers_by))
+    if _level(scores) > high:
+        likeness = _scores(matcher, probe, others)
+        scores = [score for score, alike in zip(scores, likeness, strict=True) if alike < high + way]
+    return _level(scores) if len(scores) > 1 else -math.inf
+
+
+def _scores(matcher: Matcher, template: Bytes, others: Bytes) -> list[float]:
+    return list(matcher.compare(template[None], others)[0].tolist())
 
 
 def _rise_for(excess: float, way: float) -> float:
