@@ -148,6 +148,6 @@ def search(
     ranking = sorted(people.values(), key=lambda entry: -entry[0])
     best = ranking[0][1]
     finger = best.person_id, best.finger
-    others, window = cohort.cohort_of(records, best.id, finger), reading and reading.window(finger)
+    others, window = cohort.cohort_of(records, best.id, finger), reading.window(finger) if reading else None
     rise = cohort.rise(matcher, thresholds, probe, stacked([best])[0], others, scores, window)
     return Found(tuple(Candidate(r.name, r.finger, score) for score, r in ranking), best, references, rise)
