@@ -26,6 +26,10 @@ def matcher():
         ("v1", "frame-1a", "frame-2", 0.1811),
         ("v1", "crop-1a", "crop-1b", 0.6748),
         ("v1-embedding", "frame-1a", "frame-1b", 0.7505),
+        ("default", "frame-1a", "frame-1b", 0.5828),
+        ("default", "frame-1a", "frame-2", 0.1396),
+        ("default", "crop-1a", "crop-1b", 0.6616),
+        ("embedding", "frame-1a", "frame-1b", 0.5944),
     ],
 )
 def test_scores_stay_as_released(name, first, second, score):
@@ -83,10 +87,19 @@ def test_comparing_needs_neither_pytorch_nor_a_compiler():
 
 
 @pytest.mark.parametrize(
-    "folder", ["vera", "sensors/mmcbnu", "sensors/utfvp", "sensors/polyu", "sensors/fv-usm"]
+    "folder",
+    [
+        "vera",
+        "rigs/posed",
+        "rigs/webcam",
+        "sensors/mmcbnu",
+        "sensors/utfvp",
+        "sensors/polyu",
+        "sensors/fv-usm",
+    ],
 )
 def test_it_is_right_on_real_sensors(shared, matcher, folder):
     result = evaluate(shared / "data" / folder, matcher).to_dict()
     full = result["protocols"]["full"]
-    assert result["failed_to_acquire"] == 0 and full["eer"] <= 0.015
-    assert full["at_threshold"]["fmr"] <= 3e-4 and full["at_threshold"]["fnmr"] <= 0.1
+    assert result["failed_to_acquire"] == 0 and full["eer"] <= 0.001
+    assert full["at_threshold"]["fmr"] <= 3e-4 and full["at_threshold"]["fnmr"] <= 0.02
