@@ -18,11 +18,12 @@ from openveinnet.synthetic.anatomy import grow_finger
 from openveinnet.synthetic.crops import draw_window
 from openveinnet.synthetic.pairs import render_pair
 
-FINGERS, WINDOWS = 400, 4
+FINGERS, WINDOWS = 800, 4
 MIRRORS = ([], [-1], [-2], [-2, -1])
 FAULTS = 0.15
-SHRINKAGE = 2.0  # of the scatter within fingers, in its mean variances: real captures differ in other ways
-FLATTENING = 0.25  # at 0.5 all directions would have the same variance
+SLIDE = 12  # cells of the map; real captures of one finger may lie a third of the crop apart
+SHRINKAGE = 0.15  # of the scatter within fingers, in its mean variances: real captures differ in other ways
+FLATTENING = 0.4  # at 0.5 all directions would have the same variance
 
 
 def batches(size: tuple[int, int], fingers: int) -> Iterator[Tensor]:
@@ -35,6 +36,15 @@ def batches(size: tuple[int, int], fingers: int) -> Iterator[Tensor]:
             [render_pair(rng, finger, each, size, size, FAULTS).pixels for each in windows]
         )
         yield torch.cat([torch.from_numpy(pixels).flip(axes) for axes in MIRRORS])[:, None]
+
+
+def slid(maps: Tensor, rng: np.random.Generator) -> Tensor:
+    """The maps of each pair moved apart along the finger. A mirror image stands for what comes into view."""
+    beyond, columns = maps.roll(2 * WINDOWS, 0), maps.shape[-1]
+    apart = rng.integers(-SLIDE, SLIDE + 1, len(maps) // 2)
+    starts = columns + np.stack([apart // 2, apart // 2 - apart], axis=1).ravel()
+    strips = torch.cat([beyond, maps, beyond], -1)
+    return torch.stack([strip[..., at : at + columns] for strip, at in zip(strips, starts, strict=True)])
 
 
 def discriminants(rows: np.ndarray, count: int) -> np.ndarray:
@@ -54,9 +64,8 @@ def with_spectrum(network: OpenVeinNet, fingers: int = FINGERS) -> OpenVeinNet:
     fitted.load_state_dict(fitted.state_dict() | network.state_dict())
     head, fitted.spectrum = fitted.spectrum, None
     accelerate(fitted, torch.device("cpu"))
-    rows = torch.cat(
-        [head.joined(*fitted(images)) for images in batches((config.height, config.width), fingers)]
-    )
+    rng, found = np.random.default_rng(78), map(fitted, batches((config.height, config.width), fingers))
+    rows = torch.cat([head.joined(embeddings, slid(maps, rng)) for embeddings, maps in found])
     weight = torch.from_numpy(discriminants(rows.double().numpy(), config.embedding_size)).float()
     weight /= weight.abs().max()
     head.projection.load_state_dict({"weight": weight, "bias": -weight @ rows.mean(0)})
