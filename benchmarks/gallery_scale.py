@@ -1,8 +1,8 @@
-"""Search for real fingers among up to 100,000 synthetic ones: `python -m benchmarks.gallery_scale SET...`.
+"""Search for real fingers among a million synthetic ones: `python -m benchmarks.gallery_scale SET...`.
 
-Distractors are the cost, so each render is used in its four mirror images, and a gallery of more than
-`--distinct` of them repeats them. A repeat takes the time, the memory and the place on the shortlist that
-another finger would, so recall is then an estimate from a sample of distractors.
+Distractors are the cost, so each render is used in its four mirror images. Beyond `--rendered` of them, each
+has an embedding of its own, drawn from the normal distribution that fits the rendered ones, and repeats a
+rendered map. The embedding alone decides the shortlist. A million take 8 GB of disk.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import os
 import resource
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -25,13 +26,14 @@ from sqlalchemy import insert
 from benchmarks.gallery_common import figure, first_and_others, scratch_folder
 from openveinnet import CaptureRefusedError, Gallery, load_dataset, load_matcher
 from openveinnet.arrays import Bytes
-from openveinnet.capture import Geometry, detect_geometry, read_capture
+from openveinnet.capture import Geometry, read_capture
 from openveinnet.cores import usable_cores
 from openveinnet.datasets import Capture
 from openveinnet.evaluation.extraction import extract_all, sample_images
 from openveinnet.gallery.recognition.search import SHORTLIST, Index
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Reference
+from openveinnet.matchers.learned import quantise
 from openveinnet.progress import progress_bar
 from openveinnet.synthetic import Sensor, capture
 
@@ -57,7 +59,7 @@ class RealSet:
 
 def real_set(path: Path, matcher_name: str, every: int) -> RealSet:
     dataset = load_dataset(path)
-    geometry = detect_geometry(sample_images(dataset.captures))
+    geometry = _matcher(matcher_name).detect_geometry(sample_images(dataset.captures))
 
     def templates(captures: list[Capture]) -> dict[Capture, Bytes]:
         found = extract_all(captures, _matcher(matcher_name), geometry)
@@ -99,13 +101,24 @@ def distractors(matcher_name: str, wanted: int) -> list[bytes]:
     return templates[:wanted]
 
 
-def fill(gallery: Gallery, templates: list[bytes], numbers: range) -> None:
+def endless(rendered: list[bytes], embedding_size: int) -> Iterator[bytes]:
+    yield from rendered
+    embeddings = np.array([np.frombuffer(template, np.int8, embedding_size) for template in rendered], float)
+    directions = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+    rng, mean, covariance = np.random.default_rng(_SEED), directions.mean(axis=0), np.cov(directions.T)
+    while True:
+        drawn = rng.multivariate_normal(mean, covariance, len(rendered))
+        for embedding, template in zip(drawn, rendered, strict=True):
+            yield quantise(embedding).tobytes() + template[embedding_size:]
+
+
+def fill(gallery: Gallery, templates: Iterator[bytes], numbers: range) -> None:
     """One person for each number. The rows are those of `Records.add`, but written many at a time."""
     for start in range(0, len(numbers), _ROWS_AT_ONCE):
         with gallery.store.records(write=True) as records:
             person, row = records.last_id(schema.changes), records.last_id(schema.captures)
             new = [
-                Reference(row + step, person + step, f"synthetic {n}", "1", templates[n % len(templates)])
+                Reference(row + step, person + step, f"synthetic {n}", "1", next(templates))
                 for step, n in enumerate(numbers[start : start + _ROWS_AT_ONCE], 1)
             ]
             for table, rows in (
@@ -161,8 +174,8 @@ def search(location: str, key_file: Path, probes: list[Capture], length: int) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="+", type=Path)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000], help="of the galleries")
-    parser.add_argument("--distinct", type=int, default=25_000, help="how many distractors differ")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 10**6], help="of the galleries")
+    parser.add_argument("--rendered", type=int, default=4000, help="how many of the distractors")
     parser.add_argument("--every", type=int, default=1, help="probe with only every so-manieth capture")
     parser.add_argument("--searches", type=int, default=40, help="how many of a set's probes to time")
     parser.add_argument("--shortlist", type=int, default=SHORTLIST)
@@ -173,17 +186,18 @@ def main() -> None:
     logging.getLogger("openveinnet.progress").setLevel(logging.INFO)  # how long rendering will take
     sets = [real_set(path, options.matcher, options.every) for path in options.datasets]
     sizes, index = sorted(options.sizes), Index()
-    templates = distractors(options.matcher, min(options.distinct, sizes[-1]))
+    rendered = distractors(options.matcher, min(options.rendered, sizes[-1]))
+    templates = endless(rendered, _matcher(options.matcher).model.embedding_size)
     with scratch_folder() as folder:
         location, key_file = options.postgres or str(folder / "g.db"), folder / "key"
         with Gallery(location, create=True, matcher=options.matcher, key_file=key_file) as gallery:
             for before, size in zip([0, *sizes], sizes, strict=False):
                 fill(gallery, templates, range(before, size))
                 for real in sets:
-                    print(f"{real.name} among {size:,} distractors, {min(size, len(templates)):,} distinct")
+                    print(f"{real.name} among {size:,} distractors")
                     share = recall(gallery, index, real, enrol(gallery, real), options.shortlist)
                     figure(
-                        f"  shortlist holds the finger, of {real.attempts} probes", f"{share:.1%}", "≥ 98%"
+                        f"  shortlist holds the finger, of {real.attempts} probes", f"{share:.1%}", "≥ 99%"
                     )
                     timed = [*real.probes][:: max(len(real.probes) // options.searches, 1)][
                         : options.searches

@@ -4,8 +4,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from threading import Lock
+from typing import Any
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import bindparam, select
 
 from openveinnet.arrays import Bytes, Floats
@@ -40,7 +43,8 @@ class Index:
         self._size = 0
         self._followed = 0.0
         self._rows = np.empty((0, 2), np.int64)  # the capture's id and its person's
-        self._vectors = np.empty((0, 0), np.float32)
+        self._vectors = np.empty((0, 0), np.uint8)
+        self._squares = np.empty(0, np.float32)
 
     def load(self, records: Records, matcher: ModelMatcher) -> None:
         with self._lock:
@@ -54,9 +58,17 @@ class Index:
             self._follow(records, matcher)
             ids = self._rows[: self._size, 0]
             if len(ids) > length:
-                nearness = self._vectors[: self._size] @ _directions(matcher, probe[None])[0]
+                nearness = self._nearness(*_embeddings(matcher, probe[None]))
                 ids = ids[np.argpartition(nearness, -length)[-length:]]
             return np.sort(ids).tolist(), self._size
+
+    def _nearness(self, vector: Bytes, square: Floats) -> Floats:
+        """In proportion to each cosine. Reading memory is the cost, and OpenCV has distances of bytes."""
+        squares = self._squares[: self._size]
+        distances, _ = cv2.batchDistance(
+            self._vectors[: self._size], vector, cv2.CV_32S, normType=cv2.NORM_L2SQR, K=1
+        )
+        return np.asarray((squares + square - distances[:, 0].astype(np.float32)) / np.sqrt(squares.clip(1)))
 
     def _follow(self, records: Records, matcher: ModelMatcher) -> None:
         """An update that is cut short is made again in full by the next call."""
@@ -65,7 +77,7 @@ class Index:
         # A later transaction that lacks our last change reads an older copy, put in the gallery's place.
         if edition != self._edition or (not continues and records.began > self._followed):
             self._edition, self._size = None, 0
-            self._vectors = np.empty((0, matcher.model.embedding_size), np.float32)
+            self._vectors = np.empty((0, matcher.model.embedding_size), np.uint8)
             self._reserve(records.count(captures))
             self._append(matcher, records.pages())
             self._edition, self._revision, self._followed = edition, revision, time.monotonic()
@@ -80,22 +92,31 @@ class Index:
         gone = np.isin(self._rows[: self._size, 1], person_ids)
         self._size -= int(gone.sum())
         gaps, last = np.flatnonzero(gone[: self._size]), self._size + np.flatnonzero(~gone[self._size :])
-        self._rows[gaps], self._vectors[gaps] = self._rows[last], self._vectors[last]
+        for array in self._rows, self._vectors, self._squares:
+            array[gaps] = array[last]
 
     def _append(self, matcher: ModelMatcher, pages: Iterator[list[Reference]]) -> None:
         for page in pages:
             place = slice(self._size, self._size + len(page))
             self._reserve(place.stop)
             self._rows[place] = [(reference.id, reference.person_id) for reference in page]
-            self._vectors[place] = _directions(matcher, stacked(page))
+            self._vectors[place], self._squares[place] = _embeddings(matcher, stacked(page))
             self._size = place.stop
 
     def _reserve(self, size: int) -> None:
         if size > len(self._vectors):
-            rows = np.empty((2 * size, 2), np.int64)  # spare rows take no memory until they are written
-            vectors = np.empty((2 * size, self._vectors.shape[1]), np.float32)
-            rows[: self._size], vectors[: self._size] = self._rows[: self._size], self._vectors[: self._size]
-            self._rows, self._vectors = rows, vectors
+            self._rows, self._vectors, self._squares = (
+                _roomier(array[: self._size], 2 * size)
+                for array in (self._rows, self._vectors, self._squares)
+            )
+
+
+def _roomier(array: NDArray[Any], rows: int) -> NDArray[Any]:
+    larger = np.empty(
+        (rows, *array.shape[1:]), array.dtype
+    )  # spare rows take no memory until they are written
+    larger[: len(array)] = array
+    return larger
 
 
 def _last_change(records: Records, up_to: int = 2**62) -> tuple[int, str | None]:
@@ -103,11 +124,10 @@ def _last_change(records: Records, up_to: int = 2**62) -> tuple[int, str | None]
     return (row.id, row.token) if row else (0, None)
 
 
-def _directions(matcher: ModelMatcher, templates: Bytes) -> Floats:
-    """Unit vectors, kept as floats: converting a whole gallery for each search would take too long."""
-    vectors = matcher.embeddings_in(templates).view(np.int8).astype(np.float32)
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
-    return vectors
+def _embeddings(matcher: ModelMatcher, templates: Bytes) -> tuple[Bytes, Floats]:
+    """Moved into the range of unsigned bytes, which keeps their distances; and their squared lengths."""
+    embeddings = matcher.embeddings_in(templates)
+    return embeddings ^ np.uint8(128), np.square(embeddings.view(np.int8), dtype=np.float32).sum(axis=1)
 
 
 @dataclass(frozen=True)
