@@ -24,6 +24,16 @@ def test_a_batch_depends_on_its_step_alone():
     assert (len(images), len(labels), len(partners), len(labels.unique())) == (20, 18, 9, 9)
 
 
+@pytest.mark.parametrize("preset", ["synthetic", "synthetic-dirty"])
+def test_batches_are_the_same_when_several_are_rendered_at_once(preset, monkeypatch):
+    def batches(threads):
+        monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+        task = SyntheticTask(make_recipe(preset, {"batch": 4}))
+        return [tensor for step in range(30, 35) for tensor in task.batch(step)]
+
+    assert all(map(torch.equal, batches(1), batches(3)))
+
+
 def test_different_fingers_share_dirt_and_a_batch_returns_mirrored():
     task = SyntheticTask(make_recipe("synthetic-dirty", {"batch": 20, "synthetic": {"faults": 0.9}}))
     images, _, partners, labels, worn = task.batch(0)

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from openveinnet.arrays import Floats, Ints
+from openveinnet.cores import on_all_cores, small_matrices
 from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
 from openveinnet.networks.config import NetworkConfig
@@ -21,6 +22,7 @@ from openveinnet.synthetic.decoys import render_decoy, render_empty
 from openveinnet.synthetic.dirt import draw_unrolled_pattern
 from openveinnet.synthetic.pairs import render_pair
 from openveinnet.training.loop import fit
+from openveinnet.training.processes import Processes
 from openveinnet.training.recipe import Recipe
 from openveinnet.training.state import Progress
 from openveinnet.training.storage import Weights
@@ -80,16 +82,27 @@ class SyntheticTask(Task):
         self._pool = _POOL_BATCHES * self._pairs
         self._finger = lru_cache(classes // _MIRRORS + 2 * self._pool)(self._grow)
         self._renewal = _RENEWAL // _MIRRORS if recipe.synthetic.mirrors else _RENEWAL
-        self._rendered = lru_cache(_ECHO_STEPS * recipe.synthetic.mirrors)(self._render_batch)
+        self._at_once, self._stride = torch.get_num_threads(), Processes.current().size
+        self._rendered = lru_cache(_ECHO_STEPS * recipe.synthetic.mirrors + self._at_once)(self._render_batch)
         rows, columns = network.stem_grids()[1]
         self._grid = (2 * rows, columns)
 
     def batch(self, step: int) -> Batch:
+        """Each of the network's threads renders one of the next batches, so the two never share a core."""
+        if step // self._stride % self._at_once == 0:
+            coming = [self._source(step + turn * self._stride)[0] for turn in range(self._at_once)]
+            with small_matrices():
+                on_all_cores(self._rendered, coming)
+        number, mirror = self._source(step)
+        return _mirrored(self._rendered(number), mirror) if mirror else self._rendered(number)
+
+    def _source(self, step: int) -> tuple[int, int]:
+        """The number of the rendered batch that a step shows, and of its mirror image."""
         if not self.recipe.synthetic.mirrors:
-            return self._rendered(step)
+            return step, 0
         turns, place = divmod(step, _ECHO_STEPS)
         group, mirror = divmod(turns, _MIRRORS)
-        return _mirrored(self._rendered(group * _ECHO_STEPS + place), mirror)
+        return group * _ECHO_STEPS + place, mirror
 
     def _render_batch(self, number: int) -> Batch:
         rng = self._random(_BATCH, number)
