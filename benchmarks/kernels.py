@@ -1,0 +1,102 @@
+"""What each CPU kernel saves of a training step: `python -m benchmarks.kernels PRESET [--compile]`.
+
+One kernel at a time gives way to its plain layer or, with `--compile`, to what `torch.compile` makes of that.
+A snake's plain block also loses the group norm's kernel. Times are the processor's, on one thread.
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from openveinnet.networks.acceleration import accelerate
+from openveinnet.networks.config import NETWORKS
+from openveinnet.networks.cpu import layers
+from openveinnet.networks.cpu.allocator import keep_freed_memory
+from openveinnet.networks.cpu.launch import pixels, planes
+from openveinnet.networks.layers.conv import ConvNorm
+from openveinnet.networks.layers.graph import Grapher
+from openveinnet.networks.layers.snake import SnakeBlock
+from openveinnet.networks.models.openveinnet import OpenVeinNet
+
+KERNELS = ("batch_norm", "group_norm", "neighbours", "grey_snakes", "snakes")
+
+
+def _normed(x: Tensor, weight: Tensor, bias: Tensor, group: int) -> Tensor:
+    return pixels(functional.group_norm(planes(x), x.shape[-1] // group, weight, bias))
+
+
+def _tanh(x: Tensor, *norm) -> Tensor:
+    return _normed(x, *norm).float().tanh()
+
+
+def _relu(leading: Tensor, x: Tensor, *norm) -> Tensor:
+    return torch.cat([leading, _normed(x, *norm).relu().to(leading.dtype)], -1)
+
+
+@contextmanager
+def without(kernel: str, network: nn.Module, prepare: Callable) -> Iterator[None]:
+    grey, *deeper = (layer for layer in network.modules() if isinstance(layer, SnakeBlock))
+    plain_block = prepare(SnakeBlock.forward)
+    swaps = {
+        "batch_norm": [(layers.FusedConvNorm, "forward", prepare(ConvNorm.forward))],
+        "group_norm": [
+            (layers, "group_norm_tanh", prepare(_tanh)),
+            (layers, "group_norm_relu", prepare(_relu)),
+        ],
+        "neighbours": [(layers.FusedGrapher, "aggregate", prepare(Grapher.aggregate))],
+        "grey_snakes": [(grey, "forward", plain_block.__get__(grey))],
+        "snakes": [(block, "forward", plain_block.__get__(block)) for block in deeper],
+    }
+    with ExitStack() as stack:
+        for swap in swaps[kernel]:
+            stack.enter_context(patch.object(*swap))
+        yield
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("preset", choices=NETWORKS)
+    parser.add_argument("--batch", type=int, default=32)
+    parser.add_argument("--steps", type=int, default=5)
+    parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
+    parser.add_argument("--compile", action="store_true", help="needs a C++ compiler, and some minutes")
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    torch._dynamo.config.recompile_limit = 64  # one function serves layers of many shapes
+    keep_freed_memory()
+    config = NETWORKS[options.preset]
+    network = OpenVeinNet(config)
+    acceleration = accelerate(network, "cpu")
+    optimiser = torch.optim.AdamW(network.parameters(), fused=True)
+    images = torch.rand(options.batch, 1, config.height, config.width)
+
+    def step() -> float:
+        start = time.process_time()
+        with acceleration.autocast():
+            features = network(images)
+        sum(part.float().square().mean() for part in features if part is not None).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        return time.process_time() - start
+
+    def prepare(function: Callable) -> Callable:
+        return torch.compile(function, dynamic=False) if options.compile else function
+
+    for kernel in options.kernels:
+        with without(kernel, network, prepare):
+            other = min(step() for _ in range(options.steps + 1))
+        ours = min(step() for _ in range(options.steps + 1))
+        print(
+            f"{kernel:<12} {1000 * ours:5.0f} ms for {1000 * other:5.0f}: {1 - ours / other:.0%} saved",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
