@@ -291,3 +291,10 @@ def test_a_rig_is_checked(tmp_path, monkeypatch, capsys, model, change, faults):
 def test_a_rig_is_checked_without_labels():
     result = check_rig([shot(finger, number) for finger in (1, 2, 3) for number in (1, 2)], V1)
     assert result and result.fingers == 3
+
+
+def test_a_check_takes_four_captures_of_a_finger_and_no_finger_for_a_pattern(tmp_path):
+    assert cli.main(["synth", "--out", str(tmp_path), "--people", "3", "--captures", "3"]) == 0
+    assert check_rig(tmp_path, MODELS[-1]).captures == 6 * 4
+    loose = check_rig(sorted(tmp_path.glob("*/*_[12].png")), MODELS[-1])
+    assert [finding.figures["shared_by"] for finding in loose.findings if finding.topic == "pattern"] == [0]

@@ -211,3 +211,8 @@ def test_a_rig_is_checked_from_its_frames(run, tmp_path, dimmed):
     options = "--matcher", MODEL, "--kind=crop", "--json", "--picture", tmp_path / "pattern.png"
     status, out, _ = run("check", saved(frames, tmp_path / "frames"), *options)
     assert (status, json.loads(out)["captures"]) == (0 if dimmed == 1 else 3, 6)
+
+
+def test_frames_without_a_finger_end_in_a_note(gallery, run, tmp_path):
+    status, out, err = run("watch", saved([BLACK], tmp_path / "frames"))
+    assert (status, out) == (0, "") and "no finger lay still" in err

@@ -102,6 +102,7 @@ def watch(
                 raise InputError(f"--server needs a reader's key, in --access-key-file or {KEY_VARIABLE}")
             policy, asked = None, stack.enter_context(live.Server(server, key, server_cert))
         found = live.watch(source, asked, claim=claim, door=door, policy=policy, fps=fps, on_hint=say_hint)
+        presentation = None
         for presentation in stack.enter_context(closing(found)):
             if hook := opener if presentation else other:
                 hook.start(presentation)
@@ -110,6 +111,10 @@ def watch(
             else:
                 words = presentation.outcome, presentation.name or presentation.detail
                 typer.echo(printable(": ".join(filter(None, words))))
+        if presentation is None:
+            typer.echo(
+                "note: no finger lay still in these frames; `identify` takes single captures", err=True
+            )
 
 
 def _refuse(context: typer.Context, why: str, *names: str) -> None:

@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from openveinnet.arrays import Floats
 from openveinnet.capture import IMAGE_SUFFIXES, ImageSource, Kind, Pose, read_capture
@@ -16,6 +17,8 @@ from openveinnet.matchers import Matcher, load_matcher
 
 MAX_FINGERS, MAX_EACH = 20, 4
 """A check needs no more. Of a larger folder it takes these, evenly spread."""
+
+_T = TypeVar("_T")
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +71,11 @@ def _listed(path: Path) -> list[tuple[ImageSource, str]]:
         return [(capture.path, "") for capture in captures]
     return [
         (file, finger)
-        for finger in list(by_finger)[:: -(-len(by_finger) // MAX_FINGERS)]
-        for file in by_finger[finger][:: -(-len(by_finger[finger]) // MAX_EACH)]
+        for finger in _spread(list(by_finger), MAX_FINGERS)
+        for file in _spread(by_finger[finger], MAX_EACH)
     ]
+
+
+def _spread(items: list[_T], most: int) -> list[_T]:
+    count = min(len(items), most)
+    return [items[place * len(items) // count] for place in range(count)]

@@ -80,9 +80,10 @@ def assess(
         fingers[list(templates)] = _groups(scores, matcher.threshold(_GROUPING_FMR))
     else:
         fingers = np.unique(labels, return_inverse=True)[1]
-    # Dirt can join all the fingers into one group, so only labels name a sighting's finger.
+    found = len(set(fingers.tolist()) - {-1})
+    named = labels is not None or found >= 3  # fewer groups may be many fingers that dirt has joined
     sightings = [
-        sighting if labels is None else replace(sighting, finger=(finger, ""))
+        replace(sighting, finger=(finger, "")) if named and finger >= 0 else sighting
         for image, finger in zip(images, fingers.tolist(), strict=True)
         if (sighting := sighting_of(image, geometry.pose))
     ]
@@ -97,7 +98,7 @@ def assess(
     findings.append(_separation(scores, fingers[list(templates)], matcher.threshold()))
     if findings[-1].figures["genuine_median"] is None and all(finding.fit for finding in findings[:-1]):
         raise InputError("a check needs at least two fingers, and two captures of some; take three of five")
-    return Fitness(tuple(findings), len(images), len(set(fingers.tolist()) - {-1}), dict(refused), picture)
+    return Fitness(tuple(findings), len(images), found, dict(refused), picture)
 
 
 def _finding(topic: str, summary: str, faults: dict[str, bool], **figures: float | None) -> Finding:

@@ -58,7 +58,9 @@ class Store:
                     version = schema.known_version(connection, self.name)
         if version is None:
             if first_matcher is None:
-                raise GalleryError(f"there is no gallery at {self.name}; `enroll` creates one")
+                raise GalleryError(
+                    f"there is no gallery at {self.name}; `enroll` creates one, as does `create=True`"
+                )
             self._create(first_matcher())
         elif version != schema.VERSIONS[-1]:
             self._upgrade()
