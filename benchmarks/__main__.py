@@ -1,4 +1,4 @@
-"""The product beside the plain transcription of the method: `make bench`. Run it on an idle machine."""
+"""The product beside the method's plain form and the first release: `make bench`, on an idle machine."""
 
 import json
 import subprocess
@@ -56,6 +56,7 @@ def main() -> None:
     row("openveinnet --help (ms)", 1000 * median_seconds(lambda: run("openveinnet", "--help"), 2), most=300)
     print("\nTarget: ≤ 30 s, ≤ 2 GB, EER within 0.001 points of exact", flush=True)
     print(run("benchmarks.protocols", "--check"), end="")
+    print("\n" + run("benchmarks.release"), end="")
 
 
 if __name__ == "__main__":
