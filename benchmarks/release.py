@@ -18,17 +18,19 @@ from openveinnet.evaluation.cost import sample_frame
 RELEASE = "820c6de"
 TODAY = Path(__file__).parents[1]
 
-_FINGERS = 32
+_FINGERS = 40
 
-# The same frames and pairs for both, as the release's own `bench` compares one finger with itself.
+# The same frames for both, as the release's own `bench` compares one finger with itself.
 _MATCHING = """
-import json, numpy, openveinnet
+import contextlib, json, numpy, openveinnet
 from openveinnet.capture import Geometry
 from openveinnet.evaluation.cost import median_seconds
 matcher, frames = openveinnet.load_matcher("default"), numpy.load("frames.npy")
-geometry = Geometry("frame", "lying")
-templates = numpy.stack([matcher.extract(frame, geometry) for frame in frames])
-probes, references = (numpy.tile(half, (8, 1)) for half in numpy.split(templates, 2))
+geometry, templates = Geometry("frame", "lying"), []
+for frame in frames:
+    with contextlib.suppress(openveinnet.CaptureRefusedError):
+        templates.append(matcher.extract(frame, geometry))
+probes, references = numpy.tile(templates[:16], (8, 1)), numpy.tile(templates[-16:], (8, 1))
 extracting = median_seconds(lambda: matcher.extract(frames[0], geometry), 3)
 comparing = median_seconds(lambda: matcher.compare(probes, references), 4)
 print(json.dumps([1 / extracting, len(probes) * len(references) / comparing]))
