@@ -44,7 +44,9 @@ def enrol(gallery: Gallery, people: int) -> list[tuple[str, bytes]]:
     for person in range(people):
         *references, probe = (capture(sensor, _SEED, person, 1, 1, shot) for shot in range(4))
         with suppress(CaptureRefusedError):
-            gallery.enroll(str(person), references, force=True, **vars(sensor.geometry))
+            gallery.enroll(
+                str(person), references, force=True, kind=sensor.geometry.kind, pose=sensor.geometry.pose
+            )
             if gallery.verify(str(person), probe):
                 Image.fromarray(probe).save(file := io.BytesIO(), "PNG")
                 claims.append((str(person), file.getvalue()))
