@@ -106,8 +106,8 @@ def test_what_is_wrong_at_the_start_is_said_at_once(gallery, run, tmp_path):
             status, out, err = run("watch", *words)
             assert (status, out) == (2, "") and cause in err.splitlines()[-1]
         key.write_text(f"\ufeff{gallery.grant('front')} \r\n\r\n")
-        status, out, err = run("watch", folder, *server)
-        assert (status, out) == (0, "") and err.startswith("note: no finger lay still")
+        note = "note: no finger lay still in these frames; `identify` takes single captures\n"
+        assert run("watch", folder, *server) == (0, "", note)
 
 
 def test_a_damaged_gallery_opens_nothing(gallery):
