@@ -6,44 +6,38 @@ deviations. A sample of pairs settles that, where an error rate would need them 
 
 import sys
 from dataclasses import replace
-from unittest.mock import patch
+from functools import partial
 
 import numpy as np
 
 from openveinnet import load_dataset, load_matcher
 from openveinnet.capture import read_capture
 from openveinnet.evaluation.extraction import sample_images
-from openveinnet.matchers.scoring import search_v2
+from openveinnet.matchers.learned import quantise
 from openveinnet.matchers.scoring.aligned_v1 import distinctive
 from openveinnet.matchers.scoring.aligned_v2 import flattened
-from openveinnet.matchers.scoring.search_v2 import FINE, Maps, fine_scores
+from openveinnet.matchers.scoring.search_v2 import FINE, Maps, pair_scores
 
 PAIRS = 2000  # of each kind
 
 
-def unaligned(probes: Maps, references: Maps) -> np.ndarray:
-    return np.einsum("nijc,nijc->n", probes.cells, references.cells)
+def unaligned(probes: Maps, references: Maps, pairs: np.ndarray) -> np.ndarray:
+    one, other = probes[pairs[:, 0]], references[pairs[:, 1]]
+    return np.einsum("nijc,nijc->n", one.cells, other.cells, dtype=float) * one.gains * other.gains
 
 
-def unscaled(probes: Maps, references: Maps) -> np.ndarray:
-    with patch.object(search_v2, "_SPREADS", ()):
-        return fine_scores(probes, references)
-
-
-def rigid(probes: Maps, references: Maps) -> np.ndarray:
-    with patch.object(search_v2, "FINE", replace(FINE, slip_cost=1)):
-        return unscaled(probes, references)
+rigid = partial(pair_scores, search=replace(FINE, spreads=(), slip_cost=1))
+unscaled = partial(pair_scores, search=replace(FINE, spreads=()))
+fine_scores = partial(pair_scores, search=FINE)
 
 
 def margin(cells: list[np.ndarray], fingers: np.ndarray, score) -> float:
-    stack = np.stack(cells)
-    maps = Maps.scaled(stack, stack.any(axis=-1).mean(axis=2, dtype=np.float32))
-    same, rng, found = fingers[:, None] == fingers, np.random.default_rng(0), []
-    for wanted in same, ~same:
-        pairs = rng.permutation(np.argwhere(np.triu(wanted, 1)))[:PAIRS]
-        blocks = np.array_split(pairs, len(pairs) // 4 + 1)
-        found.append(np.concatenate([score(maps[block[:, 0]], maps[block[:, 1]]) for block in blocks]))
-    genuine, impostor = found
+    maps = Maps.of(np.stack([quantise(each).view(np.int8) for each in cells]))
+    same, rng = fingers[:, None] == fingers, np.random.default_rng(0)
+    genuine, impostor = (
+        score(maps, maps, rng.permutation(np.argwhere(np.triu(wanted, 1)))[:PAIRS])
+        for wanted in (same, ~same)
+    )
     return (np.percentile(genuine, 2) - impostor.mean()) / impostor.std()
 
 

@@ -1,10 +1,16 @@
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from openveinnet.matchers.scoring.search_v2 import FINE, Maps, aligned_scores, best_alignment, fine_scores
+from openveinnet.matchers.learned import quantise
+from openveinnet.matchers.scoring import compiled_v2
+from openveinnet.matchers.scoring.pairs_v2 import aligned_scores
+from openveinnet.matchers.scoring.search_v2 import COARSE, FINE, Maps, best_alignment, pair_scores
 
 
 def cells(count, seed=0, shape=(40, 32, 3)):
@@ -13,8 +19,7 @@ def cells(count, seed=0, shape=(40, 32, 3)):
 
 
 def maps(stack):
-    stack = np.asarray(stack, np.float32)
-    return Maps.scaled(stack, stack.any(axis=-1).mean(axis=2, dtype=np.float32))
+    return np.stack([quantise(each).view(np.int8) for each in stack])
 
 
 @settings(max_examples=20)
@@ -22,9 +27,12 @@ def maps(stack):
 def test_any_slide_and_roll_in_reach_is_found(slide, roll):
     reference = cells(1)
     pair = maps(np.roll(reference, (slide, roll), (1, 2))), maps(reference)
-    assert {(part.slide, part.roll) for part in best_alignment(*pair).segments} == {(slide / 40, roll / 32)}
+    segments = best_alignment(*map(Maps.of, pair)).segments
+    assert {(part.slide, part.roll) for part in segments} == {(slide / 40, roll / 32)}
     overlap = (1 - abs(slide) / 40) * (1 - abs(roll) / 32)
-    assert aligned_scores(*pair) == pytest.approx(overlap**0.5, abs=0.06)
+    shared = pair[0][0, max(slide, 0) : 40 + min(slide, 0), max(roll, 0) : 32 + min(roll, 0)]
+    agreement = np.square(shared, dtype=float).sum() / np.square(pair[0], dtype=float).sum()
+    assert aligned_scores(*pair) == pytest.approx(agreement / overlap**0.5, abs=1e-3)
 
 
 @pytest.mark.parametrize("zoom", [(1.12, 1), (1, 1.12), (0.9, 0.9)])
@@ -32,14 +40,16 @@ def test_a_change_of_scale_is_followed(zoom):
     [reference] = cells(1)
     matrix = np.array([[zoom[0], 0, 16 * (1 - zoom[0])], [0, zoom[1], 20 * (1 - zoom[1])]])
     probe = maps([cv2.warpAffine(reference, matrix, (32, 40))])
-    unmoved = np.vdot(probe.cells, maps([reference]).cells)
+    one, other = Maps.of(probe), Maps.of(maps([reference]))
+    unmoved = np.vdot(one.cells * one.gains, other.cells * other.gains)
     assert aligned_scores(probe, maps([reference])).item() > max(0.75, unmoved + 0.1)
 
 
 def test_chance_scores_do_not_grow_as_less_is_usable():
     whole = cells(16)
     short = whole * (abs(np.arange(40) - 20) < 8)[:, None, None]
-    means = [fine_scores(maps(each[:8]), maps(each[8:])).mean() for each in (whole, short)]
+    pairs = np.arange(16).reshape(2, 8).T
+    means = [pair_scores(both, both, pairs, FINE).mean() for both in map(Maps.of, (maps(whole), maps(short)))]
     assert means[1] < means[0] + 0.02 and aligned_scores(maps(short[:1]), maps(whole[:1])).item() > 0.55
 
 
@@ -58,8 +68,8 @@ def test_a_score_is_symmetric_and_independent_of_its_batch(seed):
     stack[3, :11] = 0
     many = maps(stack)
     scores = aligned_scores(many, many)
-    assert np.allclose(scores, scores.T, atol=1e-4)
-    assert np.allclose(aligned_scores(many[3:], many[5:6]), scores[3:, 5:6], atol=1e-4)
+    assert np.array_equal(scores, scores.T)
+    assert np.array_equal(aligned_scores(many[3:], many[5:6]), scores[3:, 5:6])
 
 
 @pytest.mark.parametrize("shape", [(6, 4, 2), (8, 8, 2), (21, 16, 2)])
@@ -67,3 +77,39 @@ def test_small_maps_and_empty_batches_score(shape):
     small = maps(cells(2, shape=shape))
     assert (aligned_scores(small, small).diagonal() >= 0.99).all()
     assert aligned_scores(small[:0], small).shape == (0, 2)
+
+
+def both_forms(stack, search):
+    every = Maps.of(maps(stack))
+    pairs = np.indices((len(stack),) * 2).reshape(2, -1).T
+    return [form(every, every, pairs, search) for form in (pair_scores, compiled_v2.pair_scores)]
+
+
+@pytest.mark.parametrize(("search", "shape"), [(FINE, (40, 32, 6)), (COARSE, (20, 16, 6))])
+def test_the_compiled_search_gives_the_very_same_scores(search, shape):
+    stack = cells(5, shape=shape)
+    stack[1] = np.roll(stack[0], (-search.slide, search.roll), (0, 1))
+    stack[2, :7] = stack[3, :, 9:] = 0
+    assert np.array_equal(*both_forms(stack, search))
+
+
+@settings(max_examples=40, deadline=None)
+@given(st.tuples(st.integers(1, 50), st.integers(1, 40), st.integers(1, 7)), st.sampled_from([FINE, COARSE]))
+def test_the_compiled_search_takes_maps_of_any_shape(shape, search):
+    plain, compiled = both_forms(cells(3, shape=shape), search)
+    assert compiled == pytest.approx(plain, abs=1e-5)
+
+
+def test_numba_is_loaded_only_for_many_pairs():
+    script = """if True:
+        import sys, numpy
+        from openveinnet.matchers.scoring.pairs_v2 import aligned_scores
+        for count in 1, 6, 64:
+            aligned_scores(*numpy.ones((2, count, 4, 4, 2), numpy.int8))
+            print("numba" in sys.modules)
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
+        "False",
+        "False",
+        "True",
+    ]

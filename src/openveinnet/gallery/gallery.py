@@ -87,7 +87,8 @@ class Gallery(Site, Upkeep):
     def load(self) -> None:
         """Load the model and the search index now, which the first search would otherwise wait for."""
         with self.store.records() as records:
-            self._index.load(records, self.store.matcher(records))
+            self._index.load(records, matcher := self.store.matcher(records))
+        matcher.warm_up()
 
     def check_health(self) -> None:
         """Raises `GalleryError` if an attempt could not be decided and logged within seconds."""

@@ -58,6 +58,9 @@ class ModelMatcher(Matcher):
             raise refusal("no_finger")
         return embedding, features
 
+    def warm_up(self) -> None:
+        """Load now what the scoring would otherwise load once it has much to do."""
+
     def embeddings_in(self, templates: Bytes) -> Bytes:
         return templates[:, : self.model.embedding_size]
 

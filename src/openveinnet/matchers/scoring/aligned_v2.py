@@ -10,7 +10,8 @@ from openveinnet.matchers.alignment import Alignment
 from openveinnet.matchers.learned import ModelMatcher, quantise
 from openveinnet.matchers.model import Model
 from openveinnet.matchers.scoring.aligned_v1 import distinctive
-from openveinnet.matchers.scoring.search_v2 import Maps, aligned_scores, best_alignment
+from openveinnet.matchers.scoring.pairs_v2 import Levels, aligned_scores, load_compiled
+from openveinnet.matchers.scoring.search_v2 import Maps, best_alignment
 
 _PEAK_WIDTH = 0.6  # in waves over the map
 _PEAK_POWER = 0.6  # as a share of the map's typical power; a wave of this power loses half of it
@@ -60,14 +61,14 @@ class AlignedMatcher(ModelMatcher):
         return aligned_scores(self.maps(probes), self.maps(references))
 
     def align_templates(self, probe: Bytes, reference: Bytes) -> Alignment:
-        return best_alignment(self.maps(probe[None]), self.maps(reference[None]))
+        return best_alignment(*(Maps.of(self.maps(each[None])) for each in (probe, reference)))
 
     def capture_quality(self, template: Bytes) -> float:
         return int(template[-1]) / 255
 
-    def maps(self, templates: Bytes) -> Maps:
-        """The maps of stacked templates. A cell that is zero in every channel is not usable."""
-        cells = templates[:, self.model.embedding_size : -1].view(np.int8).astype(np.float32)
-        cells = cells.reshape(len(templates), *self.model.map_shape[::-1])
-        usable = np.einsum("...c,...c->...", cells, cells) > 0
-        return Maps.scaled(cells, usable.mean(axis=2, dtype=np.float32))
+    def warm_up(self) -> None:
+        load_compiled()
+
+    def maps(self, templates: Bytes) -> Levels:
+        cells = templates[:, self.model.embedding_size : -1].view(np.int8)
+        return cells.reshape(len(templates), *self.model.map_shape[::-1])

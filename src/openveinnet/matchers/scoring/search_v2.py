@@ -1,20 +1,20 @@
-"""Correlate feature maps over slides, rolls and changes of scale: coarsely for all pairs, finely for a few.
+"""Correlate two feature maps over slides, rolls and changes of scale. This is the search in its plain form.
 
-A map is (columns, rows, channels) with the finger along its columns, and is zero where the capture shows
-nothing usable. The overlap is cut into parts along the finger, each of which may slip a cell against its
-neighbour; the best total is found exactly. It is divided by the root of the usable overlap, as chance
-correlation grows with that. Stored thresholds depend on every number here.
+A map is (columns, rows, channels) of whole numbers, with the finger along its columns, and is zero where the
+capture shows nothing usable. The overlap is cut into parts along the finger, each of which may slip a cell
+against its neighbour; the best total is found exactly. It is divided by the root of the usable overlap, as
+chance correlation grows with that. Stored thresholds depend on every number here.
 """
 
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from openveinnet.arrays import Floats, Ints
-from openveinnet.cores import on_all_cores, small_matrices
+from openveinnet.arrays import Doubles, Floats, Ints
 from openveinnet.matchers.alignment import Alignment, Segment
 
 
@@ -26,107 +26,84 @@ class Search:
     roll: int
     parts: int
     slip_cost: float
+    spreads: tuple[tuple[int, int], ...] = ()
+    """Rows by which a part's upper and lower half may move apart, or together."""
+
+    def column_bounds(self, columns: int) -> Ints:
+        """(slides, parts + 1)"""
+        return _bounds(columns, self.slide, self.parts)
+
+    def row_bounds(self, rows: int) -> Ints:
+        """(rolls, halves + 1). Without spreads a part is not halved."""
+        return _bounds(rows, self.roll, 2 if self.spreads else 1)
+
+    def roll_weights(self, rows: int) -> Floats:
+        return _weights(rows - np.abs(np.arange(-self.roll, self.roll + 1, dtype=np.float32)), rows)
 
 
-FINE = Search(slide=16, roll=14, parts=10, slip_cost=0.004)
+FINE = Search(slide=16, roll=14, parts=10, slip_cost=0.004, spreads=((0, 1), (1, 1), (1, 2)))
 COARSE = Search(slide=8, roll=7, parts=5, slip_cost=0.008)
 """On maps of half the resolution."""
 
-_SPREADS = ((0, 1), (1, 1), (1, 2))  # rows by which a part's upper and lower half may move apart, or together
-_SPREAD_COST = 0.002  # for each of those rows
-_LEAST_OVERLAP = 0.2
-_COPY_POWER = 16  # so that the lift of a copy's score to 1 leaves other pairs alone
-_GATE, _RAMP = 0.24, 0.01
-"""From this coarse score on the fine one takes its place: gradually, so that rounding makes no jump."""
-_PROBES_AT_ONCE, _REFERENCES_AT_ONCE, _PAIRS_AT_ONCE = 8, 64, 4  # sizes that suit the cache
+SPREAD_COST = 0.002  # for each row
+LEAST_OVERLAP = 0.2
+_CELLS_AT_ONCE = 32_768  # of each side, to suit the cache
 
 
 @dataclass(frozen=True)
 class Maps:
-    cells: Floats
-    """(n, columns, rows, channels). A map's squares sum to its usable share."""
+    cells: NDArray[np.int16]
+    """(n, columns, rows, channels)"""
     shares: Floats
     """(n, columns): how much of each column is usable."""
+    gains: Floats
+    """What makes each map's squares sum to its usable share."""
 
     @classmethod
-    def scaled(cls, cells: Floats, shares: Floats) -> Self:
-        gains = np.sqrt(shares.mean(axis=1) / np.maximum(np.einsum("nijc,nijc->n", cells, cells), 1e-6))
-        return cls(cells * gains[:, None, None, None], shares)
+    def of(cls, levels: NDArray[np.integer[Any]], shares: Floats | None = None) -> Self:
+        """Unless `shares` says otherwise, a cell that is zero in every channel is not usable."""
+        channels = levels.shape[-1]
+        squares = np.square(levels, dtype=np.float32).reshape(-1, channels)
+        energies = (squares @ np.ones(channels, np.float32)).reshape(levels.shape[:-1])
+        if shares is None:
+            shares = np.minimum(energies, 1).sum(axis=2) / np.float32(levels.shape[2])
+        totals: Doubles = energies.sum(axis=(1, 2), dtype=np.float64)
+        gains = np.sqrt(shares.mean(axis=1) / np.maximum(totals, 1)).astype(np.float32)
+        return cls(np.ascontiguousarray(levels, np.int16), shares, gains)
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def __getitem__(self, index: slice | Ints) -> Self:
-        return type(self)(self.cells[index], self.shares[index])
+        return type(self)(self.cells[index], self.shares[index], self.gains[index])
 
     def own_scores(self) -> Floats:
         """What the search gives each map against itself: about the root of its usable share."""
         overlaps = np.square(self.shares).sum(axis=1)
-        return np.asarray(self.shares.mean(axis=1) * _slide_weights(overlaps, self.shares.shape[1]))
+        return np.asarray(self.shares.mean(axis=1) * _weights(overlaps, self.shares.shape[1]))
 
     def halved(self) -> Self:
         cells = self.cells[:, :-1:2] + self.cells[:, 1::2]
         shares = (self.shares[:, :-1:2] + self.shares[:, 1::2]) / 2
-        return self.scaled(cells[:, :, :-1:2] + cells[:, :, 1::2], shares)
+        return self.of(cells[:, :, :-1:2] + cells[:, :, 1::2], shares)
 
 
-def aligned_scores(probes: Maps, references: Maps) -> Floats:
-    """The scores (n, m) of each of n maps with each of m. A copy scores 1, however little it shows."""
-    if len(probes) > len(references):
-        return aligned_scores(references, probes).T
-    scores = np.empty((len(probes), len(references)), np.float32)
-    if not scores.size:
-        return scores
-    small = probes.halved()
-
-    def score(columns: slice) -> None:
-        block, found = references[columns], scores[:, columns]
-        halved = block.halved()
-        for rows in _blocks(len(probes), _PROBES_AT_ONCE):
-            found[rows] = coarse_scores(small[rows], halved)
-        promising = np.argwhere(found > _GATE)
-        for some in _blocks(len(promising), _PAIRS_AT_ONCE):
-            row, column = promising[some].T
-            coarse = found[row, column]
-            share = np.minimum((coarse - _GATE) / _RAMP, 1)
-            found[row, column] += share * (fine_scores(probes[row], block[column]) - coarse)
-
-    with small_matrices():
-        on_all_cores(score, _blocks(len(references), _REFERENCES_AT_ONCE))
-    ceilings = np.sqrt(np.outer(probes.own_scores(), references.own_scores())).clip(1e-6)
-    scores += (1 - ceilings) * (scores / ceilings).clip(0, 1) ** _COPY_POWER
-    return np.minimum(scores, 1, out=scores)
-
-
-def coarse_scores(probes: Maps, references: Maps) -> Floats:
-    """Every probe against every reference (n, m), in one matrix product for each part and slide."""
-    count, columns, rows, channels = probes.cells.shape
-    reach, column = COARSE.roll, rows * channels
-    padded = np.pad(probes.cells, ((0, 0), (0, 0), (reach, reach), (0, 0)))
-    rolled = np.stack([padded[:, :, start : start + rows] for start in range(2 * reach + 1)])
-    left = (rolled.reshape(len(rolled), -1) * _roll_weights(rows, reach)[:, None]).reshape(
-        -1, columns * column
-    )
-    right = references.cells.reshape(len(references), -1).T
-    volume = np.empty((COARSE.parts, 2 * COARSE.slide + 1, len(left), len(references)), np.float32)
-    for place, bounds in enumerate((_bounds(columns, COARSE) * column).tolist()):
-        shift = (place - COARSE.slide) * column
-        for part, (start, stop) in enumerate(pairwise(bounds)):
-            np.matmul(left[:, start:stop], right[start - shift : stop - shift], out=volume[part, place])
-    volume = volume.reshape(*volume.shape[:2], -1, count, len(references))
-    volume *= _slide_weights(probes.shares @ _slid(references.shares, COARSE.slide).mT, columns)[:, None]
-    return np.asarray(_chain(volume, COARSE.slip_cost)[-1].max(axis=(0, 1)))
-
-
-def fine_scores(probes: Maps, references: Maps) -> Floats:
-    """Each probe against the reference of the same place (n,)."""
-    return np.asarray(_chain(_fine_volume(probes, references), FINE.slip_cost)[-1].max(axis=(0, 1)))
+def pair_scores(probes: Maps, references: Maps, pairs: Ints, search: Search) -> Floats:
+    """The best total of each of `pairs`, (n, 2) places among the probes and among the references."""
+    scores = np.empty(len(pairs), np.float32)
+    step = _CELLS_AT_ONCE // max(probes.cells[:1].size, 1) + 1
+    for start in range(0, len(pairs), step):
+        row, column = pairs[start : start + step].T
+        totals = _chain(_volume(probes[row], references[column], search), search.slip_cost)
+        scores[start : start + step] = totals[-1].max(axis=(0, 1))
+    return scores
 
 
 def best_alignment(probe: Maps, reference: Maps) -> Alignment:
     """Where the fine search lays the parts of one map on another. Each is shown with its halves joined."""
-    totals = _chain(_fine_volume(probe, reference), FINE.slip_cost)[..., 0]
-    [one], [other] = probe.cells, np.pad(reference.cells, ((0, 0), (0, 0), (FINE.roll, FINE.roll), (0, 0)))
+    totals = _chain(_volume(probe, reference, FINE), FINE.slip_cost)[..., 0]
+    one = probe.cells[0] * probe.gains[0]
+    other = np.pad(reference.cells[0] * reference.gains[0], ((0, 0), (FINE.roll, FINE.roll), (0, 0)))
     columns, rows, _ = one.shape
     cells, segments = np.zeros((columns, rows), np.float32), list[Segment]()
     places, slips = np.indices(totals.shape[1:]), np.zeros((2, 1, 1))
@@ -135,7 +112,7 @@ def best_alignment(probe: Maps, reference: Maps) -> Alignment:
         best = np.array(np.unravel_index(merit.argmax(), merit.shape))
         slips = np.abs(places - best[:, None, None])
         slide, roll = (best - (FINE.slide, FINE.roll)).tolist()
-        start, stop = _bounds(columns, FINE)[best[0], part : part + 2].tolist()
+        start, stop = FINE.column_bounds(columns)[best[0], part : part + 2].tolist()
         moved = other[start - slide : stop - slide, FINE.roll - roll :][:, :rows]
         cells[start:stop] = (one[start:stop] * moved).sum(axis=-1)
         agreement = float(cells[start:stop].sum())
@@ -143,68 +120,57 @@ def best_alignment(probe: Maps, reference: Maps) -> Alignment:
     return Alignment(segments, cells.T)
 
 
-def _fine_volume(probes: Maps, references: Maps) -> Floats:
-    """What each part adds (parts, slides, rolls, n), with its halves as far apart as suits it best."""
+def _volume(probes: Maps, references: Maps, search: Search) -> Floats:
+    """What each part adds (parts, slides, rolls, n), with its halves as far apart as suits it best.
+
+    Sums of products are whole numbers that fp32 holds exactly, so their order does not matter.
+    """
     count, columns, rows, channels = probes.cells.shape
-    left = probes.cells.reshape(count, columns, -1)
-    right = np.ascontiguousarray(references.cells.reshape(count, columns, -1).mT)
-    products = np.empty((2, 2 * FINE.roll + 1, count, columns, columns), np.float32)
-    for place, bounds in enumerate((_bounds(rows, Search(FINE.roll, 0, 2, 0)) * channels).tolist()):
-        shift = (place - FINE.roll) * channels
-        for half, (start, stop) in enumerate(pairwise(bounds)):
+    left = probes.cells.reshape(count, columns, -1).astype(np.float32)
+    right = references.cells.reshape(count, columns, -1).mT.astype(np.float32, order="C")
+    bounds = search.row_bounds(rows) * channels
+    products = np.empty((bounds.shape[1] - 1, len(bounds), count, columns, columns), np.float32)
+    for place, own in enumerate(bounds.tolist()):
+        shift = (place - search.roll) * channels
+        for half, (start, stop) in enumerate(pairwise(own)):
             np.matmul(
                 left[..., start:stop], right[:, start - shift : stop - shift], out=products[half, place]
             )
-    diagonals, membership = _diagonals(columns)
-    sums = membership @ products.reshape(-1, columns**2).take(diagonals, axis=1).transpose(1, 2, 0)
-    sums = sums.reshape(len(sums), FINE.parts, 2, -1, count).transpose(2, 1, 0, 3, 4)
-    overlaps = (probes.shares * _slid(references.shares, FINE.slide)).sum(axis=-1)
-    weights = _slide_weights(overlaps, columns)[:, None] * _roll_weights(rows, FINE.roll)[:, None]
-    upper, lower = np.multiply(sums, weights, order="C")
-    volume: Floats = upper + lower
-    for up, down in _SPREADS:
-        apart = up + down
+    others, membership = _diagonals(columns, search)
+    diagonals = products.reshape(-1, columns**2).take(np.arange(columns) * columns + others, axis=1)
+    sums = membership @ diagonals.transpose(1, 2, 0)
+    sums = sums.reshape(len(sums), search.parts, *products.shape[:3]).transpose(2, 1, 0, 3, 4)
+    overlaps = (probes.shares[:, None] * references.shares[:, others] * membership.sum(axis=1)).sum(axis=-1).T
+    weights = probes.gains * references.gains * _weights(overlaps, columns)
+    halves = np.multiply(sums, weights[:, None] * search.roll_weights(rows)[:, None], order="C")
+    volume: Floats = halves.sum(axis=0)
+    for up, down in search.spreads:
+        (upper, lower), apart = halves, up + down
         for one, other, middle in (upper, lower, up), (lower, upper, down):
-            spread = one[:, :, :-apart] + other[:, :, apart:] - np.float32(_SPREAD_COST * apart)
+            spread = one[:, :, :-apart] + other[:, :, apart:] - np.float32(SPREAD_COST * apart)
             inner = volume[:, :, middle:][:, :, : spread.shape[2]]
             np.maximum(inner, spread, out=inner)
     return volume
 
 
-def _blocks(count: int, size: int) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, count, size)]
+@cache
+def _bounds(cells: int, reach: int, parts: int) -> Ints:
+    """For each shift, the probe's cells in equal parts of the overlap, the same whichever is probe."""
+    shifts = np.arange(-reach, reach + 1)[:, None]
+    overlaps = np.maximum(cells - np.abs(shifts), 0)
+    return np.asarray(np.maximum(shifts, 0) + np.arange(parts + 1) * overlaps // parts)
 
 
 @cache
-def _bounds(cells: int, search: Search) -> Ints:
-    """(slides, parts + 1): the probe's cells in equal parts of the overlap, the same whichever is probe."""
-    slides = np.arange(-search.slide, search.slide + 1)[:, None]
-    overlaps = np.maximum(cells - np.abs(slides), 0)
-    return np.asarray(np.maximum(slides, 0) + np.arange(search.parts + 1) * overlaps // search.parts)
+def _diagonals(columns: int, search: Search) -> tuple[Ints, Floats]:
+    """The columns (slides, columns) that meet the probe's, and their parts (slides, parts, columns)."""
+    own, bounds = np.arange(columns), search.column_bounds(columns)[..., None]
+    others = (own - np.arange(-search.slide, search.slide + 1)[:, None]).clip(0, columns - 1)
+    return others, ((bounds[:, :-1] <= own) & (own < bounds[:, 1:])).astype(np.float32)
 
 
-@cache
-def _diagonals(columns: int) -> tuple[Ints, Floats]:
-    """The pairs (slides, columns) that each slide joins, and their parts (slides, parts, columns)."""
-    own, bounds = np.arange(columns), _bounds(columns, FINE)[..., None]
-    others = (own - np.arange(-FINE.slide, FINE.slide + 1)[:, None]).clip(0, columns - 1)
-    return own * columns + others, ((bounds[:, :-1] <= own) & (own < bounds[:, 1:])).astype(np.float32)
-
-
-def _slid(shares: Floats, reach: int) -> Floats:
-    """(slides, n, columns)"""
-    padded = np.zeros((len(shares), shares.shape[1] + 2 * reach), np.float32)
-    padded[:, reach:-reach] = shares
-    places = np.arange(shares.shape[1]) + np.arange(2 * reach, -1, -1)[:, None]
-    return np.ascontiguousarray(padded[:, places].swapaxes(0, 1))
-
-
-def _slide_weights(overlaps: Floats, columns: int) -> Floats:
-    return np.asarray(np.maximum(overlaps / columns, _LEAST_OVERLAP) ** -0.5, np.float32)
-
-
-def _roll_weights(rows: int, reach: int) -> Floats:
-    return _slide_weights(rows - np.abs(np.arange(-reach, reach + 1, dtype=np.float32)), rows)
+def _weights(overlaps: Floats, cells: int) -> Floats:
+    return np.asarray(1 / np.sqrt(np.maximum(overlaps / cells, LEAST_OVERLAP)), np.float32)
 
 
 def _chain(volume: Floats, cost: float) -> Floats:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from openveinnet import simd
 from openveinnet.arrays import Floats
 from openveinnet.compiling import compiled, inlined
-from openveinnet.networks.cpu import simd
 from openveinnet.networks.cpu.launch import Flat
-from openveinnet.networks.cpu.simd import LANES, Vector, load, peek, store
+from openveinnet.simd import LANES, Vector, load, peek, store
 
 TILE = 8
 """Rows of a product that `multiply` keeps in registers."""

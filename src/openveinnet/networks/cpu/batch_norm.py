@@ -10,7 +10,7 @@ from openveinnet.arrays import Floats
 from openveinnet.compiling import compiled
 from openveinnet.networks.cpu.arithmetic import add_to, normal, scratch, share
 from openveinnet.networks.cpu.launch import Flat, launch, part_count, pixels, planes
-from openveinnet.networks.cpu.simd import LANES, fill, load, store
+from openveinnet.simd import LANES, fill, load, store
 
 BLOCK = 16
 """Rows that are summed in registers at a time."""

@@ -10,7 +10,7 @@ from openveinnet.arrays import Floats
 from openveinnet.compiling import compiled, inlined
 from openveinnet.networks.cpu.arithmetic import add_to, copy, scratch, share, tanh
 from openveinnet.networks.cpu.launch import Flat, launch, part_count
-from openveinnet.networks.cpu.simd import (
+from openveinnet.simd import (
     LANES,
     Vector,
     fill,

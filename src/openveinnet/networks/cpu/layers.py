@@ -8,11 +8,11 @@ from openveinnet.networks.cpu.grey_snakes import grey_snakes
 from openveinnet.networks.cpu.group_norm import group_norm_relu, group_norm_tanh
 from openveinnet.networks.cpu.launch import applies, pixels, planes
 from openveinnet.networks.cpu.neighbours import max_relative
-from openveinnet.networks.cpu.simd import LANES
 from openveinnet.networks.cpu.snakes import snakes
 from openveinnet.networks.layers.conv import ConvNorm, fold_copies
 from openveinnet.networks.layers.graph import Grapher
 from openveinnet.networks.layers.snake import SnakeBlock
+from openveinnet.simd import LANES
 
 
 class FusedConvNorm(ConvNorm):

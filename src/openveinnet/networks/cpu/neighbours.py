@@ -8,12 +8,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from torch import Tensor
 from torch.nn import functional
 
+from openveinnet import simd
 from openveinnet.arrays import Floats, Ints
 from openveinnet.compiling import compiled, inlined
-from openveinnet.networks.cpu import simd
 from openveinnet.networks.cpu.arithmetic import add_to, copy, multiply, padded, scratch, share
 from openveinnet.networks.cpu.launch import Flat, launch
-from openveinnet.networks.cpu.simd import (
+from openveinnet.simd import (
     LANES,
     fill,
     if_greater,

@@ -65,6 +65,7 @@ def _operation(build: Callable[..., Any], result: Any = _vector) -> Any:
     typers = {
         1: lambda _, a: (result(a), generate),
         2: lambda _, a, b: (result(a, b), generate),
+        3: lambda _, a, b, c: (result(a, b, c), generate),
         4: lambda _, a, b, c, d: (result(a, b, c, d), generate),
     }
     return _intrinsic(typers[build.__code__.co_argcount - 1])
@@ -103,6 +104,14 @@ def _power_of_two(builder: Any, a: Any) -> Any:
     return builder.bitcast(builder.shl(builder.add(builder.fptosi(a, _INTS), _ints(127)), _ints(23)), _FLOATS)
 
 
+def _add_products(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    """LLVM knows this pattern as one instruction, such as x86's `pmaddwd`."""
+    shorts, ints = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
+    products = builder.mul(*(builder.sext(builder.bitcast(x, shorts), ints) for x in (a, b)))
+    halves = (builder.shuffle_vector(products, products, _ints(list(range(n, 2 * LANES, 2)))) for n in (0, 1))
+    return builder.bitcast(builder.add(builder.bitcast(total, _INTS), builder.add(*halves)), _FLOATS)
+
+
 def _shuffle(order: list[int]) -> Any:
     return _operation(lambda builder, a, b: builder.shuffle_vector(a, b, _ints(order)))
 
@@ -118,6 +127,10 @@ power_of_two = _operation(_power_of_two)
 total = _operation(_total, types.float32)
 lanes_at_least = _operation(_lanes_at_least, types.int64)
 """One bit for each lane in which a ≥ b."""
+add_products = _operation(_add_products)
+"""Adds two products to each lane. It reads the first vector as int32, and the others as pairs of int16."""
+from_whole = _operation(lambda builder, a: builder.sitofp(builder.bitcast(a, _INTS), _FLOATS))
+"""The numbers that such int32 lanes hold."""
 interleave_low = _shuffle([lane // 2 + lane % 2 * LANES for lane in range(LANES)])
 interleave_high = _shuffle([lane // 2 + lane % 2 * LANES + LANES // 2 for lane in range(LANES)])
 evens = _shuffle(list(range(0, 2 * LANES, 2)))
