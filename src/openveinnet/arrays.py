@@ -1,4 +1,6 @@
-"""Names for the array types that the package passes around."""
+"""Names for the array types that the package passes around, and a quick median."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,3 +10,9 @@ Doubles = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+
+
+def median(values: NDArray[np.floating[Any]]) -> Any:
+    """Of finite values, at least one. It equals `np.median`, which spends longer on its options than on a crop."""
+    ordered = np.sort(values, axis=None)
+    return (ordered[(ordered.size - 1) // 2] + ordered[ordered.size // 2]) / 2

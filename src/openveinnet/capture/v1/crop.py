@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Doubles, Floats
+from openveinnet.arrays import Bools, Doubles, Floats, median
 from openveinnet.capture.crop import Crop
 from openveinnet.capture.geometry import Geometry, lay_down
 from openveinnet.capture.sampling import sample
@@ -98,4 +98,4 @@ def _exposed(pixels: Floats) -> Bools:
     lowest, highest = cv2.erode(pixels, around), cv2.dilate(pixels, around)
     peak = float(lowest.max())
     saturated = (lowest >= 0.97 * peak) & (highest - lowest <= 0.003 * peak)
-    return np.asarray(~saturated & (pixels > 0.15 * np.median(pixels)))
+    return np.asarray(~saturated & (pixels > 0.15 * median(pixels)))

@@ -6,7 +6,7 @@ The limits lie well outside what real captures reach; docs/captures.md has the m
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Floats
+from openveinnet.arrays import Bools, Floats, median
 from openveinnet.capture.crop import Crop
 from openveinnet.capture.geometry import Geometry
 from openveinnet.capture.refusals import refusal
@@ -55,7 +55,7 @@ def details(pixels: Floats, usable: Bools) -> tuple[float, float]:
         band = _blur(logarithm, sigma)
         for _ in range(2):  # twice, as once leaves the curvature of the shading
             band = band - _blur(band, 1.5 * sigma)
-        return float(np.median(np.abs(band[inside])))
+        return float(median(np.abs(band[inside])))
 
     return contrast(_VEIN_SIGMA), contrast(2 * _VEIN_SIGMA)
 

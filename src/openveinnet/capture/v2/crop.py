@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Doubles, Floats
+from openveinnet.arrays import Bools, Doubles, Floats, median
 from openveinnet.capture.crop import Crop
 from openveinnet.capture.geometry import Geometry, lay_down
 from openveinnet.capture.sampling import sample
@@ -105,7 +105,7 @@ def _sample(image: Floats, x: Doubles, y: Doubles, size: tuple[int, int]) -> tup
     Shrinking the image to the points' spacing first keeps its noise from aliasing.
     """
     height, width = image.shape
-    spacing = np.abs(x[size[0], -1] - x[size[0], 0]) / size[1], np.median(y[-1] - y[0]) / len(y)
+    spacing = np.abs(x[size[0], -1] - x[size[0], 0]) / size[1], median(y[-1] - y[0]) / len(y)
     shrunk = [max(round(side / max(step, 1)), 1) for side, step in zip((width, height), spacing, strict=True)]
     source = np.asarray(cv2.resize(image, shrunk, interpolation=cv2.INTER_AREA), np.float32)
     columns, rows = (x * (shrunk[0] / width) - 0.5, y * (shrunk[1] / height) - 0.5)

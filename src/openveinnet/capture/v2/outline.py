@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Doubles, Floats
+from openveinnet.arrays import Bools, Doubles, Floats, median
 from openveinnet.capture.v2.finder import BEYOND, SIZE, sight
 from openveinnet.cores import small_matrices
 
@@ -44,7 +44,7 @@ def find_outline(image: Floats) -> Outline:
     step = length / len(presence)
     columns = (np.arange(len(presence)) + 0.5) * step
     widths = np.maximum(edges[1] - edges[0], 0.05 * height)
-    typical = np.median(widths[presence >= 0.5 * presence.max()])
+    typical = median(widths[presence >= 0.5 * presence.max()])
     start, stop = _longest_run(np.minimum(presence - 0.5, 3 * (widths / typical - _NARROWEST)))
     body = slice(round(start), round(stop))
     tilt = float(np.arctan(slope(columns[body], edges[:, body].mean(axis=0))))
@@ -56,7 +56,7 @@ def find_outline(image: Floats) -> Outline:
 def slope(x: Doubles, y: Doubles) -> float:
     """The median slope between points half the range apart, which ignores stray ends."""
     half = len(x) // 2
-    return float(np.median((y[-half:] - y[:half]) / (x[-half:] - x[:half])))
+    return float(median((y[-half:] - y[:half]) / (x[-half:] - x[:half])))
 
 
 def _peaks(chances: Floats) -> tuple[Doubles, Doubles]:
@@ -88,7 +88,7 @@ def _stiffness(columns: int) -> Doubles:
 
 def _longest_run(margins: Doubles) -> tuple[float, float]:
     """Where the longest run of positive `margins` begins and ends, in cells; or all, if it is too short."""
-    changes = np.flatnonzero(np.diff(margins > 0, prepend=False, append=False)).reshape(-1, 2)
+    changes = np.flatnonzero(np.diff(np.concatenate([[False], margins > 0, [False]]))).reshape(-1, 2)
     start, stop = max(changes.tolist(), key=lambda run: run[1] - run[0], default=(0, 0))
     if stop - start < 4:
         return 0, len(margins)

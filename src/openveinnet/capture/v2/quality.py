@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Floats
+from openveinnet.arrays import Floats, median
 from openveinnet.capture.crop import Crop
 from openveinnet.capture.geometry import Geometry
 from openveinnet.capture.refusals import refusal
@@ -25,7 +25,8 @@ _FRAME_DOUBT, _EDGE_DOUBT = 8, 20
 def check_quality(crop: Crop) -> None:
     """Raises `CaptureRefusedError` for a crop that is dark, saturated, blurred, blank or mere noise."""
     pixels, usable = _resized(crop)
-    brightness = np.quantile(pixels[::2, ::2], 0.7)
+    levels = np.sort(pixels[::2, ::2], axis=None)
+    brightness = levels[round(0.7 * len(levels))]
     if brightness < _DARKEST:
         raise refusal("too_dark")
     if usable.mean() < _LEAST_USABLE:
@@ -46,7 +47,7 @@ def doubt(crop: Crop, geometry: Geometry) -> float:
     for _ in range(2):
         band = band - cv2.GaussianBlur(band, (0, 0), 1.5)
     sizes = np.abs(band[8:-8, 8:-8][usable[8:-8, 8:-8] > 0.5])
-    if not sizes.size or np.sqrt(np.mean(sizes**2)) > _MOST_UNEVEN * np.median(sizes):
+    if not sizes.size or np.sqrt(np.mean(sizes**2)) > _MOST_UNEVEN * median(sizes):
         return _EDGE_DOUBT
     return _FRAME_DOUBT if geometry.kind == "frame" else 1
 

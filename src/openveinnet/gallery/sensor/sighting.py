@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Bytes, Floats
+from openveinnet.arrays import Bools, Bytes, Floats, median
 from openveinnet.capture.geometry import Pose, lay_down
 
 GRID = (144, 224)
@@ -118,7 +118,7 @@ def _finger(small: Floats, logarithm: Floats) -> Floats:
 def _lit_background(logarithm: Floats) -> Bools:
     """Where light shines past both sides of the finger, whose edges may then be too soft to stop at."""
     middle, border = logarithm[_MIDDLE].mean(axis=0), np.minimum(logarithm[1], logarithm[-2])
-    if np.median(border - middle) < _LIT:
+    if median(border - middle) < _LIT:
         return np.zeros(GRID, bool)
     return np.asarray(logarithm > middle + np.maximum(border - middle, _LIT) / 2)
 
