@@ -40,6 +40,23 @@ def test_a_write_to_a_file_that_is_moved_meanwhile_is_not_acknowledged(gallery, 
         Path(location).rename(tmp_path / "aside.db")
 
 
+def test_a_connection_is_kept_only_while_busy_and_only_to_the_file_at_the_path(gallery, location, tmp_path):
+    def driver():
+        with gallery.store.records() as records:
+            return records.connection.connection.driver_connection
+
+    with gallery.store.records():
+        assert driver() is driver()
+        gallery.check_health()  # which waits less long for a write
+        assert driver().execute("PRAGMA busy_timeout").fetchone() == (1000 * database.WAIT_SECONDS,)
+    assert [path.name for path in tmp_path.glob("gallery.db*")] == ["gallery.db"]
+    with gallery.store.records():
+        driver()
+        Path(location).rename(tmp_path / "aside.db")
+        with pytest.raises(GalleryError, match="unable to open"):
+            gallery.identify(picture(1))
+
+
 def test_the_log_of_a_gallery_that_was_moved_while_busy_is_kept(gallery, location, tmp_path, caplog):
     gallery.backup(tmp_path / "backup.db")
     with closing(sqlite3.connect(location)) as busy:

@@ -54,7 +54,7 @@ class Window:
 def cohort_of(records: Records, near: int, finger: tuple[int | None, str]) -> list[Reference]:
     """A capture of each of the other fingers enrolled nearest to capture `near`, so through the same dirt."""
     nearest: dict[tuple[int | None, str], int] = {}
-    rows = records.connection.execute(_AROUND, {"near": near})
+    rows = records.connection.execute(_AROUND, {"near": near}).all()
     for number, person_id, label in sorted(rows, key=lambda row: (abs(row[0] - near), row[0])):
         nearest.setdefault((person_id, label), number)
     nearest.pop(finger, None)

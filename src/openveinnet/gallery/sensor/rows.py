@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 def ids_by_pool(records: Records, reader: str) -> dict[str | None, list[str]]:
     ids: dict[str | None, list[str]] = {}
-    for pool, key in records.connection.execute(_IDS, {"reader": reader}):
+    for pool, key in records.connection.execute(_IDS, {"reader": reader}).all():
         ids.setdefault(pool, []).append(key)
     return ids
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Any, ClassVar
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, make_url
-from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DisconnectionError, SQLAlchemyError
 
 from openveinnet.errors import InputError
 from openveinnet.gallery.errors import GalleryError
@@ -122,7 +122,7 @@ class Database(ABC):
 
 
 class Sqlite(Database):
-    """No connection outlasts its transaction, and the last to close folds the write-ahead log into the file.
+    """Connections are kept only while transactions overlap. The last to close folds the log into the file.
 
     So a gallery at rest is one whole file, and each transaction uses the file that is at the path by then.
     """
@@ -137,7 +137,10 @@ class Sqlite(Database):
                 "`serve` or PostgreSQL"
             )
         url = URL.create("sqlite", database=str(self._path))
-        engine = create_engine(url, creator=self._connect, poolclass=NullPool, hide_parameters=True)
+        engine = create_engine(url, poolclass=QueuePool, max_overflow=-1, hide_parameters=True)
+        event.listen(engine, "do_connect", self._open)
+        event.listen(engine, "checkout", self._check_file)
+        self._users, self._counting = 0, Lock()
         super().__init__(name or str(path), engine)
 
     def close(self) -> None:
@@ -176,9 +179,32 @@ class Sqlite(Database):
             self._empty_log()
 
     @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        with self._counting:
+            self._users += 1
+        try:
+            with super()._connection() as connection:
+                yield connection
+        finally:
+            with self._counting:
+                self._users -= 1
+                if not self._users:
+                    self._engine.pool.dispose()
+
+    def _open(self, _: object, record: Any, *arguments: object) -> sqlite3.Connection:
+        record.info["file"] = self._file()
+        return self._connect()
+
+    def _check_file(self, _: object, record: Any, proxy: object) -> None:
+        if record.info["file"] != self._file():
+            raise DisconnectionError  # the pool then connects anew
+
+    @contextmanager
     def _writing(self, connection: Connection, long: bool, wait: float) -> Iterator[None]:
-        opened = self._file()
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(1000 * wait)}")
+        opened = connection.info["file"]
+        if wait != WAIT_SECONDS:
+            connection.detach()  # so that no other transaction inherits this
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(1000 * wait)}")
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         yield
         if opened and self._file() == opened:
