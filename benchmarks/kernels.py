@@ -8,8 +8,10 @@ import argparse
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from unittest.mock import patch
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -63,7 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("preset", choices=NETWORKS)
     parser.add_argument("--batch", type=int, default=32)
-    parser.add_argument("--steps", type=int, default=5)
+    parser.add_argument("--steps", type=int, default=9)
     parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
     parser.add_argument("--compile", action="store_true", help="needs a C++ compiler, and some minutes")
     options = parser.parse_args()
@@ -85,15 +87,22 @@ def main() -> None:
         optimiser.zero_grad()
         return time.process_time() - start
 
+    @cache
     def prepare(function: Callable) -> Callable:
         return torch.compile(function, dynamic=False) if options.compile else function
 
-    for kernel in options.kernels:
+    def both(kernel: str) -> tuple[float, float]:
+        """In turn, as a shared machine's speed drifts."""
         with without(kernel, network, prepare):
-            other = min(step() for _ in range(options.steps + 1))
-        ours = min(step() for _ in range(options.steps + 1))
+            other = step()
+        return step(), other
+
+    for kernel in options.kernels:
+        ours, other = np.transpose([both(kernel) for _ in range(options.steps + 1)][1:])
+        low, saved, high = np.quantile(1 - ours / other, [0.25, 0.5, 0.75])
         print(
-            f"{kernel:<12} {1000 * ours:5.0f} ms for {1000 * other:5.0f}: {1 - ours / other:.0%} saved",
+            f"{kernel:<12} {1000 * np.median(ours):5.0f} ms for {1000 * np.median(other):5.0f}: "
+            f"{saved:.0%} saved, quartiles {low:.0%} and {high:.0%}",
             flush=True,
         )
 

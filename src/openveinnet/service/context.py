@@ -18,7 +18,7 @@ class Context:
     def __init__(self, gallery: Gallery, policy: Policy) -> None:
         self.gallery, self.policy = gallery, policy
         self.turn = Semaphore(min(usable_cores() + 1, 8))
-        """Held while images are decoded, which bounds their memory. The spare turn covers a wait for the disk."""
+        """Held while images are decoded, which bounds their memory. One spare covers waits for the disk."""
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self.attempts = Counter(
