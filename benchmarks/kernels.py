@@ -1,7 +1,7 @@
 """What each CPU kernel saves of a training step: `python -m benchmarks.kernels PRESET [--compile]`.
 
 One kernel at a time gives way to its plain layer or, with `--compile`, to what `torch.compile` makes of that.
-A snake's plain block also loses the group norm's kernel. Times are the processor's, on one thread.
+Times are the processor's, on one thread.
 """
 
 import argparse
@@ -13,32 +13,17 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import nn
 
 from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.config import NETWORKS
 from openveinnet.networks.cpu import layers
 from openveinnet.networks.cpu.allocator import keep_freed_memory
-from openveinnet.networks.cpu.launch import pixels, planes
-from openveinnet.networks.layers.conv import ConvNorm
 from openveinnet.networks.layers.graph import Grapher
 from openveinnet.networks.layers.snake import SnakeBlock
 from openveinnet.networks.models.openveinnet import OpenVeinNet
 
-KERNELS = ("batch_norm", "group_norm", "neighbours", "grey_snakes", "snakes")
-
-
-def _normed(x: Tensor, weight: Tensor, bias: Tensor, group: int) -> Tensor:
-    return pixels(functional.group_norm(planes(x), x.shape[-1] // group, weight, bias))
-
-
-def _tanh(x: Tensor, *norm) -> Tensor:
-    return _normed(x, *norm).float().tanh()
-
-
-def _relu(leading: Tensor, x: Tensor, *norm) -> Tensor:
-    return torch.cat([leading, _normed(x, *norm).relu().to(leading.dtype)], -1)
+KERNELS = ("neighbours", "grey_snakes", "snakes")
 
 
 @contextmanager
@@ -46,11 +31,6 @@ def without(kernel: str, network: nn.Module, prepare: Callable) -> Iterator[None
     grey, *deeper = (layer for layer in network.modules() if isinstance(layer, SnakeBlock))
     plain_block = prepare(SnakeBlock.forward)
     swaps = {
-        "batch_norm": [(layers.FusedConvNorm, "forward", prepare(ConvNorm.forward))],
-        "group_norm": [
-            (layers, "group_norm_tanh", prepare(_tanh)),
-            (layers, "group_norm_relu", prepare(_relu)),
-        ],
         "neighbours": [(layers.FusedGrapher, "aggregate", prepare(Grapher.aggregate))],
         "grey_snakes": [(grey, "forward", plain_block.__get__(grey))],
         "snakes": [(block, "forward", plain_block.__get__(block)) for block in deeper],

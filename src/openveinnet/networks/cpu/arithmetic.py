@@ -59,16 +59,6 @@ def tanh(x: Vector) -> Vector:
     return simd.if_greater(x, 0.0, 1.0 - small, small - 1.0) / (1.0 + small)
 
 
-@inlined
-def normal(x: Vector) -> tuple[Vector, Vector]:
-    """The standard normal distribution and density at x (Abramowitz and Stegun 26.2.17)."""
-    density = 0.39894228 * decay(0.5 * x * x)
-    t = 1.0 / (1.0 + 0.2316419 * simd.magnitude(x))
-    series = 0.31938153 + t * (-0.356563782 + t * (1.781477937 + t * (-1.821255978 + t * 1.330274429)))
-    tail = density * t * series
-    return simd.if_greater(x, 0.0, 1.0 - tail, tail), density
-
-
 @compiled
 def multiply(
     a: Floats, strides: tuple[int, int], b: Floats, out: Floats, shape: tuple[int, int, int], add: bool

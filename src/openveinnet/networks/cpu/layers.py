@@ -2,26 +2,16 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from openveinnet.networks.cpu.batch_norm import batch_norm
 from openveinnet.networks.cpu.grey_snakes import grey_snakes
-from openveinnet.networks.cpu.group_norm import group_norm_relu, group_norm_tanh
 from openveinnet.networks.cpu.launch import applies, pixels, planes
 from openveinnet.networks.cpu.neighbours import max_relative
 from openveinnet.networks.cpu.snakes import snakes
-from openveinnet.networks.layers.conv import ConvNorm, fold_copies
+from openveinnet.networks.layers.conv import fold_copies
 from openveinnet.networks.layers.graph import Grapher
 from openveinnet.networks.layers.snake import SnakeBlock
 from openveinnet.simd import LANES
-
-
-class FusedConvNorm(ConvNorm):
-    def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
-        conv = self.conv
-        if not (self.norm.training and applies(x) and conv.out_channels % LANES == 0):
-            return super().forward(x, skip)
-        assert conv.bias is not None
-        return batch_norm(conv.apply_weights(x, conv.weight, None), conv.bias, self.norm, self.gelu, skip)
 
 
 class FusedGrapher(Grapher):
@@ -49,15 +39,16 @@ class FusedSnakeBlock(SnakeBlock):
         if grey:
             mixed = grey_snakes(x[:, 0], [fold_copies(weight, 1), bias, *norm], *mixing)
         else:
-            offsets = group_norm_tanh(pixels(first.offset.apply_weights(x, weight, bias)), *norm, 2)
-            mixed = snakes(pixels(x), offsets, *mixing)
-        branches = group_norm_relu(pixels(plain), mixed, joined("norm.weight"), joined("norm.bias"), 4)
-        out: Tensor = self.fuse(planes(branches))
+            raw = first.offset.apply_weights(x, weight, bias).float()
+            offsets = functional.group_norm(raw, first.kernel + 1, *norm).tanh()
+            mixed = snakes(pixels(x), pixels(offsets), *mixing)
+        groups = 2 * first.norm.num_groups
+        normed = functional.group_norm(planes(mixed), groups, joined("norm.weight"), joined("norm.bias"))
+        out: Tensor = self.fuse(torch.cat([plain, normed.relu_().to(plain.dtype)], 1))
         return out
 
 
 _FUSED: dict[type[nn.Module], type[nn.Module]] = {
-    ConvNorm: FusedConvNorm,
     Grapher: FusedGrapher,
     SnakeBlock: FusedSnakeBlock,
 }
