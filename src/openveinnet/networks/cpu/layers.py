@@ -8,6 +8,7 @@ from openveinnet.networks.cpu.grey_snakes import grey_snakes
 from openveinnet.networks.cpu.launch import applies, pixels, planes
 from openveinnet.networks.cpu.neighbours import max_relative
 from openveinnet.networks.cpu.snakes import snakes
+from openveinnet.networks.layers.composed import Composed
 from openveinnet.networks.layers.conv import fold_copies
 from openveinnet.networks.layers.graph import Grapher
 from openveinnet.networks.layers.snake import SnakeBlock
@@ -32,7 +33,9 @@ class FusedSnakeBlock(SnakeBlock):
         grey = x.shape[1] == 1 and not x.requires_grad and 2 * first.taps.out_channels % LANES == 0
         if not (applies(x) and (grey or x.shape[1] % LANES == 0)):
             return super().forward(x)
-        plain, weight, bias = self.plain(x), offset("offset.weight"), offset("offset.bias")
+        light = first.stride > 1
+        plain = self.plain(x) if light else self._plain_fused(x)
+        weight, bias = offset("offset.weight"), offset("offset.bias")
         norm = offset("offset_norm.weight"), offset("offset_norm.bias")
         taps = torch.stack([snake.tap_matrix(x.shape[1]) for snake in (first, self.along_y)])
         mixing = (taps, joined("taps.bias").view(2, -1), first.stride, first.scope)
@@ -44,7 +47,21 @@ class FusedSnakeBlock(SnakeBlock):
             mixed = snakes(pixels(x), pixels(offsets), *mixing)
         groups = 2 * first.norm.num_groups
         normed = functional.group_norm(planes(mixed), groups, joined("norm.weight"), joined("norm.bias"))
-        out: Tensor = self.fuse(torch.cat([plain, normed.relu_().to(plain.dtype)], 1))
+        snaked, fuse = normed.relu_().to(plain.dtype), self.fuse
+        if light:
+            out: Tensor = fuse(torch.cat([plain, snaked], 1))
+            return out
+        for_snakes = fuse.conv.weight[:, self.plain.out_channels :]
+        out = fuse.norm(fuse.conv.apply_weights(snaked, for_snakes, None) + plain)
+        return functional.gelu(out) if fuse.gelu else out
+
+    def _plain_fused(self, x: Tensor) -> Tensor:
+        """What the plain branch adds to the fusing convolution."""
+        plain, fuse = self.plain, self.fuse.conv
+        assert plain.bias is not None and fuse.bias is not None
+        first = fold_copies(plain.weight, x.shape[1]), plain.bias
+        second = fuse.weight[:, : plain.out_channels], fuse.bias
+        out: Tensor = Composed(first, second, (x.shape[2], x.shape[3]))(x)
         return out
 
 

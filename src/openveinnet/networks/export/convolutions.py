@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from openveinnet.networks.export.operators import convolve
+from openveinnet.networks.layers.composed import Direct
 
 TILE = 4
 """Rows of output that Toom-Cook computes together."""
@@ -62,80 +63,9 @@ class _ToomCook(nn.Module):
         return out[:, :, :rows] if rows % TILE else out
 
 
-class Direct(nn.Module):
-    """An ordinary convolution with given weights."""
-
-    def __init__(self, weight: Tensor, stride: int, bias: Tensor | None = None) -> None:
-        super().__init__()
-        self.weight, self.bias, self.stride, self.reach = (
-            weight.contiguous(),
-            bias,
-            stride,
-            weight.shape[2] // 2,
-        )
-
-    def forward(self, x: Tensor) -> Tensor:
-        return functional.conv2d(x, self.weight, self.bias, self.stride, self.reach)
-
-
 def strided(weight: Tensor) -> nn.Module:
     """The quickest form of a convolution of stride 2, without bias, over a large image."""
     _, channels, kernel, _ = weight.shape
     if channels % BLOCK == 0 and kernel >= 7 and TILE + kernel // 2 <= len(POINTS) + 1:
         return _ToomCook(weight)
     return Direct(weight, 2)
-
-
-class Composed(nn.Module):
-    """A K×K convolution of one input of `shape`, then one of stride 2, as a single one of 2K − 1.
-
-    That does not hold near the border, where the second reads padding, so there the two run in turn.
-    """
-
-    def __init__(self, first: Direct, second: Direct, shape: tuple[int, int, int]) -> None:
-        super().__init__()
-        self.first, self.second, self.reach = first.weight, second.weight, first.reach
-        self.both = strided(functional.conv_transpose2d(self.second.double(), self.first.double()).float())
-        self.biases: Tensor = second(first(torch.zeros(1, *shape)))
-
-    def _split(self, size: int) -> list[range]:
-        """The outputs along one axis: those that read padding before, none, and padding after."""
-        outputs = range((size + 1) // 2)
-        start = math.ceil(self.reach / 2)
-        stop = max(start, (size + 1 - self.reach) // 2)
-        return [outputs[:start], outputs[start:stop], outputs[stop:]]
-
-    def _needs(self, outputs: range, stride: int, size: int) -> tuple[range, int, int]:
-        """The inputs along one axis that some outputs read, and the padding before and after those."""
-        start, stop = stride * outputs[0] - self.reach, stride * outputs[-1] + self.reach + 1
-        return range(max(start, 0), min(stop, size)), max(-start, 0), max(stop - size, 0)
-
-    def _in_turn(self, x: Tensor, rows: range, columns: range) -> Tensor:
-        height, width = map(int, x.shape[2:])
-        (rows, top, bottom), (columns, left, right) = (
-            self._needs(rows, 2, height),
-            self._needs(columns, 2, width),
-        )
-        sides = (top, left, bottom, right)
-        (rows, top, bottom), (columns, left, right) = (
-            self._needs(rows, 1, height),
-            self._needs(columns, 1, width),
-        )
-        middle = convolve(_window(x, rows, columns), self.first, (top, left, bottom, right))
-        return convolve(middle, self.second, sides, (2, 2))
-
-    def forward(self, x: Tensor) -> Tensor:
-        height, width = map(int, x.shape[2:])
-        (top, rows, bottom), (left, columns, right) = self._split(height), self._split(width)
-        across = range((width + 1) // 2)
-        if not rows or not columns:
-            return self._in_turn(x, range((height + 1) // 2), across) + self.biases
-        band = [self._in_turn(x, rows, left), _window(self.both(x), rows, columns)]
-        band += [self._in_turn(x, rows, right)] if right else []
-        bands = [self._in_turn(x, top, across), torch.cat(band, 3)]
-        bands += [self._in_turn(x, bottom, across)] if bottom else []
-        return torch.cat(bands, 2) + self.biases
-
-
-def _window(x: Tensor, rows: range, columns: range) -> Tensor:
-    return x[:, :, rows.start : rows.stop, columns.start : columns.stop]

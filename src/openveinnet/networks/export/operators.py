@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-Sides = tuple[int, int, int, int]
-"""Top, left, bottom and right."""
+from openveinnet.networks.layers.composed import Sides
 
 
 class _RepeatEdges(torch.autograd.Function):

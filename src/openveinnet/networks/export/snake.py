@@ -7,8 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from openveinnet.networks.export.convolutions import Composed, Direct, strided
-from openveinnet.networks.export.operators import repeat_edges
+from openveinnet.networks.export.convolutions import strided
+from openveinnet.networks.export.operators import convolve, repeat_edges
+from openveinnet.networks.layers.composed import Composed, Direct
 from openveinnet.networks.layers.conv import fold_copies
 from openveinnet.networks.layers.snake import SnakeBlock, SnakeConv, accumulate
 
@@ -68,12 +69,13 @@ class FrozenSnakeBlock(nn.Module):
 
         fuse = fuse_conv_bn_eval(block.fuse.conv, block.fuse.norm).requires_grad_(False)
         plain, fuse_plain = fold_copies(block.plain.weight, channels), fuse.weight[:, :outputs]
-        first, second = (
-            Direct(plain, self.stride, block.plain.bias),
-            Direct(fuse_plain, fuse.stride[0], fuse.bias),
-        )
+        assert block.plain.bias is not None and fuse.bias is not None
         light, fuse_snakes = self.stride == 2, fuse.weight[:, outputs:]
-        self.plain = nn.Sequential(first, second) if light else Composed(first, second, shape)
+        self.plain = (
+            nn.Sequential(Direct(plain, 2, block.plain.bias), Direct(fuse_plain, 1, fuse.bias))
+            if light
+            else Composed((plain, block.plain.bias), (fuse_plain, fuse.bias), shape[1:], strided, convolve)
+        )
         self.fuse_snakes = Direct(fuse_snakes, 1) if light else strided(fuse_snakes)
 
     def forward(self, x: Tensor) -> Tensor:
