@@ -8,7 +8,7 @@ import argparse
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from unittest.mock import patch
 
 import numpy as np
@@ -26,14 +26,18 @@ from openveinnet.networks.models.openveinnet import OpenVeinNet
 KERNELS = ("neighbours", "grey_snakes", "snakes")
 
 
+def _both_snakes(block: SnakeBlock, x: torch.Tensor) -> torch.Tensor:
+    return torch.cat([block.along_x(x), block.along_y(x)], 1)
+
+
 @contextmanager
 def without(kernel: str, network: nn.Module, prepare: Callable) -> Iterator[None]:
     grey, *deeper = (layer for layer in network.modules() if isinstance(layer, SnakeBlock))
-    plain_block = prepare(SnakeBlock.forward)
+    plain = prepare(_both_snakes)
     swaps = {
         "neighbours": [(layers.FusedGrapher, "aggregate", prepare(Grapher.aggregate))],
-        "grey_snakes": [(grey, "forward", plain_block.__get__(grey))],
-        "snakes": [(block, "forward", plain_block.__get__(block)) for block in deeper],
+        "grey_snakes": [(grey, "both_snakes", partial(plain, grey))],
+        "snakes": [(block, "both_snakes", partial(plain, block)) for block in deeper],
     }
     with ExitStack() as stack:
         for swap in swaps[kernel]:

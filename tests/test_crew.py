@@ -24,6 +24,12 @@ def test_each_item_has_a_process_that_stays_and_ends_with_the_crew():
             os.kill(helper, 0)
 
 
+def test_what_a_helper_prints_is_no_answer(tmp_path, monkeypatch, caplog):
+    (tmp_path / "sitecustomize.py").write_text("print('Using site config', flush=True)")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert Crew(operator.call).map([int, partial(os.write, 1, b"Loading")]) == [0, 7] and not caplog.text
+
+
 def test_a_lost_helper_costs_no_result(caplog):
     crew = Crew(operator.call)
     os.kill(crew.map([os.getpid] * 3)[1], signal.SIGKILL)

@@ -17,6 +17,9 @@ from typing import Any, Generic, TypeVar
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+_MARK = b"openveinnet-answer\n"  # whatever else a helper prints, from its start on, comes before this
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
+
 log = logging.getLogger(__name__)
 
 
@@ -48,7 +51,7 @@ class Crew(Generic[_Item, _Result]):
         helpers = self._helpers[: len(items) - 1]
         for helper, item in zip(helpers, items[1:], strict=True):
             _send(item, helper.stdin)
-        return [self._job(items[0]), *(pickle.load(helper.stdout) for helper in helpers)]
+        return [self._job(items[0]), *(_receive(helper.stdout) for helper in helpers)]
 
 
 def _start() -> subprocess.Popen[bytes]:
@@ -57,7 +60,7 @@ def _start() -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,  # a fault of the job shows when the parent repeats it
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": "1"},
+        env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         start_new_session=True,
     )
 
@@ -65,6 +68,12 @@ def _start() -> subprocess.Popen[bytes]:
 def _send(value: object, pipe: Any) -> None:
     pickle.dump(value, pipe)
     pipe.flush()
+
+
+def _receive(pipe: Any) -> Any:
+    while (line := pipe.readline()) and not line.endswith(_MARK):
+        pass
+    return pickle.load(pipe)
 
 
 def _dismiss(helpers: list[Any]) -> None:
@@ -77,7 +86,9 @@ def _help() -> None:
     """Until the parent's pipe closes."""
     job = pickle.load(sys.stdin.buffer)
     while True:
-        _send(job(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+        result = job(pickle.load(sys.stdin.buffer))
+        sys.stdout.buffer.write(_MARK)
+        _send(result, sys.stdout.buffer)
 
 
 if __name__ == "__main__":

@@ -57,6 +57,19 @@ def test_a_connection_is_kept_only_while_busy_and_only_to_the_file_at_the_path(g
             gallery.identify(picture(1))
 
 
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_half_read_result_keeps_no_removed_person_alive(gallery, location, fails):
+    with gallery.store.records():
+        with suppress(OSError), gallery.store.records() as records:
+            half_read = records.connection.exec_driver_sql("SELECT name FROM people")
+            assert half_read.fetchone() == ("person-1",)
+            if fails:
+                raise OSError
+        with Gallery(location) as other, other.store.records(write=True) as records:
+            records.remove(records.person_id("person-1"))
+        assert not gallery.identify(picture(1))
+
+
 def test_the_log_of_a_gallery_that_was_moved_while_busy_is_kept(gallery, location, tmp_path, caplog):
     gallery.backup(tmp_path / "backup.db")
     with closing(sqlite3.connect(location)) as busy:

@@ -96,8 +96,9 @@ def test_the_compiled_search_gives_the_very_same_scores(search, shape):
 @settings(max_examples=40, deadline=None)
 @given(st.tuples(st.integers(1, 50), st.integers(1, 40), st.integers(1, 7)), st.sampled_from([FINE, COARSE]))
 def test_the_compiled_search_takes_maps_of_any_shape(shape, search):
-    plain, compiled = both_forms(cells(3, shape=shape), search)
-    assert compiled == pytest.approx(plain, abs=1e-5)
+    stack = cells(3, shape=shape)
+    stack[0, ::2, 1::3] = 0
+    assert np.array_equal(*both_forms(stack, search))
 
 
 def test_numba_is_loaded_only_for_many_pairs():

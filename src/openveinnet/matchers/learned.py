@@ -1,6 +1,7 @@
 """What all matchers that run a trained model share."""
 
 import logging
+import math
 from functools import cache
 from typing import ClassVar
 
@@ -58,8 +59,8 @@ class ModelMatcher(Matcher):
             raise refusal("no_finger")
         return embedding, features
 
-    def warm_up(self) -> None:
-        """Load now what the scoring would otherwise load once it has much to do."""
+    def warm_up(self, pairs: float = math.inf) -> None:
+        """Load now whatever the scoring would load in the course of so many more pairs."""
 
     def embeddings_in(self, templates: Bytes) -> Bytes:
         return templates[:, : self.model.embedding_size]

@@ -25,7 +25,7 @@ from openveinnet.training.task import Batch, Forward, Task
 
 _IMAGES_PER_DECOY = 10
 _ECHO_STEPS = 32  # between one mirror image of a batch and the next
-_MOST_RENDERERS = 8  # each grows all the fingers for itself
+_MOST_RENDERERS, _MOST_CLASSES = 8, 8192  # each holds all the fingers: 0.2 GB for 1,024 classes
 
 
 def train_synthetic(
@@ -75,7 +75,7 @@ class SyntheticTask(Task):
             mirrors=recipe.synthetic.mirrors,
         )
         self._crew, self._stride = Crew(self._batches.render), Processes.current().size
-        self._at_once = min(torch.get_num_threads(), _MOST_RENDERERS)
+        self._at_once = min(torch.get_num_threads(), _MOST_RENDERERS, _MOST_CLASSES // max(classes, 1) or 1)
         self._rendered: dict[int, Arrays] = {}
 
     def batch(self, step: int) -> Batch:

@@ -34,6 +34,7 @@ _AGREEMENT_FMR = 1e-3
 # How often a new finger is mistaken for one of those enrolled. Strict, as a mistake turns a person away.
 _DUPLICATE_FPIR = 1e-4
 _TURNED = 2  # captures that are also looked for turned round
+_MOST_PAIRS = SHORTLIST + 200  # that the checks score for one capture
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +135,9 @@ class Enroller:
             image, digest = sample.to_png() if keep_images else None, sample.digest(settings.gallery_id)
             captures.append(NewCapture(sample.title, template, image, digest, turned, reading))
         first = captures[0].template[None]
-        matcher.compare(first, first)  # the first comparison may compile for longer than a write may take
+        # A scoring may compile, at first or once it has much to do, for longer than a write may take.
+        matcher.compare(first, first)
+        matcher.warm_up((len(captures) + _TURNED) * _MOST_PAIRS)
         return captures
 
     def _add(self, records: Records, captures: list[NewCapture], geometry: Geometry) -> Enrolment:

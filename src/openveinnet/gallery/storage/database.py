@@ -13,6 +13,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Any, ClassVar
+from weakref import WeakSet
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DisconnectionError, SQLAlchemyError
@@ -121,6 +122,22 @@ class Database(ABC):
             raise GalleryError(f"cannot use the gallery {self.name}: {reason}") from error
 
 
+class _SqliteConnection(sqlite3.Connection):
+    """Knows its cursors: one that is half read would keep its snapshot beyond the transaction's end."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
+
+    def cursor(self, *arguments: Any) -> Any:
+        self._cursors.add(cursor := super().cursor(*arguments))
+        return cursor
+
+    def close_cursors(self) -> None:
+        for cursor in list(self._cursors):
+            cursor.close()
+
+
 class Sqlite(Database):
     """Connections are kept only while transactions overlap. The last to close folds the log into the file.
 
@@ -140,6 +157,7 @@ class Sqlite(Database):
         engine = create_engine(url, poolclass=QueuePool, max_overflow=-1, hide_parameters=True)
         event.listen(engine, "do_connect", self._open)
         event.listen(engine, "checkout", self._check_file)
+        event.listen(engine, "reset", lambda connection, *_: connection.close_cursors())
         self._users, self._counting = 0, Lock()
         super().__init__(name or str(path), engine)
 
@@ -265,7 +283,12 @@ class Sqlite(Database):
     def _connect(self) -> sqlite3.Connection:
         uri = f"{self._path.as_uri()}?mode=rw"  # never creates the file
         connection = sqlite3.connect(
-            uri, WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            uri,
+            WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            factory=_SqliteConnection,
+            uri=True,
         )
         connection.executescript(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; "

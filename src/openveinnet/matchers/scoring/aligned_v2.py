@@ -1,5 +1,7 @@
 """Aligned scoring, version 2: feature maps under the best alignment, weighed by their usable overlap."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -46,6 +48,8 @@ class AlignedMatcher(ModelMatcher):
     def __init__(self, model: Model, name: str) -> None:
         if not model.map_shape:
             raise InputError(f"{name} has no feature map, which aligned scoring needs")
+        if min(model.map_shape[1:]) < 2:
+            raise InputError(f"{name} has a feature map of one row or column, too small for aligned scoring")
         super().__init__(model, name)
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
@@ -66,8 +70,8 @@ class AlignedMatcher(ModelMatcher):
     def capture_quality(self, template: Bytes) -> float:
         return int(template[-1]) / 255
 
-    def warm_up(self) -> None:
-        load_compiled()
+    def warm_up(self, pairs: float = math.inf) -> None:
+        load_compiled(pairs)
 
     def maps(self, templates: Bytes) -> Levels:
         cells = templates[:, self.model.embedding_size : -1].view(np.int8)

@@ -68,7 +68,7 @@ def _plan(columns: int, rows: int, search: Search) -> _Plan:
     for half in range(bounds.shape[1] - 1):
         for lane in range(0, lanes, LANES):
             mask = ((bounds[:, half] <= own) & (own < bounds[:, half + 1]))[:, lane : lane + LANES]
-            met = np.flatnonzero(mask.any(axis=1)).tolist() or [0]
+            met = np.flatnonzero(mask.any(axis=1)).tolist() or [0, -1]
             strips.append((half * search.parts * slides * lanes + lane, lane, met[0], met[-1] + 1))
             masks.append(mask)
     parts = (search.column_bounds(columns)[:, 1:-1] <= np.arange(columns)[:, None, None]).sum(axis=-1)
@@ -154,10 +154,10 @@ def _add(sums: Floats, at: int, whole: Vector) -> None:
 def _weigh(own: Floats, others: Floats, gain: np.float32, plan: _Plan, sums: Floats) -> None:
     columns, slides = len(own), 2 * plan.slide + 1
     for place in range(slides):
-        slide, overlap = place - plan.slide, np.float32(0)
+        slide, overlap = place - plan.slide, 0.0
         for column in range(max(slide, 0), columns + min(slide, 0)):
             overlap += peek(own, column) * peek(others, column - slide)
-        share = max(overlap / np.float32(columns), np.float32(LEAST_OVERLAP))
+        share = max(np.float32(overlap) / np.float32(columns), np.float32(LEAST_OVERLAP))
         for lane in range(0, plan.lanes, LANES):
             weights = gain * (np.float32(1) / np.sqrt(share)) * load(plan.roll_weights, lane)
             for part in range(2 * plan.parts if len(plan.spreads) else plan.parts):

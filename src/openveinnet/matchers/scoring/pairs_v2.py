@@ -1,5 +1,6 @@
 """Score all pairs of maps: coarsely, and finely where that is promising."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -50,10 +51,11 @@ def aligned_scores(probes: Levels, references: Levels) -> Floats:
     return scores
 
 
-def load_compiled() -> None:
-    """Now, so that no later comparison waits for it."""
-    blank = Maps.of(np.zeros((1, 2, 2, 2), np.int8))
-    _quickest(_WORTH_COMPILING)(blank, blank, np.zeros((1, 2), np.int64), COARSE)
+def load_compiled(coming: float = math.inf) -> None:
+    """Now, if so many more pairs would load it, so that none of them waits."""
+    if _scored + coming >= _WORTH_COMPILING:
+        blank = Maps.of(np.zeros((1, 2, 2, 2), np.int8))
+        _quickest(_WORTH_COMPILING)(blank, blank, np.zeros((1, 2), np.int64), COARSE)
 
 
 def _quickest(pairs: int) -> Callable[[Maps, Maps, Ints, Search], Floats]:

@@ -140,7 +140,8 @@ def _volume(probes: Maps, references: Maps, search: Search) -> Floats:
     diagonals = products.reshape(-1, columns**2).take(np.arange(columns) * columns + others, axis=1)
     sums = membership @ diagonals.transpose(1, 2, 0)
     sums = sums.reshape(len(sums), search.parts, *products.shape[:3]).transpose(2, 1, 0, 3, 4)
-    overlaps = (probes.shares[:, None] * references.shares[:, others] * membership.sum(axis=1)).sum(axis=-1).T
+    shared = probes.shares[:, None] * references.shares[:, others] * membership.sum(axis=1)
+    overlaps = shared.sum(axis=-1, dtype=np.float64).T.astype(np.float32)
     weights = probes.gains * references.gains * _weights(overlaps, columns)
     halves = np.multiply(sums, weights[:, None] * search.roll_weights(rows)[:, None], order="C")
     volume: Floats = halves.sum(axis=0)

@@ -26,34 +26,36 @@ class FusedGrapher(Grapher):
 
 
 class FusedSnakeBlock(SnakeBlock):
-    """Takes both snakes at once."""
-
     def forward(self, x: Tensor) -> Tensor:
-        first, offset, joined = self.along_x, self.offset_parameters, self.snake_parameters
-        grey = x.shape[1] == 1 and not x.requires_grad and 2 * first.taps.out_channels % LANES == 0
+        grey = x.shape[1] == 1 and not x.requires_grad and 2 * self.along_x.taps.out_channels % LANES == 0
         if not (applies(x) and (grey or x.shape[1] % LANES == 0)):
             return super().forward(x)
-        light = first.stride > 1
+        fuse, light = self.fuse, self.along_x.stride > 1
         plain = self.plain(x) if light else self._plain_fused(x)
-        weight, bias = offset("offset.weight"), offset("offset.bias")
-        norm = offset("offset_norm.weight"), offset("offset_norm.bias")
-        taps = torch.stack([snake.tap_matrix(x.shape[1]) for snake in (first, self.along_y)])
-        mixing = (taps, joined("taps.bias").view(2, -1), first.stride, first.scope)
-        if grey:
-            mixed = grey_snakes(x[:, 0], [fold_copies(weight, 1), bias, *norm], *mixing)
-        else:
-            raw = first.offset.apply_weights(x, weight, bias).float()
-            offsets = functional.group_norm(raw, first.kernel + 1, *norm).tanh()
-            mixed = snakes(pixels(x), pixels(offsets), *mixing)
-        groups = 2 * first.norm.num_groups
-        normed = functional.group_norm(planes(mixed), groups, joined("norm.weight"), joined("norm.bias"))
-        snaked, fuse = normed.relu_().to(plain.dtype), self.fuse
+        snaked = self.both_snakes(x).to(plain.dtype)
         if light:
             out: Tensor = fuse(torch.cat([plain, snaked], 1))
             return out
         for_snakes = fuse.conv.weight[:, self.plain.out_channels :]
         out = fuse.norm(fuse.conv.apply_weights(snaked, for_snakes, None) + plain)
         return functional.gelu(out) if fuse.gelu else out
+
+    def both_snakes(self, x: Tensor) -> Tensor:
+        first, offset, joined = self.along_x, self.offset_parameters, self.snake_parameters
+        weight, bias = offset("offset.weight"), offset("offset.bias")
+        norm = offset("offset_norm.weight"), offset("offset_norm.bias")
+        taps = torch.stack([snake.tap_matrix(x.shape[1]) for snake in (first, self.along_y)])
+        mixing = (taps, joined("taps.bias").view(2, -1), first.stride, first.scope)
+        if x.shape[1] == 1:
+            mixed = grey_snakes(x[:, 0], [fold_copies(weight, 1), bias, *norm], *mixing)
+        else:
+            raw = first.offset.apply_weights(x, weight, bias).float()
+            offsets = functional.group_norm(raw, first.kernel + 1, *norm).tanh()
+            mixed = snakes(pixels(x), pixels(offsets), *mixing)
+        groups = 2 * first.norm.num_groups
+        return functional.group_norm(
+            planes(mixed), groups, joined("norm.weight"), joined("norm.bias")
+        ).relu_()
 
     def _plain_fused(self, x: Tensor) -> Tensor:
         """What the plain branch adds to the fusing convolution."""
