@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tarfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -31,8 +32,8 @@ for frame in frames:
     with contextlib.suppress(openveinnet.CaptureRefusedError):
         templates.append(matcher.extract(frame, geometry))
 probes, references = numpy.tile(templates[:16], (8, 1)), numpy.tile(templates[-16:], (8, 1))
-extracting = median_seconds(lambda: matcher.extract(frames[0], geometry), 3)
-comparing = median_seconds(lambda: matcher.compare(probes, references), 4)
+extracting = median_seconds(lambda: matcher.extract(frames[0], geometry), 1)
+comparing = median_seconds(lambda: matcher.compare(probes, references), 1)
 print(json.dumps([1 / extracting, len(probes) * len(references) / comparing]))
 """
 
@@ -43,10 +44,10 @@ from openveinnet.networks.cpu.allocator import keep_freed_memory
 from openveinnet.training import make_recipe, synthetic_task, train_synthetic
 times, batch = [], synthetic_task.SyntheticTask.batch
 synthetic_task.SyntheticTask.batch = lambda *given: (times.append(time.perf_counter()), batch(*given))[1]
-recipe = make_recipe("synthetic", {"images": 64 * 49, "validations": 1})
+recipe = make_recipe("synthetic", {"images": 64 * 25, "validations": 1})
 keep_freed_memory()
 train_synthetic(recipe, f"run-{time.time()}", device="cpu")
-print(recipe.batch * 24 / (times[48] - times[24]))
+print(recipe.batch * 12 / (times[24] - times[12]))
 """
 
 
@@ -62,8 +63,16 @@ def python(folder: Path, tree: Path, *arguments: str, cores: int = 2) -> str:
     )
 
 
-def race(name: str, before: float, after: float, target: str) -> None:
-    figure(name, f"{before:,.0f} → {after:,.0f}, {after / before:.2f}×", target)
+def race(name: str, rounds: np.ndarray, target: str) -> None:
+    """`rounds` has a row of two rates for each."""
+    (before, after), ratios = np.median(rounds, axis=0), rounds[:, 1] / rounds[:, 0]
+    spread = f"{ratios.min():.2f} to {ratios.max():.2f}"
+    figure(name, f"{before:,.0f} → {after:,.0f}, {np.median(ratios):.2f}× ({spread})", target)
+
+
+def in_turn(measure: Callable, sides: tuple, rounds: int) -> np.ndarray:
+    """A shared machine's speed drifts, so the two sides alternate."""
+    return np.array([[measure(side) for side in sides] for _ in range(rounds)], float)
 
 
 def main() -> None:
@@ -74,17 +83,16 @@ def main() -> None:
         np.save(folder / "frames.npy", [sample_frame(person) for person in range(_FINGERS)])
         run, trees = partial(python, folder), (folder / RELEASE, TODAY)
 
-        templates, pairs = zip(*(json.loads(run(tree, "-c", _MATCHING)) for tree in trees), strict=True)
-        race("templates a second, the release → today", *templates, "≥ 1.6×")
-        race("aligned pairs a second", *pairs, "≥ 3×")
-        served = (run(tree, "-m", "benchmarks.service", "--seconds", "10") for tree in trees)
-        race(
-            "verifications a second",
-            *(int(re.search(r"clients\D+(\d+)", text)[1]) for text in served),
-            "≥ 120",
-        )
-        trained = (float(run(TODAY, "-c", _TRAINING, cores=cores)) for cores in (1, 2))
-        race("synthetic training, images a second, one core → two", *trained, "≥ 1.7×")
+        def served(tree: Path) -> str:
+            text = run(tree, "-m", "benchmarks.service", "--seconds", "6", "--people", "20")
+            return re.search(r"clients\D+(\d+)", text)[1]
+
+        matching = in_turn(lambda tree: json.loads(run(tree, "-c", _MATCHING)), trees, 7)
+        race("templates a second, the release → today", matching[..., 0], "≥ 1.6×")
+        race("aligned pairs a second", matching[..., 1], "≥ 3×")
+        race("verifications a second", in_turn(served, trees, 5), "≥ 120")
+        trained = in_turn(lambda cores: run(TODAY, "-c", _TRAINING, cores=cores), (1, 2), 3)
+        race("synthetic training, images a second, one core → two", trained, "≥ 1.7×")
 
 
 if __name__ == "__main__":
