@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import bindparam, select
@@ -22,9 +21,10 @@ from openveinnet.matchers.thresholds import Thresholds
 
 DEFAULT_FPIR = 0.005
 SHORTLIST = 300
-"""As many as the default matcher scores in most of 100 ms. A smaller gallery is searched in full."""
+"""As many as can be read and scored in about a quarter of 100 ms. A smaller gallery is searched in full."""
 
 _BATCH = 512  # bounds the memory that a long shortlist takes
+_WORTH_COMPILING = 20_000  # references; loading so many takes longer than loading Numba
 _LAST_CHANGE = (
     select(changes).where(changes.c.id <= bindparam("up_to")).order_by(changes.c.id.desc()).limit(1)
 )
@@ -43,12 +43,15 @@ class Index:
         self._size = 0
         self._followed = 0.0
         self._rows = np.empty((0, 2), np.int64)  # the capture's id and its person's
-        self._vectors = np.empty((0, 0), np.uint8)
-        self._squares = np.empty(0, np.float32)
+        self._vectors = np.empty((0, 0), np.int8)
+        self._lengths = np.empty(0, np.float32)
 
     def load(self, records: Records, matcher: ModelMatcher) -> None:
         with self._lock:
+            loaded = self._size
             self._follow(records, matcher)
+            if self._size > loaded:
+                self._nearness(self._vectors[0])  # which may compile
 
     def shortlist(
         self, records: Records, matcher: ModelMatcher, probe: Bytes, length: int
@@ -58,17 +61,20 @@ class Index:
             self._follow(records, matcher)
             ids = self._rows[: self._size, 0]
             if len(ids) > length:
-                nearness = self._nearness(*_embeddings(matcher, probe[None]))
+                nearness = self._nearness(matcher.embeddings_in(probe[None])[0].view(np.int8))
                 ids = ids[np.argpartition(nearness, -length)[-length:]]
             return np.sort(ids).tolist(), self._size
 
-    def _nearness(self, vector: Bytes, square: Floats) -> Floats:
-        """In proportion to each cosine. Reading memory is the cost, and OpenCV has distances of bytes."""
-        squares = self._squares[: self._size]
-        distances, _ = cv2.batchDistance(
-            self._vectors[: self._size], vector, cv2.CV_32S, normType=cv2.NORM_L2SQR, K=1
-        )
-        return np.asarray((squares + square - distances[:, 0].astype(np.float32)) / np.sqrt(squares.clip(1)))
+    def _nearness(self, vector: NDArray[np.int8]) -> Floats:
+        """In proportion to each cosine."""
+        vectors = self._vectors[: self._size]
+        if self._size < _WORTH_COMPILING:
+            products: Floats = np.einsum("nd,d->n", vectors, vector, dtype=np.float32)
+        else:
+            from openveinnet.gallery.recognition import scan
+
+            products = scan.products(vectors, vector)
+        return np.divide(products, self._lengths[: self._size], out=products)
 
     def _follow(self, records: Records, matcher: ModelMatcher) -> None:
         """An update that is cut short is made again in full by the next call."""
@@ -77,7 +83,7 @@ class Index:
         # A later transaction that lacks our last change reads an older copy, put in the gallery's place.
         if edition != self._edition or (not continues and records.began > self._followed):
             self._edition, self._size = None, 0
-            self._vectors = np.empty((0, matcher.model.embedding_size), np.uint8)
+            self._vectors = np.empty((0, matcher.model.embedding_size), np.int8)
             self._reserve(records.count(captures))
             self._append(matcher, records.pages())
             self._edition, self._revision, self._followed = edition, revision, time.monotonic()
@@ -92,7 +98,7 @@ class Index:
         gone = np.isin(self._rows[: self._size, 1], person_ids)
         self._size -= int(gone.sum())
         gaps, last = np.flatnonzero(gone[: self._size]), self._size + np.flatnonzero(~gone[self._size :])
-        for array in self._rows, self._vectors, self._squares:
+        for array in self._rows, self._vectors, self._lengths:
             array[gaps] = array[last]
 
     def _append(self, matcher: ModelMatcher, pages: Iterator[list[Reference]]) -> None:
@@ -100,14 +106,14 @@ class Index:
             place = slice(self._size, self._size + len(page))
             self._reserve(place.stop)
             self._rows[place] = [(reference.id, reference.person_id) for reference in page]
-            self._vectors[place], self._squares[place] = _embeddings(matcher, stacked(page))
+            self._vectors[place], self._lengths[place] = _embeddings(matcher, stacked(page))
             self._size = place.stop
 
     def _reserve(self, size: int) -> None:
         if size > len(self._vectors):
-            self._rows, self._vectors, self._squares = (
+            self._rows, self._vectors, self._lengths = (
                 _roomier(array[: self._size], 2 * size)
-                for array in (self._rows, self._vectors, self._squares)
+                for array in (self._rows, self._vectors, self._lengths)
             )
 
 
@@ -124,10 +130,10 @@ def _last_change(records: Records, up_to: int = 2**62) -> tuple[int, str | None]
     return (row.id, row.token) if row else (0, None)
 
 
-def _embeddings(matcher: ModelMatcher, templates: Bytes) -> tuple[Bytes, Floats]:
-    """Moved into the range of unsigned bytes, which keeps their distances; and their squared lengths."""
-    embeddings = matcher.embeddings_in(templates)
-    return embeddings ^ np.uint8(128), np.square(embeddings.view(np.int8), dtype=np.float32).sum(axis=1)
+def _embeddings(matcher: ModelMatcher, templates: Bytes) -> tuple[NDArray[np.int8], Floats]:
+    """And their lengths."""
+    embeddings = matcher.embeddings_in(templates).view(np.int8)
+    return embeddings, np.sqrt(np.square(embeddings, dtype=np.float32).sum(axis=1).clip(1))
 
 
 @dataclass(frozen=True)
