@@ -14,6 +14,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
 
 from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.config import NETWORKS
@@ -23,11 +24,15 @@ from openveinnet.networks.layers.graph import Grapher
 from openveinnet.networks.layers.snake import SnakeBlock
 from openveinnet.networks.models.openveinnet import OpenVeinNet
 
-KERNELS = ("neighbours", "grey_snakes", "snakes")
+KERNELS = ("neighbours", "grey_snakes", "snakes", "fourier")
 
 
 def _both_snakes(block: SnakeBlock, x: torch.Tensor) -> torch.Tensor:
     return torch.cat([block.along_x(x), block.along_y(x)], 1)
+
+
+def _direct(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    return functional.conv2d(x, weight, None, 2, weight.shape[2] // 2)
 
 
 @contextmanager
@@ -38,6 +43,7 @@ def without(kernel: str, network: nn.Module, prepare: Callable) -> Iterator[None
         "neighbours": [(layers.FusedGrapher, "aggregate", prepare(Grapher.aggregate))],
         "grey_snakes": [(grey, "both_snakes", partial(plain, grey))],
         "snakes": [(block, "both_snakes", partial(plain, block)) for block in deeper],
+        "fourier": [(layers, "strided", lambda weight: partial(prepare(_direct), weight=weight))],
     }
     with ExitStack() as stack:
         for swap in swaps[kernel]:

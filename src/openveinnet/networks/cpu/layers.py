@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from openveinnet.networks.cpu.fourier import strided
 from openveinnet.networks.cpu.grey_snakes import grey_snakes
 from openveinnet.networks.cpu.launch import applies, pixels, planes
 from openveinnet.networks.cpu.neighbours import max_relative
@@ -37,7 +38,7 @@ class FusedSnakeBlock(SnakeBlock):
             out: Tensor = fuse(torch.cat([plain, snaked], 1))
             return out
         for_snakes = fuse.conv.weight[:, self.plain.out_channels :]
-        out = fuse.norm(fuse.conv.apply_weights(snaked, for_snakes, None) + plain)
+        out = fuse.norm(strided(for_snakes)(snaked) + plain)
         return functional.gelu(out) if fuse.gelu else out
 
     def both_snakes(self, x: Tensor) -> Tensor:
@@ -63,7 +64,7 @@ class FusedSnakeBlock(SnakeBlock):
         assert plain.bias is not None and fuse.bias is not None
         first = fold_copies(plain.weight, x.shape[1]), plain.bias
         second = fuse.weight[:, : plain.out_channels], fuse.bias
-        out: Tensor = Composed(first, second, (x.shape[2], x.shape[3]))(x)
+        out: Tensor = Composed(first, second, (x.shape[2], x.shape[3]), strided)(x)
         return out
 
 

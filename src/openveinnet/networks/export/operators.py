@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from openveinnet.networks.layers.composed import Sides
+from openveinnet.networks.layers.composed import Sides, pad_and_convolve
 
 
 class _RepeatEdges(torch.autograd.Function):
@@ -22,13 +22,8 @@ class _RepeatEdges(torch.autograd.Function):
 
 class _Convolve(torch.autograd.Function):
     @staticmethod
-    def forward(
-        _: Any, x: Tensor, weight: Tensor, sides: Sides, stride: Any, dilation: Any, groups: int
-    ) -> Tensor:
-        top, left, bottom, right = sides
-        return functional.conv2d(
-            functional.pad(x, (left, right, top, bottom)), weight, None, stride, 0, dilation, groups
-        )
+    def forward(_: Any, *arguments: Any) -> Tensor:
+        return pad_and_convolve(*arguments)
 
     @staticmethod
     def symbolic(

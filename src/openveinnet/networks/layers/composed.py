@@ -13,9 +13,17 @@ Filters = tuple[Tensor, Tensor]
 """A convolution's weight and bias."""
 
 
-def pad_and_convolve(x: Tensor, weight: Tensor, sides: Sides, stride: tuple[int, int] = (1, 1)) -> Tensor:
+def pad_and_convolve(
+    x: Tensor,
+    weight: Tensor,
+    sides: Sides,
+    stride: tuple[int, int] = (1, 1),
+    dilation: tuple[int, int] = (1, 1),
+    groups: int = 1,
+) -> Tensor:
     top, left, bottom, right = sides
-    return functional.conv2d(functional.pad(x, (left, right, top, bottom)), weight, None, stride)
+    padded = functional.pad(x, (left, right, top, bottom))
+    return functional.conv2d(padded, weight, None, stride, 0, dilation, groups)
 
 
 class Direct(nn.Module):
@@ -45,10 +53,10 @@ class Composed(nn.Module):
         first: Filters,
         second: Filters,
         size: tuple[int, int],
-        strided: Callable[[Tensor], nn.Module] = lambda weight: Direct(weight, 2),
+        strided: Callable[[Tensor], Callable[[Tensor], Tensor]],
         convolve: Callable[..., Tensor] = pad_and_convolve,
     ) -> None:
-        """An export has its own forms of the joint convolution, and of padding."""
+        """`strided` makes the joint convolution from its weights. An export has its own form of padding."""
         super().__init__()
         self.first, self.second, self.reach, self.convolve = (
             first[0],

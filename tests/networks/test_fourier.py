@@ -1,0 +1,26 @@
+import torch
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from torch.nn import functional
+
+from openveinnet.networks.cpu.fourier import AT_ONCE, halve, strided
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.integers(1, 3), st.integers(1, 70), st.integers(1, 70), st.sampled_from([1, 3, 7, 9, 13, 17, 33]))
+@example(AT_ONCE + 1, 56, 28, 9)
+def test_the_result_and_its_gradients_are_those_of_the_direct_convolution(images, height, width, kernel):
+    torch.manual_seed(0)
+    x = torch.randn(images, 3, height, width).contiguous(memory_format=torch.channels_last).requires_grad_()
+    weight = torch.randn(5, 3, kernel, kernel, requires_grad=True)
+    found, expected = halve(x, weight), functional.conv2d(x, weight, None, 2, kernel // 2)
+    slopes = torch.randn_like(expected)
+    results = [(out, *torch.autograd.grad(out, (x, weight), slopes)) for out in (found, expected)]
+    for ours, theirs in zip(*results, strict=True):
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-4 * float(theirs.detach().abs().max()))
+
+
+def test_bf16_keeps_to_the_direct_convolution():
+    x, weight = torch.randn(1, 16, 28, 28), torch.randn(8, 16, 9, 9)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert torch.equal(strided(weight)(x), functional.conv2d(x, weight, None, 2, 4))
