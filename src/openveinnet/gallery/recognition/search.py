@@ -48,10 +48,9 @@ class Index:
 
     def load(self, records: Records, matcher: ModelMatcher) -> None:
         with self._lock:
-            loaded = self._size
             self._follow(records, matcher)
-            if self._size > loaded:
-                self._nearness(self._vectors[0])  # which may compile
+            if self._size:
+                self._nearness(self._vectors[0], 1)  # which may compile
 
     def shortlist(
         self, records: Records, matcher: ModelMatcher, probe: Bytes, length: int
@@ -61,20 +60,20 @@ class Index:
             self._follow(records, matcher)
             ids = self._rows[: self._size, 0]
             if len(ids) > length:
-                nearness = self._nearness(matcher.embeddings_in(probe[None])[0].view(np.int8))
+                nearness = self._nearness(matcher.embeddings_in(probe[None])[0].view(np.int8), self._size)
                 ids = ids[np.argpartition(nearness, -length)[-length:]]
             return np.sort(ids).tolist(), self._size
 
-    def _nearness(self, vector: NDArray[np.int8]) -> Floats:
-        """In proportion to each cosine."""
-        vectors = self._vectors[: self._size]
+    def _nearness(self, vector: NDArray[np.int8], rows: int) -> Floats:
+        """In proportion to the cosines with so many of the first rows."""
+        vectors = self._vectors[:rows]
         if self._size < _WORTH_COMPILING:
             products: Floats = np.einsum("nd,d->n", vectors, vector, dtype=np.float32)
         else:
             from openveinnet.gallery.recognition import scan
 
             products = scan.products(vectors, vector)
-        return np.divide(products, self._lengths[: self._size], out=products)
+        return np.divide(products, self._lengths[:rows], out=products)
 
     def _follow(self, records: Records, matcher: ModelMatcher) -> None:
         """An update that is cut short is made again in full by the next call."""
