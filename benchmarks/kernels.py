@@ -1,13 +1,14 @@
 """What each CPU kernel saves of a training step: `python -m benchmarks.kernels PRESET [--compile]`.
 
 One kernel at a time gives way to its plain layer or, with `--compile`, to what `torch.compile` makes of that.
-Times are the processor's, on one thread.
+The snakes' plain layers take PyTorch's group norm with them. Times are the processor's, on one thread.
 """
 
 import argparse
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from unittest.mock import patch
 
@@ -20,15 +21,20 @@ from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.config import NETWORKS
 from openveinnet.networks.cpu import layers
 from openveinnet.networks.cpu.allocator import keep_freed_memory
+from openveinnet.networks.cpu.launch import pixels, planes
 from openveinnet.networks.layers.graph import Grapher
 from openveinnet.networks.layers.snake import SnakeBlock
 from openveinnet.networks.models.openveinnet import OpenVeinNet
 
-KERNELS = ("neighbours", "grey_snakes", "snakes", "fourier")
+KERNELS = ("neighbours", "grey_snakes", "snakes", "group_norm", "fourier")
 
 
 def _both_snakes(block: SnakeBlock, x: torch.Tensor) -> torch.Tensor:
     return torch.cat([block.along_x(x), block.along_y(x)], 1)
+
+
+def _group_norm(x: torch.Tensor, groups: int, weight: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    return pixels(functional.group_norm(planes(x), groups, weight, bias).relu_())
 
 
 def _direct(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
@@ -43,6 +49,7 @@ def without(kernel: str, network: nn.Module, prepare: Callable) -> Iterator[None
         "neighbours": [(layers.FusedGrapher, "aggregate", prepare(Grapher.aggregate))],
         "grey_snakes": [(grey, "both_snakes", partial(plain, grey))],
         "snakes": [(block, "both_snakes", partial(plain, block)) for block in deeper],
+        "group_norm": [(layers, "group_norm_relu", prepare(_group_norm))],
         "fourier": [(layers, "strided", lambda weight: partial(prepare(_direct), weight=weight))],
     }
     with ExitStack() as stack:
@@ -58,6 +65,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=9)
     parser.add_argument("--kernels", nargs="+", choices=KERNELS, default=KERNELS)
     parser.add_argument("--compile", action="store_true", help="needs a C++ compiler, and some minutes")
+    parser.add_argument("--fp32", action="store_true", help="also where the processor has bf16")
     options = parser.parse_args()
     torch.set_num_threads(1)
     torch._dynamo.config.recompile_limit = 64  # one function serves layers of many shapes
@@ -65,6 +73,8 @@ def main() -> None:
     config = NETWORKS[options.preset]
     network = OpenVeinNet(config)
     acceleration = accelerate(network, "cpu")
+    if options.fp32:
+        acceleration = replace(acceleration, dtype=torch.float32)
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
     images = torch.rand(options.batch, 1, config.height, config.width)
 

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from openveinnet.networks.cpu.fourier import strided
 from openveinnet.networks.cpu.grey_snakes import grey_snakes
+from openveinnet.networks.cpu.group_norm import group_norm_relu
 from openveinnet.networks.cpu.launch import applies, pixels, planes
 from openveinnet.networks.cpu.neighbours import max_relative
 from openveinnet.networks.cpu.snakes import snakes
@@ -54,9 +55,7 @@ class FusedSnakeBlock(SnakeBlock):
             offsets = functional.group_norm(raw, first.kernel + 1, *norm).tanh()
             mixed = snakes(pixels(x), pixels(offsets), *mixing)
         groups = 2 * first.norm.num_groups
-        return functional.group_norm(
-            planes(mixed), groups, joined("norm.weight"), joined("norm.bias")
-        ).relu_()
+        return planes(group_norm_relu(mixed, groups, joined("norm.weight"), joined("norm.bias")))
 
     def _plain_fused(self, x: Tensor) -> Tensor:
         """What the plain branch adds to the fusing convolution."""
