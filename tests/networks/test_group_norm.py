@@ -22,7 +22,7 @@ def results(function, x, groups, weight, bias, slope):
 def test_values_and_gradients_are_pytorchs(shape, dtype, tolerance, mean):
     torch.manual_seed(0)
     x, slope = (torch.randn(shape) + mean).to(dtype), torch.randn(shape).to(dtype)
-    groups, (weight, bias) = shape[3] // 4, torch.randn(2, shape[3])
+    groups, (weight, bias) = shape[3] // 4, torch.randn(2, shape[3]).to(dtype)
 
     fused = results(group_norm_relu, x, groups, weight, bias, slope)
     exact = results(plain, x.double(), groups, weight.double(), bias.double(), slope.double())

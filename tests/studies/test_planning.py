@@ -50,11 +50,9 @@ def test_the_example_studies_hold_what_the_docs_say(sets, tmp_path):
     names = ["sdumla", "fv-usm", "vera"]
     runs = plan(EXAMPLES / "methods.toml", tmp_path, names).runs
     recipes = [run.method.recipe for run in runs if run.train]
-    assert len(runs) == 13 and {run.test.name for run in runs} == {"vera"}
-    assert Counter((r["minutes"], r["epochs"], r["batch"]) for r in recipes) == {
-        (10, 0, 32): 6,
-        (0, 0, 32): 1,
-    }
+    assert len(runs) == 11 and {run.test.name for run in runs} == {"vera"}
+    assert sorted(recipe["images"] for recipe in recipes) == [1280, 2160, 24_000, 96_000, 96_000]
+    assert not any(recipe["minutes"] or recipe["epochs"] for recipe in recipes)
     runs = plan(EXAMPLES / "parts.toml", tmp_path, names).runs
     assert Counter(run.method.recipe["images"] for run in runs) == {50_000: 18, 1280: 3}
 

@@ -13,10 +13,10 @@ from openveinnet import simd
 from openveinnet.arrays import Floats
 from openveinnet.compiling import compiled, inlined
 from openveinnet.networks.cpu.arithmetic import add_to, copy, multiply, padded, scratch, share, tanh
+from openveinnet.networks.cpu.group_norm import EPS
 from openveinnet.networks.cpu.launch import Flat, compute_dtype, launch, part_count
 from openveinnet.simd import LANES, fill, if_greater, larger, load, peek, smaller, store
 
-EPS = 1e-5  # of `nn.GroupNorm`
 PATCH = 9
 """Pixels that the offset convolution reads."""
 

@@ -15,7 +15,7 @@ from openveinnet.networks.cpu.arithmetic import add_to, copy, scratch, share
 from openveinnet.networks.cpu.launch import Flat, launch, part_count
 from openveinnet.simd import LANES, Vector, fill, if_greater, larger, load, load_some, store_some
 
-EPS = 1e-5
+EPS = 1e-5  # of `nn.GroupNorm`
 BLOCK = 64
 """Pixels that are summed in registers at a time."""
 
@@ -132,7 +132,7 @@ class _GroupNorm(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, groups: int) -> Tensor:
         images, rows, columns, channels = x.shape
-        out, saved = torch.empty_like(x), torch.empty(images, 2, channels)
+        out, saved = torch.empty_like(x), weight.new_empty(images, 2, channels)
         context.shape = (images, rows * columns, channels, channels // groups)
         launch(_forward, x, weight, bias, out, saved, context.shape)
         context.save_for_backward(x, weight, out, saved)
@@ -141,7 +141,7 @@ class _GroupNorm(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, out, saved = context.saved_tensors
-        x_grad, sums = torch.empty_like(x), torch.zeros(part_count(), 2, x.shape[3])
+        x_grad, sums = torch.empty_like(x), weight.new_zeros(part_count(), 2, x.shape[3])
         launch(_backward, x, weight, out, saved, grads[0].contiguous(), x_grad, sums, context.shape)
         bias_grad, weight_grad = sums.sum(0)
         return x_grad, weight_grad, bias_grad, None
@@ -152,5 +152,5 @@ _apply: Any = _GroupNorm.apply
 
 def group_norm_relu(x: Tensor, groups: int, weight: Tensor, bias: Tensor) -> Tensor:
     """The ReLU of `functional.group_norm`, for a contiguous x (B, H, W, C)."""
-    out: Tensor = _apply(x, weight, bias, groups)
+    out: Tensor = _apply(x, weight.float(), bias.float(), groups)
     return out
