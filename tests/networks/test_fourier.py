@@ -1,9 +1,11 @@
+import pytest
 import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 
 from openveinnet.networks.cpu.fourier import AT_ONCE, halve, strided
+from openveinnet.networks.layers.composed import Direct
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)
@@ -20,7 +22,17 @@ def test_the_result_and_its_gradients_are_those_of_the_direct_convolution(images
         torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-4 * float(theirs.detach().abs().max()))
 
 
-def test_bf16_keeps_to_the_direct_convolution():
-    x, weight = torch.randn(1, 16, 28, 28), torch.randn(8, 16, 9, 9)
-    with torch.autocast("cpu", torch.bfloat16):
-        assert torch.equal(strided(weight)(x), functional.conv2d(x, weight, None, 2, 4))
+@pytest.mark.parametrize(
+    ("capability", "channels", "autocast", "direct"),
+    [
+        ("AVX2", 16, None, False),
+        ("AVX2", 16, torch.bfloat16, True),
+        ("AVX2", 16, torch.float16, True),
+        ("AVX2", 128, None, True),
+        ("AVX512", 16, None, True),
+    ],
+)
+def test_spectra_serve_only_where_they_pay(monkeypatch, capability, channels, autocast, direct):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
+    with torch.autocast("cpu", autocast, enabled=autocast is not None):
+        assert isinstance(strided(torch.randn(8, channels, 9, 9)), Direct) == direct

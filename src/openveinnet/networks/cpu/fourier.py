@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from openveinnet.networks.cpu.launch import compute_dtype
 from openveinnet.networks.layers.composed import Direct
 
 TILE = 14
@@ -80,8 +79,13 @@ def halve(x: Tensor, weight: Tensor) -> Tensor:
 
 
 def strided(weight: Tensor) -> Callable[[Tensor], Tensor]:
-    """The quickest form for training. bf16 is too coarse for spectra, and has quick direct convolutions."""
+    """The quickest form for training.
+
+    AVX-512 makes direct convolutions quicker than spectra, and reduced precision is too coarse for those. A
+    filter's spectra take 26 times its memory, so wide layers stay direct too.
+    """
     _, channels, kernel, _ = weight.shape
-    if channels >= 16 and kernel >= 7 and compute_dtype(weight) == torch.float32:
+    pays = 16 <= channels <= 64 and kernel >= 7 and torch.backends.cpu.get_cpu_capability() == "AVX2"
+    if pays and weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
         return partial(halve, weight=weight)
     return Direct(weight, 2)
