@@ -52,7 +52,7 @@ def test_the_example_studies_hold_what_the_docs_say(sets, tmp_path):
     recipes = [run.method.recipe for run in runs if run.train]
     assert len(runs) == 11 and {run.test.name for run in runs} == {"vera"}
     assert sorted(recipe["images"] for recipe in recipes) == [1280, 2160, 24_000, 96_000, 96_000]
-    assert not any(recipe["minutes"] or recipe["epochs"] for recipe in recipes)
+    assert Counter((r["minutes"], r["epochs"], r["batch"]) for r in recipes) == {(0, 0, 32): 4, (0, 0, 8): 1}
     runs = plan(EXAMPLES / "parts.toml", tmp_path, names).runs
     assert Counter(run.method.recipe["images"] for run in runs) == {50_000: 18, 1280: 3}
 
