@@ -5,6 +5,8 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
+
 from openveinnet.capture import Kind, Pose
 from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.errors import InputError
@@ -23,6 +25,7 @@ from openveinnet.gallery.samples import sensor_geometry
 from openveinnet.gallery.sensor import health, rows
 from openveinnet.gallery.sensor.health import DirtyReader
 from openveinnet.gallery.sensor.memory import Memory
+from openveinnet.gallery.server_key import private_key
 from openveinnet.gallery.storage.database import Location, connect
 from openveinnet.gallery.storage.store import Store
 from openveinnet.matchers import (
@@ -67,6 +70,11 @@ class Upkeep:
         """A new access key for each role if the gallery has none at all, and otherwise nothing."""
         with self.store.records(write=True) as records:
             return access.first_keys(records)
+
+    def server_key(self) -> EllipticCurvePrivateKey:
+        """The private key of the certificate that `serve` makes. Each access key ends in its fingerprint."""
+        with self.store.records() as records:
+            return private_key(records.key, records.settings)
 
     def revoke(self, holder: str) -> None:
         with self.store.records(write=True) as records:

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 from openveinnet.capture import Geometry
 from openveinnet.errors import InputError
 from openveinnet.files import draft_of
+from openveinnet.gallery import server_key
 from openveinnet.gallery.audit import access, events
 from openveinnet.gallery.errors import ConflictError, GalleryError
 from openveinnet.gallery.results import Loss
@@ -118,7 +119,9 @@ def change_key(store: Store, key_file: Path | None) -> Path:
                 new.rewrite(reference, old.image(reference))
         access.reseal(old, new.key)
         sensor_rows.reseal(old, new)
-        new.save_settings(old.settings)
+        # With no access key left, no door knows the server, so its key can be renewed too.
+        kept = server_key.carried_over(old.key, new.key, old.settings) if access.holders(new) else ""
+        new.save_settings(replace(old.settings, server_key=kept))
         events.note(new, None, "change key")
     store.key_file = key_file
     store.erase()

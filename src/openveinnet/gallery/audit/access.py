@@ -8,6 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import Row, bindparam, delete, insert, select
 
 from openveinnet.errors import InputError
+from openveinnet.gallery import server_key
 from openveinnet.gallery.audit import events
 from openveinnet.gallery.errors import ConflictError, GalleryError
 from openveinnet.gallery.lookalikes import check_new
@@ -36,7 +37,8 @@ def grant(records: Records, holder: str, role: Role) -> str:
     token = f"ovn_{secrets.token_urlsafe(32)}"
     _store(records, Access(holder, role), _digest(token))
     events.note(records, None, f"grant {role} key to {holder}")
-    return token
+    public_key = server_key.private_key(records.key, records.settings).public_key()
+    return token + server_key.SEPARATOR + server_key.fingerprint(public_key)
 
 
 def first_keys(records: Records) -> dict[Role, str]:
@@ -71,7 +73,7 @@ def reseal(records: Records, key: Key) -> None:
 
 def _digest(token: str) -> str:
     """A plain hash is enough for 256 random bits."""
-    return hashlib.sha256(token.encode()).hexdigest()
+    return hashlib.sha256(token.partition(server_key.SEPARATOR)[0].encode()).hexdigest()
 
 
 def _context(records: Records, holder: str, digest: str) -> Context:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from openveinnet.files import draft_of
 from openveinnet.gallery.errors import GalleryError
@@ -31,7 +33,11 @@ class Key:
     def __init__(self, secret: bytes, path: Path | None = None) -> None:
         self.id = hashlib.sha256(_PREFIX.encode() + secret).hexdigest()[:16]
         self.path = path or _usual_path(self.id)
-        self._cipher = AESGCM(secret)
+        self._secret, self._cipher = secret, AESGCM(secret)
+
+    def derived(self, context: Context, length: int) -> bytes:
+        """Another secret, which reveals nothing of this one."""
+        return HKDF(SHA256(), length, salt=None, info=json.dumps(context).encode()).derive(self._secret)
 
     def seal(self, data: bytes, context: Context) -> bytes:
         nonce = secrets.token_bytes(_NONCE_BYTES)

@@ -36,6 +36,8 @@ class Settings:
     time_zone: str | None = None
     signatures: tuple[Signature, ...] = ()
     """Of enrolled captures. There are none unless they were kept from the first enrolment on."""
+    server_key: str = ""
+    """Sealed, and in hexadecimal. Empty while the servers' private key follows from the gallery's key."""
     forgotten: str = ""
     """Renewed when sightings are erased, which tells other processes not to store those that they hold."""
 
