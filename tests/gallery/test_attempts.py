@@ -22,6 +22,12 @@ def test_attempts_are_logged_and_plain_decisions_are_not(gallery):
     ]
 
 
+def test_a_probe_that_was_read_is_not_made_again(gallery, monkeypatch):
+    probe = gallery.read(picture(1, 2), by="door")
+    monkeypatch.delattr("openveinnet.gallery.samples.Sample.template")
+    assert gallery.attempt(probe, by="door").name == "person-1"
+
+
 def test_only_attempts_lock(gallery):
     door = {"by": "door", "policy": AttemptPolicy(name_failures=2)}
     assert [gallery.attempt(picture(2), "person-1", **door).outcome for _ in range(2)] == ["no match"] * 2

@@ -20,7 +20,7 @@ from tests.pictures import PixelMatcher
 def test_a_pair_has_one_score_and_one_threshold(gallery):
     probe = picture(2, 4)
     pair = compare(probe, picture(2), MODEL, **GEOMETRY)
-    claim, search = gallery.verify("person-2", png(probe)), gallery.identify(probe / 255)
+    claim, search = gallery.verify("person-2", png(probe), fmr=1e-4), gallery.identify(probe / 255)
     assert claim and claim.threshold == pair.threshold
     assert [claim.score, search.candidates[0].score] == pytest.approx([pair.score] * 2, abs=1e-4)
     assert [candidate.name for candidate in search.candidates] == ["person-2", "person-1"]
@@ -35,12 +35,12 @@ def test_others_and_strangers_are_not_recognised(gallery):
 def test_rates_hold_per_attempt(gallery):
     threshold = load_matcher(MODEL).threshold
     gallery.enroll("person-1", picture(3), "thumb")
-    assert gallery.verify("person-1", picture(3, 1)).threshold == pytest.approx(threshold(1e-4 / 3))
+    assert gallery.verify("person-1", picture(3, 1)).threshold == pytest.approx(threshold(1e-6 / 3))
     one = gallery.verify("person-1", picture(3, 1), "thumb", fmr=1e-2)
     assert (one.finger, one.threshold, one.extrapolated) == ("thumb", threshold(1e-2), False)
     assert not gallery.verify("person-1", picture(3, 1), "default")
     usual, strict = gallery.identify(picture(1)), gallery.identify(picture(1), fpir=1e-3, shortlist=1)
-    assert (usual.threshold, usual.extrapolated) == (pytest.approx(threshold(0.005 / 4)), False)
+    assert (usual.threshold, usual.extrapolated) == (pytest.approx(threshold(1e-6 / 3)), True)
     assert (strict.threshold, strict.extrapolated) == (pytest.approx(threshold(1e-3 / 4)), True)
 
 

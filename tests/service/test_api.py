@@ -1,5 +1,4 @@
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from unittest.mock import MagicMock
@@ -205,8 +204,8 @@ def test_failures_lock_a_reader_whatever_it_gets_right(start, gallery):
 
 
 def test_the_log_and_the_metrics_say_what_happened_and_no_more(start, gallery):
-    admin, reader = start(log_days=1)
-    sql(gallery, "UPDATE events SET time = :then", then=time.time() - 86401)
+    admin, reader = start()
+    sql(gallery, "DELETE FROM events")
     reader.ask("identify", picture(1))
     reader.ask("verify", 0 * picture(1), name="person-2")
     events = admin.get("/v1/events").json()["events"]

@@ -1,5 +1,6 @@
 """Options that the commands around a gallery share."""
 
+import logging
 import os
 import signal
 import threading
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,7 +16,12 @@ from openveinnet.cli.common import print_json
 from openveinnet.errors import InputError
 from openveinnet.text import printable
 
+if TYPE_CHECKING:
+    from openveinnet.gallery import Gallery
+
 DEFAULT_GALLERY = "gallery.db"
+
+log = logging.getLogger(__name__)
 
 GalleryOption = Annotated[
     str,
@@ -49,13 +55,22 @@ ImageArgument = Annotated[Path, typer.Argument(metavar="IMAGE", help="A capture 
 FingerOption = Annotated[
     str | None, typer.Option("--finger", metavar="LABEL", help="Only this finger of the person.")
 ]
+ClaimFmrOption = Annotated[
+    float | None,
+    typer.Option(
+        "--fmr",
+        metavar="RATE",
+        help="How often a claim may pass with another's finger, as a fraction.",
+        show_default="0.000001, or as calibrated",
+    ),
+]
 FpirOption = Annotated[
     float | None,
     typer.Option(
         "--fpir",
         metavar="RATE",
         help="How often a search may give a stranger a name, as a fraction.",
-        show_default="0.005",
+        show_default="0.0001",
     ),
 ]
 ShortlistOption = Annotated[
@@ -91,7 +106,14 @@ LockoutSecondsOption = Annotated[
     int, typer.Option("--lockout-seconds", metavar="N", min=1, max=86400, help="How long a failure counts.")
 ]
 LogDaysOption = Annotated[
-    int, typer.Option("--log-days", metavar="N", min=1, max=36500, help="How long events stay.")
+    int | None,
+    typer.Option(
+        "--log-days",
+        metavar="N",
+        min=1,
+        max=36500,
+        help="Set how long the gallery keeps events, unless it is set to longer; see `gallery retention`.",
+    ),
 ]
 
 EXTRAPOLATED = "this threshold is extrapolated: its rate per comparison is below any that was measured"
@@ -105,6 +127,16 @@ def until_stopped() -> Iterator[None]:
             before = signal.signal(signal.SIGTERM, signal.default_int_handler)
             stack.callback(signal.signal, signal.SIGTERM, before)
         yield
+
+
+def keep_log(gallery: "Gallery", days: int | None) -> None:
+    """Applies `--log-days`. No door or server shortens what the gallery was told to keep."""
+    if days is None or days == (kept := gallery.retention()):
+        return
+    if kept and kept > days:
+        log.warning("the gallery keeps its log for %d days; only `gallery retention` shortens that", kept)
+    else:
+        gallery.set_retention(days)
 
 
 def secret_in(file: Path | None, variable: str) -> str:

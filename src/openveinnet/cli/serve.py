@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import FmrOption, KindOption, PoseOption
+from openveinnet.cli.common import KindOption, PoseOption
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
+    ClaimFmrOption,
     FirstMatcherOption,
     FpirOption,
     GalleryOption,
@@ -19,6 +20,7 @@ from openveinnet.cli.deployment import (
     NameFailuresOption,
     ReaderFailuresOption,
     ShortlistOption,
+    keep_log,
     secret_in,
     until_stopped,
 )
@@ -36,14 +38,14 @@ def serve(
         Path | None, typer.Option(metavar="FILE", help="A PEM certificate, for HTTPS.")
     ] = None,
     tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
-    fmr: FmrOption = None,
+    fmr: ClaimFmrOption = None,
     fpir: FpirOption = None,
     shortlist: ShortlistOption = None,
     max_upload_mb: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="For one request.")] = 16,
     name_failures: NameFailuresOption = 5,
     reader_failures: ReaderFailuresOption = 20,
     lockout_seconds: LockoutSecondsOption = 300,
-    log_days: LogDaysOption = 90,
+    log_days: LogDaysOption = None,
     webhook: Annotated[
         list[str] | None, typer.Option(metavar="URL", help="Post each event there. Repeat it for more.")
     ] = None,
@@ -71,7 +73,6 @@ def serve(
         name_failures=name_failures,
         reader_failures=reader_failures,
         lockout_seconds=lockout_seconds,
-        log_days=log_days,
         keep_images=keep_images,
         kind=kind,
         pose=pose,
@@ -86,6 +87,7 @@ def serve(
         Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery,
         ExitStack() as sending,
     ):
+        keep_log(gallery, log_days)
         app = service.create_app(gallery, policy)
         for each in webhooks:
             sending.enter_context(closing(each.following(gallery)))

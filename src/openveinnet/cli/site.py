@@ -18,6 +18,7 @@ from openveinnet.cli.deployment import (
     counted,
     say,
 )
+from openveinnet.errors import InputError
 
 _DAY = "YEAR-MM-DD"
 
@@ -89,6 +90,25 @@ def time_zone(
             opened.set_time_zone(zone)
         zone = opened.time_zone()
     say({"time_zone": zone}, as_json, zone or "not set; each machine goes by its own")
+
+
+def retention(
+    days: Annotated[int | None, typer.Argument(metavar="[DAYS]", help="Older events are erased.")] = None,
+    forever: Annotated[bool, typer.Option("--forever", help="Erase no event.")] = False,
+    location: GalleryOption = DEFAULT_GALLERY,
+    key_file: KeyFileOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show or set how long the log, and so attendance, is kept."""
+    from openveinnet.gallery import Gallery
+
+    if forever and days is not None:
+        raise InputError("give either a number of days or --forever")
+    with Gallery(location, key_file=key_file) as opened:
+        if forever or days is not None:
+            opened.set_retention(days)
+        days = opened.retention()
+    say({"days": days}, as_json, f"events are kept for {counted(days, 'day') if days else 'ever'}")
 
 
 def locks(
@@ -179,7 +199,6 @@ def attendance(
     as_json: JsonOption = False,
 ) -> None:
     """Export each person's first and last entry of each day, as CSV."""
-    from openveinnet.errors import InputError
     from openveinnet.files import atomic_write
     from openveinnet.gallery import Gallery, attendance_sheet
 
@@ -199,5 +218,5 @@ def attendance(
 
 SITE_COMMANDS = {
     command.__name__.replace("_", "-"): command
-    for command in (log, attendance, rules, time_zone, locks, unlock)
+    for command in (log, attendance, rules, time_zone, retention, locks, unlock)
 }

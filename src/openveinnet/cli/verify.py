@@ -5,10 +5,11 @@ from dataclasses import asdict
 
 import typer
 
-from openveinnet.cli.common import FmrOption, JsonOption, print_json
+from openveinnet.cli.common import JsonOption, print_json
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     EXTRAPOLATED,
+    ClaimFmrOption,
     DoorOption,
     FingerOption,
     GalleryOption,
@@ -25,7 +26,7 @@ def verify(
     name: NameArgument,
     image: ImageArgument,
     finger: FingerOption = None,
-    fmr: FmrOption = None,
+    fmr: ClaimFmrOption = None,
     door: DoorOption = None,
     location: GalleryOption = DEFAULT_GALLERY,
     key_file: KeyFileOption = None,

@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import FmrOption, print_json
+from openveinnet.cli.common import print_json
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
+    ClaimFmrOption,
     DoorOption,
     FpirOption,
     FpsOption,
@@ -20,13 +21,14 @@ from openveinnet.cli.deployment import (
     NameFailuresOption,
     ReaderFailuresOption,
     ShortlistOption,
+    keep_log,
     secret_in,
     until_stopped,
 )
 from openveinnet.errors import InputError
 from openveinnet.text import printable
 
-_POLICY = "fmr", "fpir", "shortlist", "name_failures", "reader_failures", "lockout_seconds", "log_days"
+_POLICY = "fmr", "fpir", "shortlist", "name_failures", "reader_failures", "lockout_seconds"
 
 
 def watch(
@@ -63,13 +65,13 @@ def watch(
     location: GalleryOption = DEFAULT_GALLERY,
     key_file: KeyFileOption = None,
     door: DoorOption = None,
-    fmr: FmrOption = None,
+    fmr: ClaimFmrOption = None,
     fpir: FpirOption = None,
     shortlist: ShortlistOption = None,
     name_failures: NameFailuresOption = 5,
     reader_failures: ReaderFailuresOption = 20,
     lockout_seconds: LockoutSecondsOption = 300,
-    log_days: LogDaysOption = 90,
+    log_days: LogDaysOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
 ) -> None:
     """Be a door: decide once on each finger that a camera sees.
@@ -95,8 +97,16 @@ def watch(
                 raise InputError("give a server's address as --server, not as --gallery")
             policy = AttemptPolicy(**{name: context.params[name] for name in _POLICY})
             asked = stack.enter_context(Gallery(location, key_file=key_file))
+            keep_log(asked, log_days)
         else:
-            _refuse(context, "is for `serve` to decide; give it there", "location", "key_file", *_POLICY)
+            _refuse(
+                context,
+                "is for `serve` to decide; give it there",
+                "location",
+                "key_file",
+                "log_days",
+                *_POLICY,
+            )
             _refuse(context, "is not for a server, which knows a door by its key's holder", "door")
             if not (key := secret_in(access_key_file, KEY_VARIABLE)):
                 raise InputError(f"--server needs a reader's key, in --access-key-file or {KEY_VARIABLE}")

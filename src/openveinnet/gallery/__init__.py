@@ -6,9 +6,16 @@ from openveinnet.gallery.audit.events import Event
 from openveinnet.gallery.audit.lockout import Lock
 from openveinnet.gallery.audit.policy import AttemptPolicy
 from openveinnet.gallery.bulk import BulkEnrolment, enroll_dataset
-from openveinnet.gallery.errors import ConflictError, GalleryError, LockedOutError, NotEnrolledError
+from openveinnet.gallery.errors import (
+    ConflictError,
+    GalleryError,
+    LockedOutError,
+    NotEnrolledError,
+    TooLateError,
+)
 from openveinnet.gallery.gallery import Gallery
 from openveinnet.gallery.recognition.preview import Preview
+from openveinnet.gallery.recognition.probe import Probe
 from openveinnet.gallery.results import (
     Attempt,
     Calibration,
@@ -45,8 +52,10 @@ __all__ = [
     "Person",
     "Presence",
     "Preview",
+    "Probe",
     "Role",
     "Rules",
+    "TooLateError",
     "Verification",
     "attendance_sheet",
     "enroll_dataset",

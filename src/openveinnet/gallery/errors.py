@@ -9,6 +9,12 @@ class GalleryError(InputError):
     code = "gallery_unusable"
 
 
+class TooLateError(GalleryError):
+    """The deadline passed first. Nobody is let in, and the log shows no entry."""
+
+    code = "late"
+
+
 class NotEnrolledError(InputError):
     """The gallery has no such person or finger."""
 

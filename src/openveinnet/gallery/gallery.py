@@ -1,6 +1,7 @@
 """The gallery as its users see it: opening it, and all that takes a capture."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -17,6 +18,7 @@ from openveinnet.gallery.names import clean_label, clean_name
 from openveinnet.gallery.recognition.decisions import Decision
 from openveinnet.gallery.recognition.enrolment import Enroller
 from openveinnet.gallery.recognition.preview import Preview, preview_of
+from openveinnet.gallery.recognition.probe import Probe, Refused, probe_of
 from openveinnet.gallery.recognition.search import Index
 from openveinnet.gallery.results import (
     Attempt,
@@ -35,6 +37,8 @@ from openveinnet.matchers import (
     ModelMatcher,
     shipped_matchers,
 )
+
+ATTEMPT_SECONDS = 5.0
 
 _Answer = TypeVar("_Answer", Verification, Identification)
 
@@ -128,7 +132,7 @@ class Gallery(Site, Upkeep):
     ) -> Verification:
         """Check a claim against all the person's references, or those of one finger.
 
-        `fmr` holds for the whole attempt. It defaults to the calibrated rate, or to 1 in 10,000. A finger
+        `fmr` holds for the whole attempt. It defaults to the calibrated rate, or to 1 in a million. A finger
         that the person's rules deny, now and at this `door`, is no match.
         """
         name, finger = clean_name(name), clean_label(finger)
@@ -142,22 +146,33 @@ class Gallery(Site, Upkeep):
         shortlist: int | None = None,
         door: str | None = None,
     ) -> Identification:
-        """Find whose finger this is. A stranger is given a name at the rate `fpir` at most, by default 0.5%.
+        """Find whose finger this is. A stranger is given a name at the rate `fpir` at most, by default 1e-4.
 
         Of more than `shortlist` references, only that many with the nearest embeddings are scored. Someone
         whom the rules deny, now and at this `door`, is not named.
         """
         return self._ruled("identify", image, door, lambda decision: decision.identify(fpir, shortlist))
 
+    def read(self, image: ImageSource, *, by: str | None = None, deadline: float | None = None) -> Probe:
+        """Make the template now, for an `attempt` by the same door. Nothing is compared or logged."""
+        sample, reader = read_sample(image), clean_name(by) if by else ""
+        with self.store.records() as records:
+            matcher, earlier = self.store.matcher(records), self._memory.recall(records, reader)
+        try:
+            return probe_of(sample, matcher, records.settings, reader, earlier)
+        except Refused as refused:
+            raise refused.refusal from None
+
     def attempt(
         self,
-        image: ImageSource,
+        image: ImageSource | Probe,
         name: str | None = None,
         finger: str | None = None,
         *,
         by: str,
         policy: AttemptPolicy | None = None,
         trusted: bool = False,
+        deadline: float | None = None,
     ) -> Attempt:
         """Decide for the door `by`: verify `name` or, without one, identify. The outcome is logged first.
 
@@ -166,7 +181,10 @@ class Gallery(Site, Upkeep):
         """
         policy, claim = policy or AttemptPolicy(), None if name is None else clean_name(name)
         door = clean_name(by)
-        attempt = AttemptLog(self.store, policy, door, claim, trusted)
+        if deadline is None:
+            self.load()
+            deadline = time.monotonic() + ATTEMPT_SECONDS
+        attempt = AttemptLog(self.store, policy, door, claim, trusted, deadline)
         decision: Verification | Identification | None = None
         try:
             finger = clean_label(finger) if claim else None
@@ -186,9 +204,10 @@ class Gallery(Site, Upkeep):
                 raise
         admitted = decision.name if decision else None
         outcome: Outcome = "match" if admitted else "no match" if claim else "unknown"
+        quality = None if decision is None else decision.quality
         if (denial := attempt.settle(outcome, admitted or claim)) and decision is not None:
-            return Attempt("denied", None, decision.denied(denial), denial)
-        return Attempt(outcome, admitted, decision)
+            return Attempt("denied", None, decision.denied(denial), denial, quality)
+        return Attempt(outcome, admitted, decision, None, quality)
 
     def label_of(
         self, name: str, images: ImageSource | Sequence[ImageSource], *, by: str | None = None
@@ -218,10 +237,20 @@ class Gallery(Site, Upkeep):
         return preview_of(self.store, self._memory, image, kind, pose, by or "")
 
     @contextmanager
-    def _deciding(self, image: ImageSource, door: str | None) -> Iterator[Decision]:
-        sample = read_sample(image)
+    def _deciding(self, image: ImageSource | Probe, door: str | None) -> Iterator[Decision]:
+        reader = door or ""
+        sample = image.sample if isinstance(image, Probe) else read_sample(image)
         with self.store.records() as records:
-            yield Decision(self.store, self._index, self._memory, records, sample, door or "")
+            settings = records.settings
+            if not (isinstance(image, Probe) and image.suits(settings, reader)):
+                try:
+                    earlier = self._memory.recall(records, reader)
+                    image = probe_of(sample, self.store.matcher(records), settings, reader, earlier)
+                except Refused as refused:
+                    if refused.reading:
+                        refused.reading.teach_refused(self._memory, settings, reader)
+                    raise refused.refusal from None
+            yield Decision(self.store, self._index, self._memory, records, image)
 
     def _ruled(
         self, action: str, image: ImageSource, door: str | None, decide: Callable[[Decision], _Answer]

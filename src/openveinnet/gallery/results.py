@@ -86,6 +86,8 @@ class Attempt:
     """With its scores, which are not for a reader's eyes. None for a claim to a name that is not enrolled."""
     reason: str | None = None
     """Of a denial."""
+    quality: float | None = None
+    """The capture's, as in a `Verification`."""
 
     def __bool__(self) -> bool:
         return self.name is not None

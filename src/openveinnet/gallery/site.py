@@ -16,6 +16,8 @@ from openveinnet.gallery.storage.store import Store
 
 Day = date | str | None
 
+MAX_LOG_DAYS = 36500
+
 
 class Site:
     """A door is the holder of an access key, or the `by` of an attempt. Days are the site's."""
@@ -51,6 +53,20 @@ class Site:
         with self.store.records(write=True) as records:
             records.save_settings(replace(records.settings, time_zone=zone))
             events.note(records, by, f"set time zone to {zone}")
+
+    def retention(self) -> int | None:
+        """For how many days the log keeps an event. None, until an administrator sets it, is for ever."""
+        with self.store.records() as records:
+            return records.settings.log_days
+
+    def set_retention(self, days: int | None, *, by: str | None = None) -> None:
+        """Older events are erased from now on, and the attendance that rests on them."""
+        if days is not None and not 1 <= days <= MAX_LOG_DAYS:
+            raise InputError(f"the log is kept for 1 to {MAX_LOG_DAYS:,} days, or for ever, not for {days}")
+        with self.store.records(write=True) as records:
+            records.save_settings(replace(records.settings, log_days=days))
+            events.note(records, by, f"keep the log for {f'{days} days' if days else 'ever'}")
+            events.expire(records)
 
     def locks(self, policy: AttemptPolicy | None = None) -> list[Lock]:
         """The names and doors that are locked now, under the doors' `policy`."""

@@ -1,15 +1,14 @@
 """An attempt at a door: its outcome is logged before anyone learns it, and its failures are limited."""
 
+import time
 from dataclasses import dataclass
 
 from openveinnet.gallery.audit import events, permits
 from openveinnet.gallery.audit.events import Outcome
 from openveinnet.gallery.audit.lockout import seconds_locked
 from openveinnet.gallery.audit.policy import AttemptPolicy
-from openveinnet.gallery.errors import LockedOutError
+from openveinnet.gallery.errors import LockedOutError, TooLateError
 from openveinnet.gallery.storage.store import Store
-
-_DAY = 86400
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,7 @@ class AttemptLog:
     claim: str | None
     trusted: bool
     """An administrator has no limit, as they could enrol any finger instead."""
+    deadline: float
 
     def settle(self, outcome: Outcome, name: str | None, reason: str | None = None) -> str | None:
         """Log the outcome, and return why the rules deny a match, if they do. Raises `LockedOutError`.
@@ -35,7 +35,9 @@ class AttemptLog:
             elif outcome == "match" and name and (reason := permits.denial(records, name, self.holder)):
                 outcome = "denied"
             events.note(records, self.holder, "verify" if self.claim else "identify", name, outcome, reason)
-            events.expire(records, self.policy.log_days * _DAY)
+            events.expire(records)
+            if time.monotonic() > self.deadline:
+                raise TooLateError("the decision came too late")
         if wait:
             raise LockedOutError(wait)
         return reason if outcome == "denied" else None

@@ -18,7 +18,9 @@ Outcome = Literal[
 ]
 
 _APPEND = insert(events).values(id=select(func.coalesce(func.max(events.c.id), 0) + 1).scalar_subquery())
-_EXPIRE = delete(events).where(events.c.time < bindparam("before"))
+_DAY = 86400
+_SETTLED = select(func.max(events.c.time)).where(events.c.time < bindparam("yesterday")).correlate(None)
+_EXPIRE = delete(events).where(events.c.time < _SETTLED.scalar_subquery() - bindparam("kept"))
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,10 @@ def forget_if_gone(records: Records, name: str) -> None:
         replace_name(records, name, None)
 
 
-def expire(records: Records, seconds: float) -> None:
-    records.connection.execute(_EXPIRE, {"before": time.time() - seconds})
+def expire(records: Records) -> None:
+    """Age is counted from the latest event that is a day old, so a clock that jumps ahead erases nothing."""
+    if days := records.settings.log_days:
+        records.connection.execute(_EXPIRE, {"yesterday": time.time() - _DAY, "kept": days * _DAY})
 
 
 def matching(

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-from openveinnet.arrays import Bytes
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.errors import InputError
+from openveinnet.gallery.audit.policy import CLAIM_FMR, SEARCH_FPIR
 from openveinnet.gallery.errors import ComparedRefusal
-from openveinnet.gallery.recognition.search import DEFAULT_FPIR, SHORTLIST, Index, search
+from openveinnet.gallery.recognition.probe import Probe
+from openveinnet.gallery.recognition.search import SHORTLIST, Index, search
 from openveinnet.gallery.results import Identification, Verification
-from openveinnet.gallery.samples import Sample, sensor_geometry
 from openveinnet.gallery.sensor import cohort, signature
 from openveinnet.gallery.sensor.memory import Memory
-from openveinnet.gallery.sensor.reading import Reading
 from openveinnet.gallery.storage.records import Records, Reference, stacked
 from openveinnet.gallery.storage.store import Store
 from openveinnet.matchers.thresholds import check_rate
@@ -21,15 +20,11 @@ CANDIDATES = 5
 class Decision:
     """On one capture, within one transaction. Raises `CaptureRefusedError` before any name is looked up."""
 
-    def __init__(
-        self, store: Store, index: Index, memory: Memory, records: Records, sample: Sample, reader: str
-    ) -> None:
-        self._memory, self.records, self._sample, self._reader = memory, records, sample, reader
+    def __init__(self, store: Store, index: Index, memory: Memory, records: Records, probe: Probe) -> None:
+        self._memory, self.records, self._sample, self._reader = memory, records, probe.sample, probe.reader
         self._index = index
         self._matcher, self._thresholds = store.matcher(records), store.thresholds(records)
-        self._geometry = sensor_geometry(self._matcher, records.settings, [sample.image])
-        self._reading = Reading(sample, self._geometry, memory.recall(records, reader))
-        self._probe = self._template()
+        self._geometry, self._reading, self._probe = probe.geometry, probe.reading, probe.template
 
     def verify(self, name: str, finger: str | None, fmr: float | None, *, learn: bool = True) -> Verification:
         records, thresholds = self.records, self._thresholds
@@ -37,7 +32,8 @@ class Decision:
         if not references:
             self._conclude(None)
             raise records.not_enrolled(name, finger)
-        rate = thresholds.fmr if fmr is None else fmr
+        usual = thresholds.fmr if records.settings.calibration else CLAIM_FMR
+        rate = usual if fmr is None else fmr
         threshold, extrapolated = thresholds.for_attempt(rate, len(references), "FMR")
         scores = self._matcher.compare(self._probe[None], stacked(references))[0]
         best, score = references[scores.argmax()], float(scores.max())
@@ -54,7 +50,6 @@ class Decision:
         )
 
     def identify(self, fpir: float | None, shortlist: int | None) -> Identification:
-        fpir = DEFAULT_FPIR if fpir is None else fpir
         shortlist = SHORTLIST if shortlist is None else shortlist
         check_rate(fpir, "FPIR")
         if shortlist < 1:
@@ -71,6 +66,9 @@ class Decision:
         if found is None:
             self._conclude(None)
             return Identification(None, None, None, (), 0, False, None, *self._remarks())
+        if fpir is None:
+            theirs = len(self.records.of_person(found.best.name))
+            fpir = min(SEARCH_FPIR, CLAIM_FMR * found.references / theirs)
         threshold, extrapolated = self._thresholds.for_attempt(fpir, found.references, "FPIR")
         threshold += found.rise
         best = found.best if found.candidates[0].score >= threshold else None
@@ -80,15 +78,6 @@ class Decision:
         return Identification(
             name, finger, threshold, candidates, found.references, extrapolated, None, *self._remarks()
         )
-
-    def _template(self) -> Bytes:
-        settings = self.records.settings
-        try:
-            return signature.own_template(self._matcher, settings, self._geometry, self._reading.sample)
-        except CaptureRefusedError as refusal:
-            if refusal.code != signature.CODE:
-                self._reading.teach_refused(self._memory, settings, self._reader)
-            raise
 
     def _conclude(self, matched: Reference | None) -> None:
         where = self._memory, self.records.settings, self._reader

@@ -19,7 +19,6 @@ from openveinnet.gallery.storage.schema import captures, changes
 from openveinnet.matchers import ModelMatcher
 from openveinnet.matchers.thresholds import Thresholds
 
-DEFAULT_FPIR = 0.005
 SHORTLIST = 300
 """As many as can be read and scored in about a quarter of 100 ms. A smaller gallery is searched in full."""
 

@@ -34,6 +34,8 @@ class Settings:
     edition: str = field(default_factory=new_token)
     """Renewed when all templates are replaced, which tells other processes to load them again."""
     time_zone: str | None = None
+    log_days: int | None = None
+    """How long events stay. None keeps them for ever."""
     signatures: tuple[Signature, ...] = ()
     """Of enrolled captures. There are none unless they were kept from the first enrolment on."""
     server_key: str = ""

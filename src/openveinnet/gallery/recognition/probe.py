@@ -1,0 +1,55 @@
+"""A capture made ready for a decision, once: cleaned, cropped and turned into a template."""
+
+from dataclasses import dataclass, field
+
+from openveinnet.arrays import Bytes
+from openveinnet.capture import Geometry
+from openveinnet.errors import CaptureRefusedError
+from openveinnet.gallery.samples import Sample, sensor_geometry
+from openveinnet.gallery.sensor import signature
+from openveinnet.gallery.sensor.reading import Reading
+from openveinnet.gallery.sensor.sighting import Sighting
+from openveinnet.gallery.storage.settings import Settings
+from openveinnet.matchers import Matcher
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """What `Gallery.read` makes of a capture. Only `quality` is for callers."""
+
+    quality: float | None
+    reader: str
+    sample: Sample = field(repr=False)
+    settings: Settings = field(repr=False)
+    geometry: Geometry = field(repr=False)
+    reading: Reading = field(repr=False)
+    template: Bytes = field(repr=False)
+
+    def suits(self, settings: Settings, reader: str) -> bool:
+        """False if it must be made again, as the gallery's model or sensor has changed."""
+        return reader == self.reader and _basis(settings) == _basis(self.settings)
+
+
+class Refused(Exception):
+    """Carries a refusal together with what the capture showed of the window, as dirt can be its cause."""
+
+    def __init__(self, refusal: CaptureRefusedError, reading: Reading | None) -> None:
+        self.refusal, self.reading = refusal, reading
+
+
+def probe_of(
+    sample: Sample, matcher: Matcher, settings: Settings, reader: str, earlier: list[Sighting]
+) -> Probe:
+    """`earlier` is what the reader remembers. Raises `Refused`."""
+    reading = None
+    try:
+        geometry = sensor_geometry(matcher, settings, [sample.image])
+        reading = Reading(sample, geometry, earlier)
+        template = signature.own_template(matcher, settings, geometry, reading.sample)
+    except CaptureRefusedError as refusal:
+        raise Refused(refusal, None if refusal.code == signature.CODE else reading) from refusal
+    return Probe(matcher.capture_quality(template), reader, sample, settings, geometry, reading, template)
+
+
+def _basis(settings: Settings) -> tuple[object, ...]:
+    return settings.edition, settings.matcher, settings.geometry, settings.signatures
