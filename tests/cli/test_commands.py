@@ -3,7 +3,7 @@ import pkgutil
 import re
 import subprocess
 import sys
-from importlib import import_module
+from importlib import import_module, metadata
 from pathlib import Path
 
 import numpy as np
@@ -169,3 +169,7 @@ def test_every_command_is_registered():
     names = {module.name for module in pkgutil.iter_modules(cli.__path__)}
     commands = {name for name in names if hasattr(import_module(f"{cli.__name__}.{name}"), name)}
     assert commands == set(cli.COMMANDS)
+
+
+def test_version(run):
+    assert run("--version")[:2] == (0, f"openveinnet {metadata.version('openveinnet')}\n")

@@ -35,6 +35,12 @@ def test_the_picture_shows_every_step_with_the_score_of_compare(run):
     assert {title: picture.count(title) for title in titles} == titles
 
 
+def test_the_networks_rows_can_be_left_out(run):
+    assert run("explain a.png other.png --out why.svg --no-network")[0] == 0
+    picture = Path("why.svg").read_text("utf-8")
+    assert "Aligned" in picture and "Grad-CAM++" not in picture
+
+
 def test_without_pytorch_the_rest_is_drawn(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "openveinnet.networks.interpretation", None)
     status, out, err = run("explain a.png other.png --matcher embedding --out folder")

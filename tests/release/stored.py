@@ -1,7 +1,4 @@
-"""What users of the first release have on their disks, and how to tell that an answer is still the same.
-
-Nothing here imports more of the product than it offers in public, so these tests run on the release too.
-"""
+"""What users of the first release have on their disks, and how to tell that it opens whole."""
 
 import hashlib
 import io
@@ -21,12 +18,13 @@ import openveinnet
 from openveinnet.cli import main
 
 STORED = Path(__file__).with_name("stored")
-PINS = Path(__file__).with_name("pins")
 PACKAGE = Path(openveinnet.__file__).parent
 
 GALLERIES = ("gallery.db", "backup.db", "embedding.db")
 FIRST_MODEL = ("*.onnx", "27aeffb73f74eb3ce5e2fbc325a5cf7e15653da2688219594fc06b4ecf48b302")
 FIRST_WEIGHTS = ("*.safetensors", "bd9eeb308fff6a4901b969ca507d9ff3ee17394fd8c1d912de8868549c07fd5f")
+
+ADA, JOSE, CLEO, STRANGER = (f"frames/000{person}_1/3_1.png" for person in (1, 2, 3, 4))
 
 CHECKPOINT = "checkpoint.safetensors"
 TRAININGS = {
@@ -51,10 +49,6 @@ def shipped(pattern, sha256):
         if hashlib.sha256(path.read_bytes()).hexdigest() == sha256:
             return path
     raise AssertionError(f"the package no longer holds the release's {pattern} unchanged")
-
-
-def pinned(name):
-    return json.loads((PINS / f"{name}.json").read_bytes())
 
 
 def sql(path, statement, *values):
@@ -97,6 +91,17 @@ def settle_in(folder, patch):
     patch.delenv("OPENVEINNET_KEY_FILE", raising=False)
 
 
+@pytest.fixture
+def first_release(tmp_path, monkeypatch):
+    """Opening a stored file may migrate it, so a test works in a copy of them all."""
+    unpack(tmp_path)
+    settle_in(tmp_path, monkeypatch)
+
+
+def access_keys():
+    return json.loads(Path("access-keys.json").read_bytes())
+
+
 def run(line):
     """A command's exit status, and what it prints under `--json`, with paths from the working folder."""
     with redirect_stdout(io.StringIO()) as output:
@@ -133,13 +138,3 @@ def _same(released, now, key):
         slack = min(SCORE_TOLERANCE, abs(released) / 10) if key in _SCORES else 0
         return now == pytest.approx(released, rel=1e-4, abs=slack + 1e-12)
     return now == released and isinstance(now, bool) == isinstance(released, bool)
-
-
-def first_name(name):
-    """The lasting name of what the release called `name`. The release itself knows only its own."""
-    lasting = {"default": "v1", "embedding": "v1-embedding"}.get(name, name)
-    try:
-        openveinnet.load_matcher(lasting)
-    except openveinnet.InputError:
-        return name
-    return lasting

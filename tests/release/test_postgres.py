@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 from sqlalchemy import create_engine, make_url
 
-from tests.release import scenarios
-from tests.release.stored import assert_kept, done, pinned, run, sql
-from tests.release.test_door import assert_serves_a_door
+from tests.release.stored import done, sql
+from tests.release.test_galleries import assert_serves_a_door, assert_whole
 
 SERVER = os.environ.get("OPENVEINNET_TEST_POSTGRES")
 TABLES = ("alembic_version", "gallery", "model", "people", "captures", "changes", "access_keys", "events")
@@ -35,17 +34,11 @@ def database(monkeypatch):
     server.dispose()
 
 
-def assert_answers(scenario):
-    released = dict(zip(scenarios.COMMANDS[scenario], pinned("answers")[scenario], strict=True))
-    for line in "gallery info", *scenarios.DECISIONS:
-        assert_kept(released[line], run(line), f"`{line}`")
-
-
 @pytest.mark.parametrize("name", ["gallery", "backup"])
 def test_a_file_is_restored_there(database, name):
     done(f"gallery restore {name}.db")
     Path("gallery.db").unlink()
-    assert_answers(name)
+    assert_whole(name)
 
 
 def test_a_gallery_that_the_release_kept_there_opens_whole(database):
@@ -57,6 +50,6 @@ def test_a_gallery_that_the_release_kept_there_opens_whole(database):
                 f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(rows[0]))})", rows
             )
     Path("gallery.db").unlink()
-    assert_answers("gallery")
+    assert_whole("gallery")
     assert_serves_a_door()
     assert done("gallery migrate --matcher model")["captures"] == 3

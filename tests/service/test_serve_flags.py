@@ -13,9 +13,10 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from openveinnet.cli import main
-from tests.release.scenarios import ADA, CLEO, JOSE, STRANGER, access_keys
-from tests.release.serving import ask, serving
-from tests.release.stored import assert_kept, done, sql
+from tests.release.stored import ADA, CLEO, JOSE, STRANGER, access_keys, assert_kept, done, sql
+from tests.service.serve_process import ask, serving
+
+pytestmark = pytest.mark.usefixtures("first_release")
 
 HOUR, DAY = 3600, 86400
 

@@ -1,0 +1,52 @@
+"""Both releases' evaluations and cost tables open whole, and their folders can be used again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from openveinnet.evaluation.record import load_evaluation
+from openveinnet.reports import write_comparison
+from tests.release.stored import STORED, assert_kept, done
+
+SECOND = STORED.with_name("stored-2fa6634")
+
+
+@pytest.fixture(params=[STORED, SECOND], ids=["820c6de", "2fa6634"])
+def old(request):
+    return shutil.copytree(request.param / "evaluation", Path("old"))
+
+
+def test_an_evaluation_has_every_figure_and_gives_a_report(old):
+    assert_kept(json.loads((old / "results.json").read_bytes()), load_evaluation(old).to_dict())
+    write_comparison({"earlier": [old]}, "again")
+    assert "16 captures of 8 fingers of 4 people" in Path("again/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("stored", "options"), [(STORED, ""), (SECOND, "--fuse wld")])
+def test_a_new_evaluation_pairs_with_it(stored, options):
+    shutil.copytree(stored / "evaluation", "old")
+    (against,) = done(f"evaluate b/manifest.csv --matcher mcp {options} --against old")["against"]
+    assert against["paired"]
+
+
+def test_its_folder_takes_another_evaluation(old):
+    assert list(old.glob("scores*"))
+    done("evaluate b/manifest.csv --matcher wld --out old --no-captures")
+    assert load_evaluation(old).matcher == "wld"
+    assert not [*old.glob("scores*"), *old.glob("tables/fusion*")]
+
+
+@pytest.mark.parametrize("files", ["scores.csv", "scores-4col.txt", "genuine.txt evaluation/impostor.txt"])
+def test_exported_scores_give_their_figures(files):
+    assert_kept({"genuine": 8, "impostor": 112, "eer": 0.0}, done(f"metrics evaluation/{files}"))
+
+
+def test_a_cost_table_is_known_as_ours_and_keeps_its_keys(monkeypatch):
+    monkeypatch.setattr("openveinnet.studies.tables.costs._SECONDS", 0)
+    shutil.copytree(SECOND / "costs", "costs")
+    released = json.loads(Path("costs/costs.json").read_bytes())
+    now = done("study leave-one-out --only mcp --costs --out costs")
+    assert_kept(released, now)
+    assert json.loads(Path("costs/costs.json").read_bytes()) == now
