@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -7,12 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from openveinnet import InputError, load_matcher
-from openveinnet.capture import Geometry, crop_finger, detect_geometry, read_capture
+from openveinnet.capture import Geometry, read_capture, versions
 from openveinnet.capture.v1.outline import COLUMNS, find_outline
 from openveinnet.datasets import load_dataset
 from openveinnet.synthetic import Sensor, capture
 
 FRAME = Geometry("frame", "lying")
+crop_finger = partial(versions.crop_finger, version=1)
+detect_geometry = partial(versions.detect_geometry, version=1)
 
 
 def band(centre, tilt, radius, background):

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from openveinnet import CaptureRefusedError, evaluate, load_matcher
+from openveinnet import CaptureRefusedError, Matcher, evaluate, load_matcher
 from openveinnet.capture import Geometry, crop_finger, read_capture
-from openveinnet.matchers import HANDCRAFTED
+from openveinnet.matchers import FLOORS, HANDCRAFTED
 from openveinnet.matchers.handcrafted.curvature import maximum_curvature
+from openveinnet.matchers.handcrafted.filters import clahe, gabor
 from openveinnet.matchers.handcrafted.scoring import correlations, miura_scores, pack
 from openveinnet.matchers.handcrafted.tracking import repeated_line_tracking
 from openveinnet.matchers.handcrafted.wide_lines import wide_lines
@@ -98,8 +99,56 @@ def test_a_moved_finger_is_found_again_but_not_by_plain_correlation(name, captur
 
 
 @pytest.mark.parametrize(("low", "high"), [(0, 0), (1, 1), (0, 1)])
-@pytest.mark.parametrize("name", HANDCRAFTED)
+@pytest.mark.parametrize("name", [*HANDCRAFTED[:6], "mcp-clahe-gabor", *FLOORS])
 def test_black_white_and_noise_are_refused(name, low, high):
     image = np.random.default_rng(0).uniform(low, high, (100, 300)).astype(np.float32)
     with pytest.raises(CaptureRefusedError):
         load_matcher(name).extract(image, Geometry("crop", "lying"))
+
+
+def test_every_matcher_without_a_model_gets_the_second_crop(captures):
+    class Own(Matcher):
+        extract = compare = None
+
+    image = captures[0][0]
+    assert np.array_equal(crop_finger(image).pixels, crop_finger(image, version=2).pixels)
+    for matcher in Own(), load_matcher("mcp"), load_matcher("pixels"):
+        assert matcher.detect_geometry([image]).scale
+        matcher.crop_version = 1
+        assert matcher.detect_geometry([image]).scale is None
+
+
+def test_gabor_keeps_veins_in_any_direction_and_drops_shading_and_grain():
+    rows, columns = np.indices((96, 96))
+    shading, grain = 0.2 + columns / 200, 0.05 * (-1.0) ** (rows + columns)
+    for along in rows, columns, (rows + columns) / np.sqrt(2):
+        veins = 0.1 * np.cos(2 * np.pi * along / 12)
+        found = gabor((shading + grain + veins).astype(np.float32))
+        assert np.abs(found - 0.5 - veins)[16:-16, 16:-16].max() < 0.005
+
+
+def test_clahe_raises_a_faint_vein_in_both_the_dark_and_the_bright_half():
+    rows, columns = np.indices((64, 192))
+    faint = (np.where(columns < 96, 0.2, 0.7) + 0.03 * np.sin(rows)).astype(np.float32)
+    for half in np.s_[:, :48], np.s_[:, -48:]:
+        assert clahe(faint)[half].std() > 2 * faint[half].std()
+
+
+def test_each_filter_changes_the_template(captures):
+    (image, *_), geometry = captures
+    names = [name for name in HANDCRAFTED if name.startswith("mcp")]
+    assert len({load_matcher(name).extract(image, geometry).tobytes() for name in names}) == 5
+
+
+def test_one_floor_sees_only_brightness_and_the_other_none_of_it(captures):
+    images, geometry = captures
+    crop, other = (crop_finger(images[n], geometry, (100, 250)).pixels for n in (0, 2))
+    views = crop, 0.6 * crop, (other - other.mean()) * crop.std() / other.std() + crop.mean()
+    scores = {}
+    for matcher in map(load_matcher, FLOORS):
+        templates = np.stack([matcher.extract(view, Geometry("crop", "lying")) for view in views])
+        found = matcher.compare(templates, templates)
+        assert np.array_equal(found, found.T)
+        scores[matcher.name] = found[0, 1:]
+    assert scores["brightness"][0] < -0.05 < -0.01 < scores["brightness"][1]
+    assert scores["pixels"][0] > 0.95 > 0.5 > scores["pixels"][1]

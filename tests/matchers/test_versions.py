@@ -127,7 +127,7 @@ def test_a_users_attributes_do_not_get_in_the_way(tmp_path):
 
     root, matcher = write_fingers(tmp_path / "set"), Own()
     assert evaluate(root, matcher).protocols["full"].eer == 0
-    assert inspect_dataset(load_dataset(root), matcher, crops=True).geometry.scale is None
+    assert inspect_dataset(load_dataset(root), matcher, crops=True).geometry.scale == 2
     assert draw(retrace(ANN, BOB, matcher), "svg")
 
 

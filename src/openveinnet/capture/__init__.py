@@ -1,16 +1,16 @@
 """From an image file to a crop: read it, find the finger, straighten it, judge it.
 
-The functions here give version 1 unless told otherwise. Code that serves any matcher asks it for its own.
+The functions here give `DEFAULT_CROP` unless told otherwise. A matcher knows its own crop.
 """
 
 from openveinnet.capture.crop import Crop, Cropper
 from openveinnet.capture.geometry import Geometry, Kind, Pose
 from openveinnet.capture.reading import IMAGE_SUFFIXES, ImageSource, read_capture
-from openveinnet.capture.v1 import check_quality
-from openveinnet.capture.versions import CROPPERS, crop_finger, cropper, detect_geometry
+from openveinnet.capture.versions import CROPPERS, DEFAULT_CROP, crop_finger, cropper, detect_geometry
 
 __all__ = [
     "CROPPERS",
+    "DEFAULT_CROP",
     "IMAGE_SUFFIXES",
     "Crop",
     "Cropper",
@@ -18,7 +18,6 @@ __all__ = [
     "ImageSource",
     "Kind",
     "Pose",
-    "check_quality",
     "crop_finger",
     "cropper",
     "detect_geometry",

@@ -10,6 +10,7 @@ from openveinnet.capture.reading import ImageSource, listed, read_capture
 from openveinnet.errors import InputError
 
 MAX_CROP_SIDE = 4096
+DEFAULT_CROP = 2
 
 CROPPERS = {
     1: v1.CROPPER,
@@ -26,7 +27,11 @@ def cropper(version: int) -> Cropper:
 
 
 def detect_geometry(
-    captures: Iterable[ImageSource], kind: Kind | None = None, pose: Pose | None = None, *, version: int = 1
+    captures: Iterable[ImageSource],
+    kind: Kind | None = None,
+    pose: Pose | None = None,
+    *,
+    version: int = DEFAULT_CROP,
 ) -> Geometry:
     """The geometry that a few captures of one sensor share, for the crop of that version."""
     return cropper(version).detect_geometry(list(map(read_capture, listed(captures))), kind, pose)
@@ -37,7 +42,7 @@ def crop_finger(
     geometry: Geometry | None = None,
     size: tuple[int, int] = (64, 160),
     *,
-    version: int = 1,
+    version: int = DEFAULT_CROP,
 ) -> Crop:
     """The finger, found and straightened into `size` (height, width). Its quality is not judged.
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Self
 
-from openveinnet.matchers import HANDCRAFTED, Identity, Matcher
+from openveinnet.matchers import Identity, Matcher
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,21 @@ class Provenance:
     """What `--matcher` takes to give the same matcher, if anything does."""
     fmr: float | None = None
     command: str | None = None
+    crop_version: int = 1
+    """Of a matcher without an identity. Those of evaluations that were stored without it had the first."""
 
     @classmethod
     def of(cls, matcher: Matcher | None = None, fmr: float | None = None) -> Self:
         identity = matcher.model_identity() if matcher else None
-        option = matcher.name if matcher and (identity or matcher.name in HANDCRAFTED) else None
-        return cls(metadata.version("openveinnet"), identity, option, fmr)
+        built_in = type(matcher).__module__.startswith("openveinnet.matchers")
+        option = matcher.name if matcher and (identity or built_in) else None
+        return cls(
+            metadata.version("openveinnet"),
+            identity,
+            option,
+            fmr,
+            crop_version=matcher.crop_version if matcher else 1,
+        )
 
 
 def short_digest(*parts: object) -> str:

@@ -16,6 +16,7 @@ from openveinnet.matchers.thresholds import DEFAULT_FMR
 
 __all__ = [
     "DEFAULT_FMR",
+    "FLOORS",
     "HANDCRAFTED",
     "SHIPPED",
     "Alignment",
@@ -30,7 +31,12 @@ __all__ = [
     "shipped_models",
 ]
 
-HANDCRAFTED = ("mcp", "rlt", "wld", "mcp-plain", "rlt-plain", "wld-plain")
+HANDCRAFTED = tuple(
+    method + form
+    for form in ("", "-plain", "-clahe", "-gabor", "-clahe-gabor")
+    for method in ("mcp", "rlt", "wld")
+)
+FLOORS = ("brightness", "pixels")
 
 
 def load_matcher(name_or_path: str | Path) -> Matcher:
@@ -40,14 +46,14 @@ def load_matcher(name_or_path: str | Path) -> Matcher:
     cosines alone.
     """
     name = str(name_or_path)
-    if name_or_path in HANDCRAFTED:
+    if name_or_path in HANDCRAFTED + FLOORS:
         from openveinnet.matchers.handcrafted import handcrafted_matcher  # Numba is slow to import
 
         return handcrafted_matcher(name)
     if name_or_path in SHIPPED and (newest := next(shipped_matchers(name), None)):
         return newest
     if not Path(name).exists():
-        names = ", ".join(SHIPPED + HANDCRAFTED)
+        names = ", ".join(SHIPPED + HANDCRAFTED + FLOORS)
         raise InputError(f"there is no matcher or trained model called {name}; give a path or one of {names}")
     return model_matcher(Model.open(Path(name)), name)
 

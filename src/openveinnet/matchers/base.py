@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
 from openveinnet.arrays import Bools, Bytes, Floats
-from openveinnet.capture import Cropper, Geometry, Kind, Pose, cropper
+from openveinnet.capture import DEFAULT_CROP, Cropper, Geometry, Kind, Pose, cropper
 from openveinnet.matchers.alignment import Alignment
 from openveinnet.matchers.identity import Identity
 from openveinnet.matchers.model import Model
@@ -19,6 +19,8 @@ class Matcher(ABC):
     name: str
     trained_on: frozenset[str] = frozenset()
     """Opaque marks of the people whom the matcher was trained on."""
+    crop_version: int = DEFAULT_CROP
+    """The crop that finds its geometry and, unless it is a user's own matcher, cuts its captures."""
 
     @abstractmethod
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
@@ -47,7 +49,7 @@ class Matcher(ABC):
 
     def finger_cropper(self) -> Cropper:
         """The version of the crop that it works with, which also gives the outline and crop for pictures."""
-        return cropper(1)
+        return cropper(self.crop_version)
 
     def detect_geometry(
         self, images: Iterable[Floats], kind: Kind | None = None, pose: Pose | None = None

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from openveinnet.arrays import Bytes, Floats
-from openveinnet.capture import Crop, Cropper, Geometry, cropper
+from openveinnet.capture import Crop, Geometry
 from openveinnet.capture.refusals import refusal
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.identity import Identity, Scoring
@@ -39,9 +39,7 @@ class ModelMatcher(Matcher):
         self.name = name
         self.model = model
         self.trained_on = model.info.trained_on
-
-    def finger_cropper(self) -> Cropper:
-        return cropper(self.model.info.crop_version)
+        self.crop_version = model.info.crop_version
 
     def model_identity(self) -> Identity:
         return Identity(self.model.digest, self.model.info.crop_version, *self.scoring)

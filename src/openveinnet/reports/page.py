@@ -163,8 +163,8 @@ class Page:
 
 
 def _crop_version(evaluation: Evaluation) -> int:
-    identity = evaluation.provenance and evaluation.provenance.identity
-    return identity.crop_version if identity else 1
+    origin = evaluation.provenance
+    return (origin.identity or origin).crop_version if origin else 1
 
 
 def _uri(data: bytes, form: str) -> str:

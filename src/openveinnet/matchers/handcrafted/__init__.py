@@ -1,4 +1,4 @@
-"""Three classical methods that need no training: maximum curvature, line tracking and wide lines."""
+"""Methods that need no training: maximum curvature, line tracking, wide lines, and two floors."""
 
 from openveinnet.matchers.handcrafted.matcher import handcrafted_matcher
 

@@ -1,21 +1,22 @@
-"""The handcrafted methods as matchers. Stored templates depend on every number here.
+"""The handcrafted methods as matchers.
 
 A crop has the same height whatever the sensor, so a setting in its pixels scales with the finger's width.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 
 from openveinnet.arrays import Bools, Bytes, Floats
-from openveinnet.capture import Geometry
+from openveinnet.capture import Crop, Geometry
 from openveinnet.capture.refusals import refusal
-from openveinnet.capture.v1 import check_quality, crop_finger
 from openveinnet.matchers.alignment import Alignment
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.handcrafted.curvature import maximum_curvature
+from openveinnet.matchers.handcrafted.filters import FILTERS
+from openveinnet.matchers.handcrafted.floors import Brightness, Pixels
 from openveinnet.matchers.handcrafted.scoring import (
     ROWS,
     correlations,
@@ -42,8 +43,13 @@ class _VeinMatcher(Matcher):
 
     SIZE: tuple[int, int]
 
-    def __init__(self, name: str, detect: Detector) -> None:
-        self.name, self._detect = name, detect
+    def __init__(self, name: str, detect: Detector, filters: Sequence[str] = ()) -> None:
+        self.name, self._detect, self._filters = name, detect, filters
+
+    def _crop(self, image: Floats, geometry: Geometry) -> Crop:
+        cropper = self.finger_cropper()
+        cropper.check_quality(crop := cropper.crop(image, geometry, self.SIZE))
+        return crop
 
     def veins_in(self, template: Bytes) -> Bools:
         return unpack(template, self.SIZE)
@@ -57,10 +63,11 @@ class MiuraMatcher(_VeinMatcher):
     TRIM = (6, 16)
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
-        crop = crop_finger(image, geometry, self.SIZE)
-        check_quality(crop)
+        crop = self._crop(image, geometry)
         # The wide line detector's tolerance is in grey levels, so every sensor is brought to one exposure.
         pixels = crop.pixels * np.float32(0.5 / max(float(np.median(crop.pixels)), 0.01))
+        for name in self._filters:
+            pixels = FILTERS[name](pixels)
         return _packed(self._detect(pixels, crop.usable))
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
@@ -76,8 +83,7 @@ class PlainMatcher(_VeinMatcher):
     SIZE = (100, 300)
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
-        crop = crop_finger(image, geometry, self.SIZE)
-        check_quality(crop)
+        crop = self._crop(image, geometry)
         return _packed(self._detect(crop.pixels, np.ones(self.SIZE, bool)))
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
@@ -95,5 +101,11 @@ _DETECTORS: dict[str, Detector] = {
 
 
 def handcrafted_matcher(name: str) -> Matcher:
-    """The matcher for one of `openveinnet.matchers.HANDCRAFTED`."""
-    return (PlainMatcher if name.endswith("-plain") else MiuraMatcher)(name, _DETECTORS[name])
+    """The matcher for one of `HANDCRAFTED` or `FLOORS` in `openveinnet.matchers`."""
+    for floor in Brightness, Pixels:
+        if name == floor.name:
+            return floor()
+    if name.endswith("-plain"):
+        return PlainMatcher(name, _DETECTORS[name])
+    method, *filters = name.split("-")
+    return MiuraMatcher(name, _DETECTORS[method], filters)
