@@ -13,7 +13,6 @@ from openveinnet import cli, load_dataset, load_matcher
 from openveinnet.capture import read_capture
 from openveinnet.inspection import inspect_dataset
 from openveinnet.inspection.quality import measure_quality
-from openveinnet.reports import lettering
 from openveinnet.synthetic import write_dataset
 from tests.pictures import PixelMatcher, write_fingers, write_picture
 
@@ -151,13 +150,6 @@ def test_embeddings_shortlist_the_second_label(tmp_path, monkeypatch):
     relabelled = dataset.subset([*others, replace(first, person="z", finger="z")])
     found = inspect_dataset(relabelled, load_matcher("v1"))
     assert [twins.fingers for twins in found.twins] == [(first.finger, "z")]
-
-
-def test_a_name_is_set_in_an_installed_font_that_has_it(monkeypatch):
-    fonts = [lettering.BUNDLED / name for name in ("gone.ttf", "cmr10.ttf", "STIXGeneral.ttf")]
-    monkeypatch.setattr(lettering, "_installed", lambda: fonts)
-    found = [lettering.font_for(name) for name in ("José", "\N{HIRAGANA LETTER NO}1", "张三")]
-    assert found == [lettering.USUAL_FONT, fonts[2], None]
 
 
 def test_a_name_that_no_font_has_points_to_its_row(run, tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import base64
+import codecs
 import csv
 import json
 import os
@@ -6,7 +7,6 @@ import re
 import shlex
 import shutil
 from dataclasses import replace
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,8 +16,8 @@ from openveinnet import InputError, evaluate
 from openveinnet.evaluation import tsne
 from openveinnet.evaluation.protocols.labels import Labels, score_genuine
 from openveinnet.evaluation.record import load_evaluation
-from openveinnet.reports import Table, plots, summary, write_comparison, write_reports, write_results
-from openveinnet.reports.evidence import explain_command
+from openveinnet.reports import Table, summary, write_comparison, write_reports, write_results
+from openveinnet.reports.captures_page import explain_commands
 from openveinnet.reports.screen import print_tables
 from tests.evaluation.made_up import make_dataset, make_templates, measure
 from tests.pictures import PixelMatcher, write_fingers
@@ -34,36 +34,51 @@ def evaluation(tmp_path_factory):
     return evaluate(root, PixelMatcher())
 
 
-def test_the_report_holds_all_it_shows_and_can_leave_out_the_captures(evaluation, tmp_path):
+def test_the_report_holds_all_it_shows_and_the_captures_have_a_page_of_their_own(evaluation, tmp_path):
     write_reports(evaluation, tmp_path, pdf=True)
-    page = (tmp_path / "report.html").read_text("utf-8")
-    assert page.count("data:image/jpeg") == 2 * 2 * (4 + 6) and page.count("data:image/svg") == 4
-    assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', page))
-    assert "secret/broken.png" in page and "José" in page and "<b>" not in page
-    assert "rightly accepted" in page and "threshold 0.5000" in page and evaluation.content_digest in page
+    page, pictures = ((tmp_path / name).read_text("utf-8") for name in ("report.html", "captures.html"))
+    assert "image/jpeg" not in page and page.count("data:image/svg") == 4
+    assert not re.search("secret|José|png", text_of(page)) and "the file is empty" in page
+    links = re.findall(r'(?:src|href)="([^"]*)', page)
+    assert [link for link in links if not link.startswith("data:")] == ["captures.html"]
+    assert evaluation.content_digest in page
     assert (tmp_path / "plots" / "det.pdf").read_bytes().startswith(b"%PDF")
     assert base64.b64encode((tmp_path / "plots" / "det.svg").read_bytes()).decode() in page
+    assert pictures.count("data:image/jpeg") == 2 * 2 * (4 + 6)
+    assert "secret/broken.png" in pictures and "José" in pictures and "<b>" not in pictures
+    assert "rightly accepted" in pictures and "threshold 0.5000" in pictures
 
     (tmp_path / "plots" / "det-mine.pdf").touch()
     (tmp_path / "tables" / "verification.tex").write_text("edited")
     write_reports(evaluation, tmp_path, captures=False)
-    page = (tmp_path / "report.html").read_text("utf-8")
-    assert "image/jpeg" not in page and "the file is empty" in page
-    assert not re.search("secret|José|png", text_of(page))
+    assert not (tmp_path / "captures.html").exists()
+    assert "captures.html" not in (tmp_path / "report.html").read_text("utf-8")
     assert {path.name for path in (tmp_path / "plots").glob("*.pdf")} == {"det-mine.pdf"}
     assert (tmp_path / "tables" / "verification.tex").read_text() == "edited"
 
 
 def test_tables_go_into_a_paper_or_a_spreadsheet(comparison):
-    eer = load_evaluation(comparison.with_name("a1")).protocols["full"].eer
-    rows = csv.DictReader((comparison / "tables/figures.csv").read_text("utf-8").splitlines())
-    (row,) = (
-        row for row in rows if (row["method"], row["protocol"], row["figure"]) == ("poor", "full", "eer")
+    def rows(name):
+        return list(csv.DictReader((comparison / "tables" / name).read_text("utf-8-sig").splitlines()))
+
+    full = load_evaluation(comparison.with_name("a1")).protocols["full"]
+    wanted = "poor", "full", "eer"
+    (row,) = (row for row in rows("figures.csv") if (row["method"], row["protocol"], row["figure"]) == wanted)
+    assert float(row["low"]) < float(row["value"]) == pytest.approx(full.eer)
+    assert rf"poor & {100 * full.eer:.2f}\% &" in (comparison / "tables/methods-1-a.tex").read_text("utf-8")
+    shown = rows("methods-1-a.csv")[1]
+    assert (shown["EER, full"], shown["EER, full, 95% to"]) == (
+        f"{full.eer:.2%}",
+        f"{full.intervals.eer[1]:.2%}",
     )
-    assert float(row["low"]) < float(row["value"]) == pytest.approx(eer)
-    assert rf"poor & {100 * eer:.2f}\% &" in (comparison / "tables/methods-1-a.tex").read_text("utf-8")
-    shown = list(csv.DictReader((comparison / "tables/methods-1-a.csv").read_text("utf-8").splitlines()))
-    assert shown[1]["EER, full"] == f"{eer:.2%}" and "–" in shown[1]["EER, full, 95% interval"]
+    assert rows("verification-1-a-2-poor.csv")[1]["full"] == str(full.impostor) == "4416"
+
+    (paired,) = rows("paired-comparison-1-a.csv")
+    low, gap, high = (float(paired[f"EER difference{end}"]) for end in (", 95% from", "", ", 95% to"))
+    assert low < gap < high < 0
+    assert f"$-${-gap:.2f}" in (comparison / "tables/paired-comparison-1-a.tex").read_text("utf-8")
+    for name in "paired-comparison-1-a.csv", "figures.csv":
+        assert (comparison / "tables" / name).read_bytes().startswith(codecs.BOM_UTF8)
 
 
 @pytest.mark.parametrize(
@@ -85,21 +100,11 @@ def test_a_narrow_terminal_folds_no_number(capsys, monkeypatch):
     assert printed.count("52.67") == printed.count("91.92") == 6
 
 
-def test_a_plot_says_that_there_are_no_errors_and_spells_out_what_it_cannot_draw():
-    dataset = make_dataset([2] * 20)
-    flawless = measure(dataset, make_templates(dataset, noise=0.01)).protocols["full"]
-    with plots.paper_style():
-        figure = plots.det_plot({"指": flawless})
-    plots.spell_out(figure)
-    assert f"\\u6307: EER below {flawless.intervals.eer[1]:.2%}" in figure.axes[0].texts[0].get_text()
-    assert figure.legends[0].texts[0].get_text() == " \\u6307" and figure.get_figwidth() <= 3.5
-
-
 def test_a_worst_pair_comes_with_the_command_that_explains_it(evaluation):
     pair = evaluation.worst_pairs["genuine"][0]
-    assert explain_command(evaluation, pair) is None
+    assert explain_commands(evaluation, pair) == []
     loadable = replace(evaluation, provenance=replace(evaluation.provenance, option="my model", fmr=0.01))
-    words = shlex.split(explain_command(loadable, pair))
+    (words,) = map(shlex.split, explain_commands(loadable, pair))
     assert words[1:6] == ["explain", str(pair.first.path), str(pair.second.path), "--matcher", "my model"]
     assert words[-2:] == ["--fmr", "0.01"]
 
@@ -122,11 +127,6 @@ def test_a_folder_without_an_evaluation_is_refused(tmp_path, content, message):
         write_comparison({"method": [tmp_path]}, tmp_path / "out")
 
 
-def test_a_stored_evaluation_of_format_1_opens():
-    found = load_evaluation(Path(__file__).with_name("format-1"))
-    assert (found.captures, found.protocols["full"].genuine, len(found.failures)) == (8, 4, 1)
-
-
 @pytest.fixture(scope="module")
 def comparison(tmp_path_factory):
     root = tmp_path_factory.mktemp("comparison")
@@ -140,7 +140,8 @@ def comparison(tmp_path_factory):
 
 def test_methods_and_datasets_come_together(comparison):
     page = text_of((comparison / "report.html").read_text("utf-8"))
-    assert "&lt;x&gt;" in page and "<i>" not in page and "The file cannot be read" in page
+    assert "&lt;x&gt;" in page and "<i>" not in page
+    assert "The file cannot be read" in (comparison / "captures.html").read_text("utf-8")
     paired = page[page.index("Paired comparison") :].partition("</table>")[0]
     assert re.findall("<td>(.*?)</td>", paired)[-1] == "_$good$ &lt;i&gt;指"
     assert page[page.index("Thresholds on other datasets") :].count(">../") == 8

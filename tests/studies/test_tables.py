@@ -12,7 +12,7 @@ DOCS = Path(__file__).parents[2] / "docs" / "studies.md"
 
 
 def read(path):
-    with path.open(newline="", encoding="utf-8") as file:
+    with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 

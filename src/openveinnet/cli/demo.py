@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from openveinnet.cli.reporting import NoCapturesOption
 from openveinnet.text import printable
 
 _PEOPLE = 12
@@ -15,6 +16,7 @@ _SEED = 3
 
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Write the report here.")] = Path("out/demo"),
+    no_captures: NoCapturesOption = False,
 ) -> None:
     """Try the shipped model on a few synthetic fingers, and a door on frames of them."""
     from openveinnet import reports
@@ -33,7 +35,7 @@ def demo(
         dataset = load_dataset(folder / MANIFEST)
         result = evaluate(dataset, matcher, progress=True)
         reports.print_summary(result)
-        reports.write_reports(result, out)
+        reports.write_reports(result, out, captures=not no_captures)
         first, again, *_, other = dataset.captures
         typer.echo()
         for title, second in ("One finger, twice", again), ("Two people's fingers", other):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from openveinnet.cli.common import FmrOption, JsonOption, KindOption, MatcherOption, PoseOption
-from openveinnet.cli.reporting import AgainstOption, OutOption, PdfOption, Reporter
+from openveinnet.cli.reporting import AgainstOption, NoCapturesOption, OutOption, PdfOption, Reporter
 from openveinnet.errors import InputError
 
 _FAILURES_NAMED = 10
@@ -52,9 +52,7 @@ def evaluate(
         list[str] | None,
         typer.Option(metavar="FORMAT", help=f"Also write {', '.join(_EXPORTS)} to --out. Repeatable."),
     ] = None,
-    no_captures: Annotated[
-        bool, typer.Option("--no-captures", help="Leave captures and their names out of the report.")
-    ] = False,
+    no_captures: NoCapturesOption = False,
     no_tsne: Annotated[bool, typer.Option("--no-tsne", help="Leave t-SNE out, which is quicker.")] = False,
     pdf: PdfOption = False,
     allow_training_people: Annotated[
@@ -69,7 +67,7 @@ def evaluate(
     formats: list[Any] = [name.strip().lower() for option in export or [] for name in option.split(",")]
     if formats and not out:
         raise InputError("--export needs --out DIR")
-    reporter = Reporter(context, out, against, pdf)
+    reporter = Reporter(context, out, against, pdf, no_captures)
     result = evaluation.evaluate(
         dataset,
         matcher,
@@ -90,4 +88,4 @@ def evaluate(
         log.warning("failed to acquire %s: %s", failure.path, failure.reason)
     if (more := len(result.failures) - _FAILURES_NAMED) > 0:
         log.warning("failed to acquire %d more; --out and --json name them all", more)
-    reporter.give(result, result.to_dict() if as_json else None, captures=not no_captures)
+    reporter.give(result, result.to_dict() if as_json else None)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from openveinnet.cli.common import JsonOption
-from openveinnet.cli.reporting import AgainstOption, OutOption, PdfOption, Reporter
+from openveinnet.cli.reporting import AgainstOption, NoCapturesOption, OutOption, PdfOption, Reporter
 from openveinnet.errors import InputError
 
 _BACKWARDS = 0.4  # an AUC; chance gives 0.5
@@ -48,6 +48,7 @@ def metrics(
         typer.Option("--name", metavar="TEXT", help="What reports call the method.", show_default="its file"),
     ] = None,
     against: AgainstOption = None,
+    no_captures: NoCapturesOption = False,
     pdf: PdfOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -59,7 +60,7 @@ def metrics(
         raise InputError("--threshold must be a finite number")
     if fmr is not None and not (dev and 0 < fmr < 1):
         raise InputError("--fmr takes a fraction between 0 and 1, and needs --dev to fix its threshold on")
-    reporter = Reporter(context, out, against, pdf)
+    reporter = Reporter(context, out, against, pdf, no_captures)
     result = evaluate_files(
         scores,
         dev=dev or (),

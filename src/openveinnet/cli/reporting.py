@@ -27,6 +27,9 @@ AgainstOption = Annotated[
     ),
 ]
 PdfOption = Annotated[bool, typer.Option("--pdf", help="Write each plot as PDF as well as SVG.")]
+NoCapturesOption = Annotated[
+    bool, typer.Option("--no-captures", help="Write no captures.html, the page that shows the worst pairs.")
+]
 
 log = logging.getLogger(__name__)
 
@@ -35,19 +38,24 @@ class Reporter:
     """Made before the long work, so that a fault in these options is found before it."""
 
     def __init__(
-        self, context: typer.Context, out: Path | None, against: list[Path] | None, pdf: bool
+        self,
+        context: typer.Context,
+        out: Path | None,
+        against: list[Path] | None,
+        pdf: bool,
+        no_captures: bool,
     ) -> None:
         from openveinnet import reports
-        from openveinnet.evaluation.record import load_evaluation
 
         if out:
             reports.check_reportable(out)
         elif pdf:
             raise InputError("--pdf needs --out DIR")
         self._command, self._out, self._pdf = _command_line(context), out, pdf
-        self._others = [(folder, load_evaluation(folder)) for folder in against or []]
+        self._captures = not no_captures
+        self._others = [(folder, _earlier(folder)) for folder in against or []]
 
-    def give(self, result: "Evaluation", as_json: dict[str, Any] | None, captures: bool = True) -> None:
+    def give(self, result: "Evaluation", as_json: dict[str, Any] | None) -> None:
         """Write the report, and print either tables or `as_json`."""
         from openveinnet import reports
         from openveinnet.reports.side_by_side import contrast_tables, contrasts
@@ -59,7 +67,7 @@ class Reporter:
         if self._out:
             origin = result.provenance and replace(result.provenance, command=self._command)
             result = replace(result, provenance=origin)
-            reports.write_reports(result, self._out, against=others, captures=captures, pdf=self._pdf)
+            reports.write_reports(result, self._out, against=others, captures=self._captures, pdf=self._pdf)
         if as_json:
             print_json(as_json | contrasts(result, others))
             return
@@ -67,6 +75,15 @@ class Reporter:
         reports.print_tables(contrast_tables(result, others))
         if self._out:
             typer.echo(printable(f"Report: {self._out / reports.REPORT_FILE}"))
+
+
+def _earlier(folder: Path) -> "Evaluation":
+    """If its own folder shows none of its captures, neither will this one."""
+    from openveinnet.evaluation.out_folder import CAPTURES_FILE
+    from openveinnet.evaluation.record import load_evaluation
+
+    evaluation = load_evaluation(folder)
+    return evaluation if (folder / CAPTURES_FILE).exists() else replace(evaluation, worst_pairs={})
 
 
 def _doubt(result: "Evaluation", other: "Evaluation") -> str | None:

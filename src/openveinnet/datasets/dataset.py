@@ -54,6 +54,11 @@ class Dataset:
     def fingers(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(capture.finger for capture in self.captures))
 
+    @property
+    def fingers_as_people(self) -> bool:
+        """Whether nothing says whose the fingers are, so that each counts as a person."""
+        return all(capture.person == capture.finger for capture in self.captures)
+
     def names(self) -> list[str]:
         """Each capture's path below the deepest folder that holds them all."""
         paths = [capture.path.parts for capture in self.captures]

@@ -3,6 +3,6 @@
 from openveinnet.evaluation.result import Evaluation
 from openveinnet.evaluation.run import evaluate, evaluate_templates
 from openveinnet.evaluation.scorefiles.exports import Export
-from openveinnet.metrics import Rates, Tally, rates
+from openveinnet.metrics import Rates, rates
 
-__all__ = ["Evaluation", "Export", "Rates", "Tally", "evaluate", "evaluate_templates", "rates"]
+__all__ = ["Evaluation", "Export", "Rates", "evaluate", "evaluate_templates", "rates"]

@@ -1,5 +1,6 @@
 """Set two evaluations side by side: two matchers on the same pairs, or one matcher on two datasets."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from openveinnet.evaluation.result import Evaluation
 from openveinnet.metrics import Interval, Rates
+from openveinnet.metrics.quantiles import student_quantile
 from openveinnet.metrics.resampling import margin
 
 TRANSFERRED_FMR = 0.001
@@ -70,24 +72,56 @@ def are_paired(one: Evaluation, other: Evaluation) -> bool:
 
 def paired_difference(one: Evaluation, other: Evaluation) -> Difference | None:
     """None unless both measured an EER on the same pairs."""
-    first, second = common_rates([one, other])
-    return eer_difference(first, second) if are_paired(one, other) else None
+    return difference_over_runs([one], [other])
+
+
+def difference_over_runs(
+    ones: Sequence[Evaluation], others: Sequence[Evaluation], among: int = 1
+) -> Difference | None:
+    """Two methods' mean difference over their seeds, with an interval that covers both people and seeds.
+
+    Runs are coupled in order. Where one method has fewer, such as one without seeds, its runs serve again.
+    The interval is wide enough for `among` such comparisons to hold all together.
+    """
+    splits: dict[str | None, list[tuple[Rates, Rates]]] = {}  # each seed may test other people
+    for place in range(max(len(ones), len(others))):
+        one, other = ones[place % len(ones)], others[place % len(others)]
+        first, second = common_rates([one, other])
+        if are_paired(one, other) and first.eer is not None and second.eer is not None:
+            splits.setdefault(one.people_digest, []).append((first, second))
+    gaps = [(a.eer or 0) - (b.eer or 0) for couples in splits.values() for a, b in couples]
+    if not gaps:
+        return None
+    difference = float(np.mean(gaps))
+    reaches = [reach for couples in splits.values() if (reach := _reach(couples, among))]
+    if len(reaches) < len(splits):
+        return Difference(difference, None)
+    reach = float(np.mean(reaches))
+    if len(gaps) > 1:
+        error = float(np.std(gaps, ddof=1)) / math.sqrt(len(gaps))
+        reach = math.hypot(reach, student_quantile(len(gaps) - 1, 1 - 0.025 / among) * error)
+    return Difference(difference, (difference - reach, difference + reach))
 
 
 def eer_difference(first: Rates, second: Rates, among: int = 1) -> Difference | None:
-    """Each resample of people serves both matchers, so what makes a person hard for both cancels out.
-
-    The interval is wide enough for `among` such comparisons to hold all together.
-    """
+    """Of two matchers on the same pairs."""
     if first.eer is None or second.eer is None:
         return None
-    difference = first.eer - second.eer
-    if not first.intervals or not second.intervals:
-        return Difference(difference, None)
-    eers = np.array([first.intervals.resampled_eers, second.intervals.resampled_eers], np.float64)
-    # An EER is no finer than one genuine pair.
-    reach = max(margin(eers[0] - eers[1], first.intervals.groups, among), 1 / first.genuine)
-    return Difference(difference, (difference - reach, difference + reach))
+    difference, reach = first.eer - second.eer, _reach([(first, second)], among)
+    return Difference(difference, (difference - reach, difference + reach) if reach else None)
+
+
+def _reach(couples: Sequence[tuple[Rates, Rates]], among: int) -> float | None:
+    """Half the width of the interval that the choice of people gives the couples' mean difference.
+
+    Each resample of people serves both matchers, so what makes a person hard for both cancels out.
+    """
+    spans = [rates.intervals for couple in couples for rates in couple if rates.intervals]
+    if len(spans) < 2 * len(couples):
+        return None
+    eers = np.array([each.resampled_eers for each in spans], np.float64)
+    reach = margin((eers[0::2] - eers[1::2]).mean(axis=0), spans[0].groups, among)
+    return max(reach, 1 / couples[0][0].genuine)  # an EER is no finer than one genuine pair
 
 
 def transfer(source: Evaluation, target: Evaluation) -> Transfer | None:

@@ -67,6 +67,7 @@ def evaluate_files(
         geometry=None,
         threshold=-threshold if flipped and threshold is not None else threshold,
         people=len({person for names in people.values() for person in names}),
+        fingers_as_people=any(found[0].fingers_as_people for found in read.values()),
         fingers=sum(found[0].fingers for found in read.values()),
         captures=0,
         dataset_digest=digest,

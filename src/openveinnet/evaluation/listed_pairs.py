@@ -15,7 +15,7 @@ from openveinnet.errors import InputError
 from openveinnet.evaluation.groups import Groups, fuse_groups, with_groups
 from openveinnet.evaluation.protocols.listed import ListScorer
 from openveinnet.evaluation.protocols.subgroups import Subgroups, listed_rates
-from openveinnet.evaluation.provenance import matcher_digest, short_digest
+from openveinnet.evaluation.provenance import Provenance, matcher_digest, short_digest
 from openveinnet.evaluation.result import Evaluation
 from openveinnet.evaluation.scorefiles.exports import Export, group_suffix
 from openveinnet.evaluation.scorefiles.writing import write_listed
@@ -76,8 +76,15 @@ def with_listed_pairs(
         names = [scorer.matcher.name for scorer in scorers]
         groups, fusion = fuse_groups(names, members)
         digest = short_digest([matcher_digest(scorer.matcher) for scorer in scorers], fusion.bias)
+        first, *further = (Provenance.of(scorer.matcher) for scorer in scorers)
+        origin = replace(first, fused_options=tuple(each.option for each in further))
         evaluation = replace(
-            evaluation, matcher=" + ".join(names), matcher_digest=digest, threshold=None, fusion=fusion
+            evaluation,
+            matcher=" + ".join(names),
+            matcher_digest=digest,
+            threshold=None,
+            fusion=fusion,
+            provenance=origin,
         )
     if export:
         for name, pairs in protocol.items():

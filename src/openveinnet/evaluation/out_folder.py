@@ -15,23 +15,14 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from openveinnet.errors import InputError
-from openveinnet.files import atomic_write, starts_like
+from openveinnet.evaluation.first_folders import files_of_first_release
+from openveinnet.files import atomic_write
 
 LEDGER_FILE = ".written.json"
 REPORT_FILE = "report.html"
+CAPTURES_FILE = "captures.html"
 
 _NAME = re.compile(r"(?:plots/|tables/)?\w[\w.-]*")
-_UNLISTED = {  # how files start in a folder with no ledger, such as the first release left
-    REPORT_FILE: rb"<!doctype html>.* openveinnet</title>",
-    "results.json": rb'\{\s*"version": 1,\s*"dataset": .*"layout": .*"geometry": ',
-    "evaluation.json": rb'\{"version": 1, "dataset": .*"layout": .*"geometry": ',
-    "scores.csv": rb"probe_template_id,probe_subject_id,probe_person,[\w,]*\n\"?capture:",
-    "scores-4col.txt": rb"finger:\S+ finger:\S+ capture:",
-    "genuine.txt": rb"capture:\S+ capture:",
-    "impostor.txt": rb"capture:\S+ capture:",
-    "embeddings.npz": rb"PK.{28}version\.npy.*embeddings\.npy",
-}
-_UNLISTED_PLOT = re.compile(r"(?:det|roc|cmc|scores|tsne)(?:-\d+-[a-z0-9-]+)?\.(?:svg|pdf)")
 
 log = logging.getLogger(__name__)
 
@@ -67,18 +58,17 @@ def drafts_in(folder: Path) -> Iterator[Path]:
 
 
 def publish(folder: Path, files: Mapping[str, bytes | Path], source: str | None) -> None:
-    """Put `files` in place, and remove those of any other `source`. With None, remove no other's.
+    """Put `files` in place. `source` names their evaluation; if it is given, other evaluations' files go.
 
-    A new report also displaces all earlier plots and tables. One of those that is not ours stays, with a
-    warning, as their names cannot be known before a long run.
+    A new report also displaces the earlier one's plots, tables and page of captures. A plot or table that is
+    not ours stays with a warning, because an error would come only after the long run.
     """
     check_replaceable(folder, (name for name in files if "/" not in name))
     entries, files = _entries(folder), dict(files)
-    stale = {
-        entry.name
-        for entry in entries
-        if (source and entry.source != source) or ("/" in entry.name and REPORT_FILE in files)
-    } - {entry.name for entry in entries if entry.source == source and "/" not in entry.name}
+    stale = {entry.name for entry in entries if source and entry.source != source}
+    stale -= {entry.name for entry in entries if entry.source == source}
+    if REPORT_FILE in files:
+        stale |= {entry.name for entry in entries if "/" in entry.name or entry.name == CAPTURES_FILE}
     for name in sorted(stale | {name for name in files if "/" in name}):
         if (folder / name).exists() and not _is_ours(folder, name, entries):
             if name not in files or _digest(files.pop(name)) != _digest(folder / name):
@@ -114,24 +104,17 @@ def _is_ours(folder: Path, name: str, entries: list[_Entry]) -> bool:
 
 
 def _entries(folder: Path) -> list[_Entry]:
+    """A folder without a ledger is migrated here: its files are listed now, and `publish` stores the list."""
     try:
         ledger = _Ledger.model_validate_json((folder / LEDGER_FILE).read_bytes())
     except (OSError, ValidationError):
-        return [_Entry(name=name, sha256=_digest(folder / name), source="") for name in _unlisted(folder)]
+        names = files_of_first_release(folder)
+        return [_Entry(name=name, sha256=_digest(folder / name), source="") for name in names]
     return [entry for entry in ledger.files if _NAME.fullmatch(entry.name)]
 
 
 def _write_ledger(folder: Path, entries: list[_Entry]) -> None:
     atomic_write(folder / LEDGER_FILE, _Ledger(files=entries).model_dump_json().encode())
-
-
-def _unlisted(folder: Path) -> Iterator[str]:
-    for name, start in _UNLISTED.items():
-        if starts_like(folder / name, start):
-            yield name
-            if name == REPORT_FILE:
-                plots = (path.name for path in (folder / "plots").glob("*"))
-                yield from (f"plots/{plot}" for plot in plots if _UNLISTED_PLOT.fullmatch(plot))
 
 
 def _digest(content: bytes | Path) -> str:

@@ -17,6 +17,8 @@ class Provenance:
     """What `--matcher` takes to give the same matcher, if anything does."""
     fmr: float | None = None
     command: str | None = None
+    fused_options: tuple[str | None, ...] = ()
+    """The `option` of each further matcher in a fusion."""
     crop_version: int = 1
     """Of a matcher without an identity. Those of evaluations that were stored without it had the first."""
 

@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -32,9 +33,14 @@ def load_evaluation(folder: str | os.PathLike[str]) -> Evaluation:
             raise InputError(
                 f"{path} has format {record['version']!r}, not {RECORD_VERSION}; upgrade openveinnet"
             )
-        evaluation = TypeAdapter(Evaluation).validate_python(record)
+        evaluation = TypeAdapter(Evaluation).validate_python(_migrated(record))
         if evaluation.headline not in evaluation.protocols:
             raise KeyError(evaluation.headline)
         return evaluation
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not what `openveinnet evaluate` wrote there") from error
+
+
+def _migrated(record: dict[str, Any]) -> dict[str, Any]:
+    """Fill in what earlier releases did not store, where the field's default would be wrong."""
+    return {"fingers_as_people": record["layout"] == "folders"} | record

@@ -54,6 +54,8 @@ class Evaluation:
     captures: int
     training_people: int = 0
     """How many of the `people` the matcher was trained on. Any at all make the figures too good."""
+    fingers_as_people: bool = False
+    """The people are not known, so each finger counts as one."""
     failures: tuple[Failure, ...] = ()
     protocols: dict[str, Rates] = field(default_factory=dict)
     """`full` and `half` of all pairs; `listed`, and its groups `dev` and `eval`, of a protocol."""
@@ -123,6 +125,7 @@ class Evaluation:
             "geometry": self.geometry and self.geometry.to_dict(),
             "threshold": self.threshold,
             "people": self.people,
+            "fingers_as_people": self.fingers_as_people,
             "fingers": self.fingers,
             "captures": self.captures,
             "training_people": self.training_people,

@@ -174,6 +174,7 @@ def _unmeasured(
         geometry=geometry,
         threshold=threshold,
         people=len(dataset.people),
+        fingers_as_people=dataset.fingers_as_people,
         fingers=len(dataset.fingers),
         captures=len(dataset.captures),
         failures=tuple(failures.values()),

@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from openveinnet.explanation import panels
 from openveinnet.explanation.steps import Explanation, Insight
 from openveinnet.reports.figures import encode, house_style
-from openveinnet.reports.lettering import USUAL_FONT, font_for, spelled_out
+from openveinnet.reports.lettering import drawable
 from openveinnet.text import printable
 
 FORMATS = ("png", "jpg", "jpeg", "svg", "pdf")
@@ -37,38 +36,23 @@ def draw(explanation: Explanation, form: str) -> bytes:
     shown = _steps(explanation) + (_insights(explanation.insight) if explanation.insight else [])
     rows = [shown[start : start + 2] for start in range(0, len(shown), 2)]
     heights = [_PANEL * min(max(panel.shape for panel in row), _TALLEST) for row in rows]
-    outcome, font = _lettered(printable(f"{explanation.outcome} · matcher {explanation.matcher}"), form)
+    outcome = drawable(f"{explanation.outcome} · matcher {explanation.matcher}", form)
     heading = textwrap.wrap(outcome, 100)
     top = _MARGIN + _LINE * len(heading) - _TITLE / 4
     width, height = 2 * _PANEL + 3 * _MARGIN, top + sum(heights) + _TITLE * len(rows) + 1.5 * _MARGIN
-    with house_style():
+    with house_style(outcome + "".join(panel.title for panel in shown)):
         figure = Figure((width, height))
         figure.text(
-            _MARGIN / width,
-            1 - _MARGIN / height,
-            "\n".join(heading),
-            va="top",
-            size=12,
-            weight="bold",
-            **font,
+            _MARGIN / width, 1 - _MARGIN / height, "\n".join(heading), va="top", size=12, weight="bold"
         )
         for row, tall in zip(rows, heights, strict=True):
             top += _TITLE + tall
             for left, panel in zip((_MARGIN, 2 * _MARGIN + _PANEL), row, strict=False):
                 axes = figure.add_axes((left / width, 1 - top / height, _PANEL / width, tall / height))
                 axes.set_anchor("NW")
-                title, font = _lettered(panel.title, form)
-                axes.set_title(title, loc="left", size=9, **font)
+                axes.set_title(drawable(panel.title, form), loc="left", size=9)
                 panel.paint(axes)
         return encode(figure, form, dpi=130)
-
-
-def _lettered(text: str, form: str) -> tuple[str, dict[str, Any]]:
-    """Text that this format can show, and the arguments that choose its font. An SVG's viewer has its own."""
-    font = USUAL_FONT if form == "svg" else font_for(text)
-    if font is None:
-        return spelled_out(text), {}
-    return text, {} if font == USUAL_FONT else {"font": font}
 
 
 def _steps(explanation: Explanation) -> list[_Panel]:

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from openveinnet.datasets import Capture
 from openveinnet.inspection.result import Inspection
-from openveinnet.reports.lettering import BUNDLED, USUAL_FONT, font_for, spelled_out
+from openveinnet.reports.lettering import BUNDLED, USUAL_FONT, drawable, font_for
 from openveinnet.text import printable
 
 CROP_SIZE = (48, 120)
@@ -83,7 +83,7 @@ def _caption(name: str, usual: Path, csv_row: int | None) -> tuple[str, ImageFon
     """The name in a font that can draw it, or else its row in quality.csv. Escapes seldom fit."""
     if path := font_for(name, usual):
         return name, _font(path)
-    return f"CSV row {csv_row}" if csv_row else spelled_out(name), _font(usual)
+    return f"CSV row {csv_row}" if csv_row else drawable(name, "png"), _font(usual)
 
 
 @cache

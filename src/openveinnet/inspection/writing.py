@@ -56,10 +56,13 @@ def print_inspection(inspection: Inspection) -> None:
     facts, dataset = inspection.to_dict(), inspection.dataset
     each = " to ".join(dict.fromkeys(map(str, facts["captures_per_finger"].values())))
     sizes = [f"{size} ({count:,})" for size, count in facts["sizes"].items()]
+    people = (
+        "not labelled, so fingers stand for people" if dataset.fingers_as_people else f"{facts['people']:,}"
+    )
     heading = [
         f"{dataset.name}: layout {dataset.layout}, {inspection.geometry.pose} {inspection.geometry.kind}s",
         f"Captures: {facts['captures']:,} ({each} a finger). Fingers: {facts['fingers']:,}. "
-        f"People: {facts['people']:,}. Sessions: {facts['sessions'] or 'not labelled'}",
+        f"People: {people}. Sessions: {facts['sessions'] or 'not labelled'}",
         f"Sizes: {', '.join(sizes[:3])}{f' and {len(sizes) - 3} more' if sizes[3:] else ''}",
     ]
     rows = [

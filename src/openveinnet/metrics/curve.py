@@ -41,7 +41,12 @@ class Curve:
         return next((t for t, rate in zip(self.thresholds, self.fmr, strict=True) if rate <= fmr), None)
 
     def eer_threshold(self) -> float:
-        return self.thresholds[int(np.abs(np.subtract(self.fmr, self.fnmr)).argmin())]
+        """Midway between the two scores at which FMR and FNMR differ least.
+
+        Any threshold between them gives the same errors here, but on other data the middle is the safest.
+        """
+        best = int(np.abs(np.subtract(self.fmr, self.fnmr)).argmin())
+        return self.thresholds[max(best - 1, 0)] / 2 + self.thresholds[best] / 2
 
 
 @dataclass(frozen=True)

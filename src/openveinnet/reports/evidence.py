@@ -1,10 +1,8 @@
-"""What a report shows beside the figures: an evaluation's origin, its failures and its worst pairs."""
+"""What a report shows beside the figures: an evaluation's origin and its failures."""
 
-import shlex
 from collections import Counter
 
 from openveinnet.evaluation import Evaluation
-from openveinnet.evaluation.protocols.worst import ScoredPair
 from openveinnet.reports.tables import Table
 
 _FAILURES_LISTED = 500
@@ -44,23 +42,3 @@ def failures_table(evaluation: Evaluation, named: bool) -> Table:
         note += f" These are the first {_FAILURES_LISTED} of {len(rows):,}; results.json names them all."
     note = note if rows else "None: every capture gave a template."
     return Table("Failures to acquire", header, rows[:_FAILURES_LISTED], note)
-
-
-def deciding_threshold(evaluation: Evaluation) -> tuple[float, str] | None:
-    """The threshold by which the worst pairs are judged, and whose it is."""
-    if evaluation.threshold is not None:
-        return evaluation.threshold, "the matcher's"
-    if evaluation.fixed_threshold is not None and "full" not in evaluation.protocols:
-        return evaluation.fixed_threshold, "that of the EER on dev"
-    curve = evaluation.protocols.get("full", evaluation.protocols[evaluation.headline]).curve
-    return (curve.eer_threshold(), "that of the EER, as the matcher has none") if curve else None
-
-
-def explain_command(evaluation: Evaluation, pair: ScoredPair) -> str | None:
-    """None for a matcher that exists only in somebody's program."""
-    origin, geometry = evaluation.provenance, evaluation.geometry
-    if not (geometry and (name := origin.option if origin else evaluation.matcher)):
-        return None
-    options = ["--matcher", name, "--kind", geometry.kind, "--pose", geometry.pose]
-    options += ["--fmr", f"{origin.fmr:g}"] if origin and origin.fmr else []
-    return shlex.join(["openveinnet", "explain", str(pair.first.path), str(pair.second.path), *options])

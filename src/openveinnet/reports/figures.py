@@ -9,6 +9,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from openveinnet.reports.lettering import families_for
+
 COLOURS = (
     *("#0a66b7", "#d55e00", "#009e73", "#a0459b", "#b8860b"),
     *("#3fa9d9", "#c2283c", "#55606e", "#7a9a01", "#7b4f2c"),
@@ -33,9 +35,10 @@ _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"Creation
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
-    """Make and save figures inside this."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+def house_style(names: str = "") -> Iterator[None]:
+    """Make and save figures inside this. `names` is any text of the user's that they show."""
+    fonts = {"font.family": ["sans-serif", *families_for(names)]}
+    with matplotlib.rc_context(_STYLE | fonts), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from openveinnet.errors import InputError
 from openveinnet.evaluation import Evaluation
-from openveinnet.evaluation.out_folder import REPORT_FILE, check_replaceable, publish
+from openveinnet.evaluation.out_folder import CAPTURES_FILE, REPORT_FILE, check_replaceable, publish
 from openveinnet.evaluation.record import RECORD_FILE, encode_evaluation, load_evaluation
 from openveinnet.files import atomic_write
-from openveinnet.reports.side_by_side import LabelledEvaluation, Methods, contrasts, labelled
+from openveinnet.reports.side_by_side import Methods, contrasts, labelled, with_runs
 from openveinnet.reports.tables import Table
 
 RESULTS_FILE = "results.json"
@@ -30,7 +30,7 @@ def check_writable(folder: Path) -> None:
 def check_reportable(folder: Path) -> None:
     """The same, and also if `write_reports` would meet a file that it may not replace."""
     check_writable(folder)
-    check_replaceable(folder, (RESULTS_FILE, RECORD_FILE, REPORT_FILE))
+    check_replaceable(folder, (RESULTS_FILE, RECORD_FILE, REPORT_FILE, CAPTURES_FILE))
 
 
 def write_json(path: Path, content: object) -> None:
@@ -75,13 +75,13 @@ def write_comparison(
 
     `methods` maps each method's label to folders that `write_results` wrote, one for each dataset and seed.
     The caller's `tables` come first. Then each dataset, known by `Evaluation.dataset`, gets a section that
-    shows the methods together and pairs them; of a method's several runs on one
-    dataset, the first is shown, with t-SNE if it was evaluated with `tsne=True`.
-    `captures=False` leaves out all captures and their names, and `pdf` adds a PDF to each SVG.
+    shows the methods together and pairs them over all their runs. Plots show each method's first run.
+    `captures=False` leaves out `captures.html`, the only page with captures or their names, and `pdf` adds
+    a PDF to each SVG.
     Raises `InputError` for a folder that holds no evaluation.
     """
     found = [
-        LabelledEvaluation(label, load_evaluation(each)) for label, some in methods.items() for each in some
+        method for label, some in methods.items() for method in with_runs(label, map(load_evaluation, some))
     ]
     _write_page(Path(out), title, found, tables, captures, pdf, None)
 
@@ -95,11 +95,9 @@ def _write_page(
     pdf: bool,
     source: str | None,
 ) -> None:
-    from openveinnet.reports.page import Page  # Matplotlib takes a second to import
+    from openveinnet.reports.page import report_files  # Matplotlib takes a second to import
 
-    page = Page(captures, pdf)
-    html = page.render(title, methods, tables).encode(errors="backslashreplace")
-    publish(out, {REPORT_FILE: html, **page.files}, source)
+    publish(out, report_files(title, methods, tables, captures, pdf), source)
 
 
 def _results(evaluation: Evaluation, against: Sequence[Evaluation]) -> dict[str, bytes]:

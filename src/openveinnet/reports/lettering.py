@@ -1,10 +1,17 @@
-"""Draw users' names in any script, where the font that Matplotlib brings would give empty boxes."""
+"""Find fonts for users' names in any script, where the font that Matplotlib brings would give empty boxes.
+
+Matplotlib's fallback tries only the families that it is given, and draws the same box for every character
+that they lack, so that two Chinese names look alike. This finds the families to give it, and spells out what
+none of them has. Pillow, which letters the contact sheets, has no fallback at all.
+"""
 
 from functools import cache
 from pathlib import Path
 
 import matplotlib
 from matplotlib import font_manager, ft2font
+
+from openveinnet.text import printable
 
 BUNDLED = Path(matplotlib.get_data_path(), "fonts", "ttf")
 USUAL_FONT = BUNDLED / "DejaVuSans.ttf"
@@ -18,10 +25,17 @@ def font_for(text: str, usual: Path = USUAL_FONT) -> Path | None:
     return next((font for font in _installed() if codes <= _characters(font)), None)
 
 
-def spelled_out(text: str) -> str:
-    """With escapes, as `printable` gives them, for the characters that the usual font lacks."""
-    known = _characters(USUAL_FONT)
-    return "".join(c if ord(c) in known else c.encode("unicode_escape").decode() for c in text)
+def families_for(text: str) -> list[str]:
+    """The installed families that Matplotlib must fall back on to draw `text`."""
+    fonts = {font_for(character) for character in text} - {USUAL_FONT}
+    return sorted(font_manager.get_font(font).family_name for font in fonts if font)
+
+
+def drawable(text: str, form: str) -> str:
+    """With escapes for the characters that no font here has. An SVG keeps them, for its viewer's fonts."""
+    return "".join(
+        c if form == "svg" or font_for(c) else c.encode("unicode_escape").decode() for c in printable(text)
+    )
 
 
 @cache

@@ -1,7 +1,6 @@
 """The report's plots. Each fits a paper's column and needs no colour. Call these in `paper_style`."""
 
-import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,9 +8,8 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.text import Text
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike
 
 from openveinnet.arrays import Doubles
 from openveinnet.evaluation import Rates
@@ -19,90 +17,86 @@ from openveinnet.evaluation.tsne import Scatter
 from openveinnet.metrics.curve import Histogram
 from openveinnet.metrics.quantiles import normal_quantile as probit
 from openveinnet.reports.figures import COLOURS, house_style
-from openveinnet.reports.lettering import spelled_out
+from openveinnet.reports.legends import MARKERS, Look, length
 from openveinnet.reports.summary import percent
-from openveinnet.text import printable
 
 WIDTH = 3.4  # inches
 _HEIGHT = 2.6
-_LEGEND_ROW = 0.17
+_TEXT_LINE, _LEGEND_GAP = 0.135, 0.055
 _MARGINS = (0.58, 0.42, 0.14, 0.2)  # left, below, right, above
 _PROBIT_TICKS = (1e-7, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.999)
-_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
-_MARKERS = "os^Dvp<"
-_LABEL_LENGTH = 40
 _TINY = 1e-12
 _INK = "#1c2430"
 
 
 @contextmanager
-def paper_style() -> Iterator[None]:
-    with house_style(), matplotlib.rc_context({"font.size": 8, "axes.titlesize": 8, "lines.linewidth": 1.3}):
+def paper_style(names: str = "") -> Iterator[None]:
+    smaller: dict[Any, Any] = {"font.size": 8, "axes.titlesize": 8, "lines.linewidth": 1.3}
+    with house_style(names), matplotlib.rc_context(smaller):
         yield
 
 
-def det_plot(curves: Mapping[str, Rates]) -> Figure:
+def det_plot(curves: Mapping[Look, Rates]) -> Figure:
     """FRR against FMR on probit axes. Rates beyond the axes, such as zero, lie on the border."""
-    figure, axes = _panel("False match rate, %", "False reject rate, %", curves)
+    figure, axes = _panel("False match rate, %", "False reject rate, %", curves, _flawless(curves))
     worst = max(rates.eer or 0 for rates in curves.values())
     high = min(tick for tick in _PROBIT_TICKS if tick >= min(max(1.5 * worst, 0.5), _PROBIT_TICKS[-1]))
     left = _tick_below(min(1 / rates.impostor for rates in curves.values()))
     bottom = _tick_below(min(1 / rates.genuine for rates in curves.values()))
     axes.plot(*[probit([max(left, bottom), high])] * 2, color="#8792a2", linewidth=0.5)
-    for index, (label, rates) in enumerate(curves.items()):
+    for look, rates in curves.items():
         fmr, fnmr = _steps(rates)
         x, y = probit(fmr.clip(_TINY, 1 - _TINY)), probit(fnmr.clip(_TINY, 1 - _TINY))
-        _line(axes, np.maximum(x, probit(left)), np.maximum(y, probit(bottom)), label, index, markevery=[])
+        axes.plot(np.maximum(x, probit(left)), np.maximum(y, probit(bottom)), markevery=[], **look.style)
         eer = rates.eer or 0
-        _line(axes, probit([max(eer, left)]), probit([max(eer, bottom)]), None, index, clip_on=False)
+        axes.plot(probit([max(eer, left)]), probit([max(eer, bottom)]), clip_on=False, **look.style)
     for axis, low in (axes.xaxis, left), (axes.yaxis, bottom):
         crowded = probit(high) - probit(low) > 4.5
         ticks = [tick for tick in _PROBIT_TICKS if low <= tick <= high and not (crowded and tick == 1e-4)]
         axis.set_ticks(probit(ticks), [np.format_float_positional(100 * t, 5, trim="-") for t in ticks])
     axes.set(xlim=(probit(left) - 0.08, probit(high)), ylim=(probit(bottom) - 0.07, probit(high)))
-    _note_the_flawless(axes, curves, top=0.96)
-    return _with_legend(figure, curves)
+    return figure
 
 
-def roc_plot(curves: Mapping[str, Rates]) -> Figure:
+def roc_plot(curves: Mapping[Look, Rates]) -> Figure:
     """TAR against FAR, the latter on a log axis."""
-    figure, axes = _panel("False accept rate, %", "True accept rate, %", curves)
+    figure, axes = _panel("False accept rate, %", "True accept rate, %", curves, _flawless(curves))
     decades = min(max(int(np.ceil(np.log10(max(rates.impostor for rates in curves.values())))), 1), 6)
     lowest = 99.0
-    for index, (label, rates) in enumerate(curves.items()):
+    for index, (look, rates) in enumerate(curves.items()):
         fmr, fnmr = _steps(rates)
         x, y = np.log10(fmr.clip(_TINY)), 100 * (1 - fnmr)
-        _line(axes, x, y, label, index, markevery=[])
+        axes.plot(x, y, markevery=[], **look.style)
         marked = np.arange(-decades, 0) + (index + 0.5) / len(curves)
-        _line(axes, marked, np.interp(marked, x[::-1], y[::-1]), None, index, linestyle="none")
+        axes.plot(marked, np.interp(marked, x[::-1], y[::-1]), **look.style | {"linestyle": "none"})
         lowest = min(lowest, y[fmr <= 10.0**-decades][0])
     ticks = np.arange(-decades, 1)
     axes.set_xticks(ticks, [f"{100 * 10.0**tick:g}" for tick in ticks])
     margin = 0.04 * (100 - lowest)
     axes.set(xlim=(-decades, 0), ylim=(lowest - margin, 100 + margin))
-    if not any(rates.eer for rates in curves.values()):
-        _note_the_flawless(axes, curves, top=0.7)
-    return _with_legend(figure, curves)
+    return figure
 
 
-def cmc_plot(curves: Mapping[str, Sequence[float]]) -> Figure:
-    figure, axes = _panel("Rank", "Searches that find their finger, %", curves)
-    for index, (label, cmc) in enumerate(curves.items()):
-        _line(
-            axes, np.arange(1, len(cmc) + 1), 100 * np.array(cmc), label, index, markevery=len(cmc) // 8 + 1
-        )
+def cmc_plot(curves: Mapping[Look, Sequence[float]]) -> Figure:
+    figure, axes = _panel("Rank", "Searches that find their finger, %", curves, {})
+    for look, cmc in curves.items():
+        axes.plot(np.arange(1, len(cmc) + 1), 100 * np.array(cmc), markevery=len(cmc) // 8 + 1, **look.style)
     lowest = min(99.0, 100 * min(cmc[0] for cmc in curves.values()))
     margin, ranks = 0.04 * (100 - lowest), max(map(len, curves.values()))
     ticks = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(1, max(ranks, 2))
     axes.set_xticks([1, *(tick for tick in ticks if 1 < tick <= ranks)])
     axes.set_ylim(lowest - margin, 100 + margin)
-    return _with_legend(figure, curves)
+    return figure
 
 
-def score_plot(methods: Mapping[str, tuple[Histogram, float | None]]) -> Figure:
+def score_plot(methods: Mapping[Look, tuple[Histogram, float | None]]) -> Figure:
     """One panel for each method's histogram and threshold, as each has a scale of its own."""
-    figure, panels = _column(len(methods), _HEIGHT, _MARGINS, xlabel="Score", ylabel="Share of pairs, %")
-    for axes, (label, (histogram, threshold)) in zip(panels, methods.items(), strict=True):
+    title = _TEXT_LINE * (max(look.lines for look in methods) - 1)
+    margins = *_MARGINS[:3], _MARGINS[3] + title
+    figure, panels = _column(
+        len(methods), _HEIGHT + title, margins, xlabel="Score", ylabel="Share of pairs, %"
+    )
+    for axes, (look, (histogram, threshold)) in zip(panels, methods.items(), strict=True):
         impostor, genuine = (
             100 * np.array(n) / max(sum(n), 1) for n in (histogram.impostor, histogram.genuine)
         )
@@ -110,19 +104,19 @@ def score_plot(methods: Mapping[str, tuple[Histogram, float | None]]) -> Figure:
         axes.stairs(genuine, histogram.edges, color=COLOURS[0], hatch="////", linewidth=1, label="genuine")
         if threshold is not None:
             axes.axvline(threshold, color=_INK, linestyle="--", linewidth=1, label="threshold")
-        axes.set(title=_short(label), ymargin=0.25)  # room for the legend
+        axes.set(title=look.name, ymargin=0.25)  # room for the legend
         axes.legend(loc="upper center", ncols=3, columnspacing=0.7, handlelength=1.2, handletextpad=0.4)
     return figure
 
 
-def tsne_plot(scatters: Sequence[Scatter]) -> Figure:
+def tsne_plot(scatters: Mapping[Look, Scatter]) -> Figure:
     figure, panels = _column(len(scatters), WIDTH - 0.3, (0.05, 0.05, 0.05, 0.22))
-    for axes, scatter in zip(panels, scatters, strict=True):
+    for axes, scatter in zip(panels, scatters.values(), strict=True):
         _, fingers = np.unique(scatter.fingers, return_inverse=True)
         colours = matplotlib.colormaps["turbo"](0.05 + 0.9 * (fingers * 0.618034 % 1))  # spreads the hues
         size, points = float(np.clip(4000 / len(fingers), 3, 18)), np.array(scatter.points)
-        for index, marker in enumerate(_MARKERS):
-            own = fingers % len(_MARKERS) == index
+        for index, marker in enumerate(MARKERS):
+            own = fingers % len(MARKERS) == index
             axes.scatter(
                 points[own, 0],
                 points[own, 1],
@@ -136,36 +130,59 @@ def tsne_plot(scatters: Sequence[Scatter]) -> Figure:
     return figure
 
 
-def _note_the_flawless(axes: Axes, curves: Mapping[str, Rates], top: float) -> None:
-    """Such a curve lies along the border, where it would pass for none."""
-    lines = []
-    for label, rates in curves.items():
-        if rates.eer == 0:
-            span = rates.intervals and rates.intervals.eer
-            bound = f"EER below {percent(span[1])}" if span else f"{rates.genuine:,} genuine pairs"
-            lines.append(f"{_short(label, 18)}: {bound}")
-    if lines:
-        text, box = (
-            "\n".join(["No errors, so on the border:", *lines]),
-            {"color": "white", "alpha": 0.85, "pad": 2},
-        )
-        axes.text(0.97, top, text, transform=axes.transAxes, ha="right", va="top", bbox=box)
+def _flawless(curves: Mapping[Look, Rates]) -> dict[Look, str]:
+    """A curve without errors lies along the border, where it is easily missed, so a legend points it out."""
+    return {
+        look: f"EER below {percent(span[1])}"
+        if (span := rates.intervals and rates.intervals.eer)
+        else f"{rates.genuine:,} genuine pairs"
+        for look, rates in curves.items()
+        if rates.eer == 0
+    }
 
 
-def spell_out(figure: Figure) -> None:
-    """For PDF, whose viewer brings no fonts: escapes in place of the characters that ours lacks."""
-    for text in figure.findobj(Text):
-        lines = map(spelled_out, text.get_text().split("\n"))
-        text.set_text("\n".join(_short(line, _LABEL_LENGTH + 4) for line in lines))
-
-
-def _panel(xlabel: str, ylabel: str, labels: Collection[str]) -> tuple[Figure, Axes]:
-    """With room below for a legend, where it hides no curve."""
-    legend = _LEGEND_ROW * -(-len(labels) // _legend_columns(labels)) + 0.1
-    margins = _MARGINS[0], _MARGINS[1] + legend, _MARGINS[2], 0.1
-    figure, (axes,) = _column(1, _HEIGHT + legend, margins, xlabel=xlabel, ylabel=ylabel, axisbelow=True)
+def _panel(
+    xlabel: str, ylabel: str, looks: Iterable[Look], flawless: Mapping[Look, str]
+) -> tuple[Figure, Axes]:
+    """The legends stand below it, where they hide no curve."""
+    names = {look: look.name for look in looks}
+    lower = _legend_height(flawless) + _TEXT_LINE + _LEGEND_GAP if flawless else 0
+    both = lower + _legend_height(names)
+    margins = _MARGINS[0], _MARGINS[1] + both, _MARGINS[2], 0.1
+    figure, (axes,) = _column(1, _HEIGHT + both, margins, xlabel=xlabel, ylabel=ylabel, axisbelow=True)
     axes.grid()
+    _legend(figure, names, both)
+    if flawless:
+        _legend(figure, flawless, lower, "No errors, so on the border:")
     return figure, axes
+
+
+def _legend(figure: Figure, entries: Mapping[Look, str], top: float, title: str | None = None) -> None:
+    figure.legend(
+        [Line2D([], [], **look.style) for look in entries],
+        entries.values(),
+        title=title,
+        loc="upper center",
+        bbox_to_anchor=(0.5, top / figure.get_figheight()),
+        ncols=_legend_columns(entries),
+        frameon=False,
+        borderaxespad=0,
+        handlelength=3.2,
+        handletextpad=0.5,
+        columnspacing=1,
+    )
+
+
+def _legend_columns(entries: Mapping[Look, str]) -> int:
+    longest = max(map(length, entries.values()))
+    return 3 if longest <= 8 else 2 if longest <= 16 else 1
+
+
+def _legend_height(entries: Mapping[Look, str]) -> float:
+    """In inches. Only a legend of one column has names of several lines."""
+    rows = -(-len(entries) // _legend_columns(entries))
+    further_lines = sum(text.count("\n") for text in entries.values())
+    return rows * (_TEXT_LINE + _LEGEND_GAP) + further_lines * _TEXT_LINE + 0.06
 
 
 def _column(count: int, height: float, margins: Sequence[float], **labels: Any) -> tuple[Figure, list[Axes]]:
@@ -182,36 +199,6 @@ def _steps(rates: Rates) -> tuple[Doubles, Doubles]:
     """FMR and FRR, on to the threshold that accepts nothing."""
     assert rates.curve
     return np.append(rates.curve.fmr, 0), np.append(rates.curve.fnmr, 1)
-
-
-def _line(axes: Axes, x: ArrayLike, y: ArrayLike, label: str | None, index: int, **style: Any) -> None:
-    own: dict[str, Any] = {
-        "color": COLOURS[index % len(COLOURS)],
-        "linestyle": _DASHES[index % len(_DASHES)],
-        "marker": _MARKERS[index % len(_MARKERS)],
-        "markersize": 4,
-        "label": None if label is None else f" {_short(label)}",  # the legend hides one that starts with `_`
-    }
-    axes.plot(x, y, **(own | style))
-
-
-def _with_legend(figure: Figure, labels: Collection[str]) -> Figure:
-    style: dict[str, Any] = {"frameon": False, "handlelength": 3.2, "handletextpad": 0.2, "columnspacing": 1}
-    figure.legend(loc="lower center", ncols=_legend_columns(labels), borderaxespad=0, **style)
-    return figure
-
-
-def _legend_columns(labels: Collection[str]) -> int:
-    longest = max(len(spelled_out(label)) for label in labels)
-    return 3 if longest <= 9 else 2 if longest <= 17 else 1
-
-
-def _short(label: str, most: int = _LABEL_LENGTH) -> str:
-    """A model's path differs from another's at its end."""
-    whole = label = printable(label)[-most - 1 :]
-    while sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in label) > most:
-        label = label[1:]
-    return label if label == whole else f"…{label}"
 
 
 def _tick_below(rate: float) -> float:

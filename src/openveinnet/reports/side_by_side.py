@@ -2,25 +2,29 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import combinations
+from itertools import accumulate, combinations, pairwise, product
+from statistics import fmean
 from typing import Any
 
 from openveinnet.evaluation import Evaluation
 from openveinnet.evaluation.contrasts import (
     TRANSFERRED_FMR,
     Difference,
+    Outcome,
     are_paired,
     common_rates,
-    eer_difference,
+    difference_over_runs,
     paired_difference,
     same_pairs,
     transfer,
 )
-from openveinnet.metrics import FARS
-from openveinnet.reports.summary import eer, estimate, gap, interval_note, percent, protocols, tar
+from openveinnet.metrics import FARS, Interval, Rates
+from openveinnet.reports.summary import FINGERS_AS_PEOPLE, estimate, gap, interval_note, percent, protocols
 from openveinnet.reports.tables import Table
 
 MOST_PAIRED = 12  # methods; of more, only the first is paired with the others
+
+_Figure = tuple[float | None, Interval | None]
 
 
 @dataclass(frozen=True)
@@ -29,33 +33,41 @@ class LabelledEvaluation:
 
     label: str
     evaluation: Evaluation
+    further_runs: tuple[Evaluation, ...] = ()
+    """On the same dataset, with other seeds."""
+
+    @property
+    def runs(self) -> tuple[Evaluation, ...]:
+        return self.evaluation, *self.further_runs
 
 
 Methods = Sequence[LabelledEvaluation]
 
 
 def labelled(evaluation: Evaluation, others: Sequence[Evaluation]) -> list[LabelledEvaluation]:
-    """One name for each dataset and one label for each matcher, whatever they were called at the time.
-
-    Score files do not say which dataset they are of, so they go beside the first one.
-    """
+    """One name for each dataset and one label for each matcher, whatever they were called at the time."""
     everything = [evaluation, *others]
-    host = next((each for each in everything if each.geometry), evaluation)
-    datasets = _names([each if each.geometry else host for each in everything], same_pairs, "dataset")
-    labels = _names(everything, lambda one, other: one.matcher_digest == other.matcher_digest, "matcher")
+    datasets = _names(everything, lambda a, b: same_pairs(a, b) or not (a.geometry or b.geometry), "dataset")
+    labels = _names(everything, lambda a, b: a.matcher_digest == b.matcher_digest, "matcher")
     return [
         LabelledEvaluation(label, replace(each, dataset=dataset))
         for each, label, dataset in zip(everything, labels, datasets, strict=True)
     ]
 
 
+def with_runs(label: str, evaluations: Iterable[Evaluation]) -> list[LabelledEvaluation]:
+    """One for each dataset that a method was measured on."""
+    runs: dict[str, list[Evaluation]] = {}
+    for evaluation in evaluations:
+        runs.setdefault(evaluation.dataset, []).append(evaluation)
+    return [LabelledEvaluation(label, first, tuple(further)) for first, *further in runs.values()]
+
+
 def by_dataset(methods: Methods) -> list[list[LabelledEvaluation]]:
-    """The first evaluation of each method on each dataset."""
+    """The methods that are shown together. Score files name no dataset, so they join the first group."""
     groups: list[list[LabelledEvaluation]] = []
     for method in methods:
-        group = next(
-            (group for group in groups if _go_together(group[0].evaluation, method.evaluation)), None
-        )
+        group = next((group for group in groups if all(_go_together(each, method) for each in group)), None)
         if group is None:
             groups.append([method])
         elif all(each.label != method.label for each in group):
@@ -65,36 +77,44 @@ def by_dataset(methods: Methods) -> list[list[LabelledEvaluation]]:
 
 def methods_table(methods: Methods) -> Table:
     """The headline figures of several methods on one dataset."""
-    evaluations = [method.evaluation for method in methods]
-    found, common = [protocols(each) for each in evaluations], common_rates(evaluations)
+    runs = [run for method in methods for run in method.runs]
+    found, common = [protocols(run) for run in runs], common_rates(runs)
     shared = [name for name in found[0] if all(name in each for each in found)]
-    columns = {f"EER, {name}": [eer(each[name]) for each in found] for name in shared}
-    columns = columns or {"EER": [eer(rates) for rates in common]}
-    balanced = [point.eval for each in evaluations if (point := each.dev_eval.get("eer"))]
-    if len(balanced) == len(methods):
-        columns["HTER, eval"] = [estimate(each.rates["hter"], each.intervals["hter"]) for each in balanced]
-    columns |= {f"TAR at FAR {100 * far:g}%": [tar(rates, far) for rates in common] for far in FARS[:2]}
+    figures = {f"EER, {name}": [_eer(each[name]) for each in found] for name in shared}
+    figures = figures or {"EER": [_eer(rates) for rates in common]}
+    balanced = [point.eval for run in runs if (point := run.dev_eval.get("eer"))]
+    if len(balanced) == len(runs):
+        figures["HTER, eval"] = [(each.rates["hter"], each.intervals["hter"]) for each in balanced]
+    figures |= {f"TAR at FAR {100 * far:g}%": [_tar(rates, far) for rates in common] for far in FARS[:2]}
+
+    spans = [slice(*ends) for ends in pairwise([0, *accumulate(len(method.runs) for method in methods)])]
+    columns = {name: [_over_runs(column[span]) for span in spans] for name, column in figures.items()}
     columns["Failed to acquire"] = [
-        f"{len(each.failures):,}" if each.geometry else "" for each in evaluations
+        f"{round(fmean(len(run.failures) for run in method.runs)):,}" if method.evaluation.geometry else ""
+        for method in methods
     ]
-    note = f"TARs are of {common[0].genuine:,} genuine and {common[0].impostor:,} impostor pairs. "
-    if len({(rates.genuine, rates.impostor) for rates in common}) > 1:
-        columns["Pairs"] = [f"{rates.genuine:,} / {rates.impostor:,}" for rates in common]
-        note = "The methods did not score the same pairs; the last column counts genuine / impostor pairs. "
+    firsts = [common[span.start] for span in spans]
+    note = f"TARs are of {firsts[0].genuine:,} genuine and {firsts[0].impostor:,} impostor pairs. "
+    if len({(rates.genuine, rates.impostor) for rates in firsts}) > 1:
+        columns["Genuine pairs"] = [f"{rates.genuine:,}" for rates in firsts]
+        columns["Impostor pairs"] = [f"{rates.impostor:,}" for rates in firsts]
+        note = "The methods did not score the same pairs. "
+    if len(runs) > len(methods):
+        columns["Runs"] = [str(len(method.runs)) for method in methods]
+        note += "A method of several runs has their means, without intervals. "
     rows = list(zip((method.label for method in methods), *columns.values(), strict=True))
-    return Table("Methods", ["Method", *columns], rows, note + interval_note(common))
+    return Table("Methods", ["Method", *columns], rows, note + interval_note(common, runs))
 
 
 def differences(methods: Methods) -> list[tuple[str, str, Difference]]:
     """Of each two methods on one dataset, with intervals that hold all together."""
-    rates = common_rates([method.evaluation for method in methods])
-    places = range(len(methods))
-    couples = combinations(places, 2) if len(methods) <= MOST_PAIRED else ((0, other) for other in places[1:])
-    paired = [(a, b) for a, b in couples if are_paired(methods[a].evaluation, methods[b].evaluation)]
+    many = len(methods) > MOST_PAIRED
+    couples = [(methods[0], other) for other in methods[1:]] if many else list(combinations(methods, 2))
+    paired = [(one, other) for one, other in couples if are_paired(one.evaluation, other.evaluation)]
     return [
-        (methods[a].label, methods[b].label, difference)
-        for a, b in paired
-        if (difference := eer_difference(rates[a], rates[b], len(paired)))
+        (one.label, other.label, difference)
+        for one, other in paired
+        if (difference := difference_over_runs(one.runs, other.runs, len(paired)))
     ]
 
 
@@ -106,34 +126,41 @@ def paired_table(methods: Methods) -> list[Table]:
     ]
     note = (
         "The first method's EER minus the second's, in points, with a 95% interval from the same resamples "
-        "of people. That tells apart two matchers, not two ways of training."
     )
+    if (most := max(len(method.runs) for method in methods)) > 1:
+        note += (
+            f"of people. It is the mean over all seeds, {most} at most, and the interval covers their spread."
+        )
+    else:
+        note += "of people. That tells apart two matchers, not two ways of training."
     if len(rows) > 1:
         note += f" The intervals are widened to hold all {len(rows)} together (Bonferroni)."
     if not all(method.evaluation.geometry for method in methods):
         note += " Score files are paired by their people's ids and their numbers of pairs."
+    if any(method.evaluation.fingers_as_people for method in methods):
+        note += f" {FINGERS_AS_PEOPLE}"
     return [Table("Paired comparison", ["", "EER difference", "Better"], rows, note)] if rows else []
 
 
 def transfer_table(methods: Methods) -> list[Table]:
     """What each dataset's thresholds give on each, for every matcher that met several: one table, or none."""
-    matchers: dict[tuple[str, str], dict[str, Evaluation]] = {}
+    matchers: dict[tuple[str, str], tuple[str, dict[str, Evaluation]]] = {}
     for method in methods:
-        datasets = matchers.setdefault((method.label, method.evaluation.matcher_digest), {})
-        datasets.setdefault(method.evaluation.dataset, method.evaluation)
-    rows = []
-    for (label, _), datasets in matchers.items():
-        for source in datasets.values() if len(datasets) > 1 else ():
-            for target in datasets.values():
-                if found := transfer(source, target):
-                    cells = [
-                        f"{percent(outcome.fmr)} / {percent(outcome.fnmr)}" if outcome else percent(None)
-                        for outcome in (found.at_eer, found.at_fmr)
-                    ]
-                    rows.append([label, source.dataset, target.dataset, *cells])
-    header = ["Method", "Set on", "Used on", "Set for the EER", f"Set for FMR {100 * TRANSFERRED_FMR:g}%"]
-    note = "FMR / FRR on one dataset, at a threshold that was chosen on another, or on itself."
-    return [Table("Thresholds on other datasets", header, rows, note)] if rows else []
+        for number, run in enumerate(method.runs, 1):
+            name = f"{method.label}, run {number}" if method.further_runs else method.label
+            _, datasets = matchers.setdefault((method.label, run.matcher_digest), (name, {}))
+            datasets.setdefault(run.dataset, run)
+    rows = [
+        [name, source.dataset, target.dataset, *_errors(found.at_eer), *_errors(found.at_fmr)]
+        for name, datasets in matchers.values()
+        for source, target in product(datasets.values(), repeat=2)
+        if len(datasets) > 1 and (found := transfer(source, target))
+    ]
+    targets = "the EER", f"FMR {100 * TRANSFERRED_FMR:g}%"
+    header = [f"{error}, set for {target}" for target in targets for error in ("FMR", "FRR")]
+    note = "The errors on one dataset, at a threshold that was chosen on another, or on itself."
+    table = Table("Thresholds on other datasets", ["Method", "Set on", "Used on", *header], rows, note)
+    return [table] if rows else []
 
 
 def contrast_tables(evaluation: Evaluation, others: Sequence[Evaluation]) -> list[Table]:
@@ -165,8 +192,28 @@ def _better(difference: Difference, first: str, second: str) -> str:
     return first if high < 0 else second if low > 0 else "cannot tell"
 
 
-def _go_together(one: Evaluation, other: Evaluation) -> bool:
-    return one.dataset == other.dataset and (not (one.geometry and other.geometry) or same_pairs(one, other))
+def _eer(rates: Rates) -> _Figure:
+    return rates.eer, rates.intervals.eer if rates.intervals else None
+
+
+def _tar(rates: Rates, far: float) -> _Figure:
+    return rates.tar_at_far[far], rates.intervals.tar_at_far[far] if rates.intervals else None
+
+
+def _over_runs(figures: Sequence[_Figure]) -> str:
+    if len(figures) == 1:
+        return estimate(*figures[0])
+    rates = [rate for rate, _ in figures if rate is not None]
+    return percent(fmean(rates) if len(rates) == len(figures) else None)
+
+
+def _errors(outcome: Outcome | None) -> list[str]:
+    return [percent(outcome.fmr), percent(outcome.fnmr)] if outcome else [percent(None)] * 2
+
+
+def _go_together(first: LabelledEvaluation, second: LabelledEvaluation) -> bool:
+    one, other = first.evaluation, second.evaluation
+    return not (one.geometry and other.geometry) or (one.dataset == other.dataset and same_pairs(one, other))
 
 
 def _names(

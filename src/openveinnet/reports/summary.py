@@ -10,6 +10,8 @@ from openveinnet.metrics.operating_points import OperatingPoint
 from openveinnet.metrics.resampling import MIN_PEOPLE
 from openveinnet.reports.tables import Table
 
+FINGERS_AS_PEOPLE = "Fingers stand for people here, so the intervals are too narrow if a person gave several."
+
 _RANKS = (1, 5, 10)
 _UNSCORED = "without a score"
 _ERRORS = {"fmr": "FMR", "fnmr_scored": "FNMR", "fnmr": "FRR", "hter": "HTER", "iapar": "IAPAR"}
@@ -63,13 +65,21 @@ def gap(difference: Difference | None) -> str:
 
 
 def description(evaluation: Evaluation) -> str:
-    people = f"{evaluation.people:,} {'person' if evaluation.people == 1 else 'people'}"
-    if not (geometry := evaluation.geometry):
-        return f"Scores from files, of {people}" if evaluation.people else "Scores from files"
-    return (
-        f"{evaluation.captures:,} captures of {evaluation.fingers:,} fingers of {people}. "
-        f"Layout: {evaluation.layout}, {geometry.pose} {geometry.kind}s"
-    )
+    """What was measured, in whole sentences."""
+    people = f" of {evaluation.people:,} {'person' if evaluation.people == 1 else 'people'}"
+    people = people if evaluation.people and not evaluation.fingers_as_people else ""
+    fingers = f" of {evaluation.fingers:,} fingers" if evaluation.fingers else ""
+    if geometry := evaluation.geometry:
+        text = f"{evaluation.captures:,} captures{fingers}{people}. "
+        text += f"Layout: {evaluation.layout}, {geometry.pose} {geometry.kind}s."
+        advice = "A manifest can name them."
+    else:
+        rates = evaluation.protocols[evaluation.headline]
+        text = f"Scores from files{fingers}{people}, with {rates.genuine:,} genuine "
+        text += f"and {rates.impostor:,} impostor pairs."
+        advice = "A bob CSV can name them, in the columns probe_person and bio_ref_person."
+    unknown = f" The people are not known, so fingers stand for people. {advice}"
+    return text + unknown * evaluation.fingers_as_people
 
 
 def protocols(evaluation: Evaluation) -> dict[str, Rates]:
@@ -91,10 +101,10 @@ def _of_listed_pairs(evaluation: Evaluation) -> dict[str, Rates]:
 
 def tables(evaluation: Evaluation) -> list[Table]:
     """All that it measured."""
-    threshold, every, listed = evaluation.threshold, _of_all_pairs(evaluation), _of_listed_pairs(evaluation)
+    every, listed = _of_all_pairs(evaluation), _of_listed_pairs(evaluation)
     return [
-        *([rates_table(every, threshold)] if every else []),
-        *([rates_table(listed, threshold, "Listed pairs" if every else "Verification")] if listed else []),
+        *([_rates_table(evaluation, every, "Verification")] if every else []),
+        *([_rates_table(evaluation, listed, "Listed pairs" if every else "Verification")] if listed else []),
         *_dev_eval_table(evaluation.dev_eval),
         *_fusion_table(evaluation),
         *(_subgroup_table(evaluation, column) for column in evaluation.by),
@@ -103,12 +113,14 @@ def tables(evaluation: Evaluation) -> list[Table]:
     ]
 
 
-def rates_table(columns: Mapping[str, Rates], threshold: float | None, title: str = "Verification") -> Table:
+def _rates_table(evaluation: Evaluation, columns: Mapping[str, Rates], title: str) -> Table:
+    threshold = evaluation.threshold
     cells = [_figures(rates, threshold) for rates in columns.values()]
     rows = [[label, *(column[label] for column in cells)] for label in cells[0]]
     rows = [row for row in rows if not (row[0].endswith(_UNSCORED) and set(row[1:]) == {"0"})]
     failed = threshold is not None and any(rates.failed_genuine for rates in columns.values())
-    return Table(title, ["", *columns], rows, interval_note(columns.values()) + f" {_FRR_NOTE}" * failed)
+    note = interval_note(columns.values(), [evaluation]) + f" {_FRR_NOTE}" * failed
+    return Table(title, ["", *columns], rows, note)
 
 
 def _figures(rates: Rates, threshold: float | None) -> dict[str, str]:
@@ -129,10 +141,11 @@ def _figures(rates: Rates, threshold: float | None) -> dict[str, str]:
     return figures
 
 
-def interval_note(measured: Iterable[Rates]) -> str:
+def interval_note(measured: Iterable[Rates], evaluations: Iterable[Evaluation]) -> str:
     if not any(rates.intervals for rates in measured):
         return f"Intervals need at least {MIN_PEOPLE} known people."
-    return "In brackets: 95% intervals from resampling people."
+    doubt = any(evaluation.fingers_as_people for evaluation in evaluations)
+    return "In brackets: 95% intervals from resampling people." + f" {FINGERS_AS_PEOPLE}" * doubt
 
 
 def _identification_table(evaluation: Evaluation) -> list[Table]:
@@ -198,7 +211,7 @@ def _subgroup_table(evaluation: Evaluation, column: str) -> Table:
     note = f"The {evaluation.headline} pairs whose both sides have the value"
     note += "." if threshold is None else f", at the one threshold {threshold:.4f}."
     header = ["", "Genuine", "Impostor", "EER", *(_ERRORS[name] for name in errors)]
-    return Table(f"By {column}", header, rows, f"{note} {interval_note(values.values())}")
+    return Table(f"By {column}", header, rows, f"{note} {interval_note(values.values(), [evaluation])}")
 
 
 def _attack_table(evaluation: Evaluation) -> list[Table]:

@@ -1,45 +1,55 @@
-"""A report's tables as files: to put in a paper, and to compute with."""
+"""A report's tables as CSV: as they are shown, and in full precision."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+import re
+from collections.abc import Iterator, Sequence
 
 from openveinnet.evaluation import Evaluation, Rates
 from openveinnet.metrics import Interval
-from openveinnet.reports.formats import latex, spreadsheet
+from openveinnet.reports.formats import spreadsheet
+from openveinnet.reports.formats.plain import UTF8_MARK
 from openveinnet.reports.side_by_side import Methods
 from openveinnet.reports.tables import Table
 
 _Figure = tuple[str, float | None, Interval | None]
 
 
-def as_latex(table: Table) -> str:
-    """Intervals go on a row of their own, which keeps the table as narrow as a column."""
-    rows = []
-    for label, *cells in table.rows:
-        values, _, intervals = zip(*(cell.replace("−", "–").partition("\n") for cell in cells), strict=True)
-        rows += [[label, *values], *([["", *intervals]] if any(intervals) else [])]
-    return latex([replace(table, rows=rows)])
-
-
 def as_csv(table: Table) -> str:
-    """As it is shown, with a further column for the intervals of each that has any."""
-    header, columns = [table.header[0] or table.title], [[row[0] for row in table.rows]]
+    """Numbers as they are shown, but without commas. An interval's ends get two columns of their own."""
+    header: list[str] = [table.header[0] or table.title]
+    columns: list[Sequence[str | float]] = [[row[0] for row in table.rows]]
     for place, name in enumerate(table.header[1:], 1):
-        values, _, intervals = zip(*(row[place].partition("\n") for row in table.rows), strict=True)
-        header += [name, *([f"{name}, 95% interval"] if any(intervals) else [])]
-        columns += [list(values), *([[text.strip("()") for text in intervals]] if any(intervals) else [])]
-    return spreadsheet(header, zip(*columns, strict=True))
+        values, *ends = zip(*(_parts(row[place]) for row in table.rows), strict=True)
+        has_intervals = any(end != "" for end in ends[0])
+        header += [name, *([f"{name}, 95% from", f"{name}, 95% to"] if has_intervals else [])]
+        columns += [values, *(ends if has_intervals else [])]
+    return UTF8_MARK + spreadsheet(header, zip(*columns, strict=True)).removeprefix(UTF8_MARK)
 
 
 def all_figures(methods: Methods) -> str:
-    """One row for each figure, as a fraction in full precision, under its name in `results.json`."""
+    """One row for each figure of each run, as a fraction in full precision, named as in `results.json`."""
     rows = (
-        [method.label, method.evaluation.dataset, protocol, figure, value, *(interval or (None, None))]
+        [method.label, run.dataset, protocol, figure, value, *(interval or (None, None)), number]
         for method in methods
-        for protocol, figures in _protocols(method.evaluation)
+        for number, run in enumerate(method.runs, 1)
+        for protocol, figures in _protocols(run)
         for figure, value, interval in figures
     )
-    return spreadsheet(["method", "dataset", "protocol", "figure", "value", "low", "high"], rows)
+    return spreadsheet(["method", "dataset", "protocol", "figure", "value", "low", "high", "run"], rows)
+
+
+def _parts(cell: str) -> list[str | float]:
+    """A cell's value, and the ends of its interval in the same unit."""
+    value, _, interval = cell.partition("\n")
+    unit = "%" if value.endswith("%") else ""
+    ends = [end + unit for end in re.split("–| to ", interval.strip("()"))] if interval else ["", ""]
+    return [_number(text) for text in (value, *ends)]
+
+
+def _number(text: str) -> str | float:
+    """A spreadsheet takes `1.5%` for a number, but not `−1.5`, and `1,500` only in some countries."""
+    if re.fullmatch(r"[+−-]\d+(\.\d+)?(e[+-]\d+)?|\d{1,3}(,\d{3})+", text):
+        return float(text.replace("−", "-").replace(",", ""))
+    return text
 
 
 def _protocols(evaluation: Evaluation) -> Iterator[tuple[str, list[_Figure]]]:

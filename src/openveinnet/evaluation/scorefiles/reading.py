@@ -45,6 +45,7 @@ class FileScores(ScoreList):
     fingers: int = 0
     keys: Ints | None = None
     """Equal for rows that name the same pair, within one process."""
+    fingers_as_people: bool = False
 
 
 def read_scores(paths: Sequence[Path], form: ScoreFormat | None = None) -> FileScores:
@@ -176,6 +177,9 @@ def _pooled(paths: Sequence[Path], reader: Callable[[Path], Iterator[Record]]) -
         person_ids,
         len(finger_ids),
         named,
+        fingers_as_people=all(
+            person.removeprefix("person:") == finger.removeprefix("finger:") for person, finger in numbers
+        ),
     )
 
 

@@ -26,11 +26,12 @@ def write_heat_maps(methods: Sequence[Method], results: Sequence[Result], out: P
     for name, variants in grids.items():
         for test in dict.fromkeys(test for label, test in eers if label in variants):
             from openveinnet.reports.figures import encode, house_style  # Matplotlib takes a second to import
+            from openveinnet.reports.lettering import drawable
 
             cells = [(_coordinates(method), eers.get((label, test))) for label, method in variants.items()]
-            with house_style():
-                figure = _draw(f"{name} on {test}", cells)
+            with house_style(name + test):
                 for form in ("svg", "pdf"):
+                    figure = _draw(drawable(f"{name} on {test}", form), cells)
                     names.append(f"heat-map-{len(names) // 2 + 1}-{slug(f'{name} {test}')}.{form}")
                     atomic_write(out / names[-1], encode(figure, form))
     return names
