@@ -37,7 +37,7 @@ _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"Creation
 @contextmanager
 def house_style(names: str = "") -> Iterator[None]:
     """Make and save figures inside this. `names` is any text of the user's that they show."""
-    fonts = {"font.family": ["sans-serif", *families_for(names)]}
+    fonts: dict[Any, Any] = {"font.family": ["sans-serif", *families_for(names)]}
     with matplotlib.rc_context(_STYLE | fonts), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield

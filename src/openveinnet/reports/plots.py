@@ -68,7 +68,7 @@ def roc_plot(curves: Mapping[Look, Rates]) -> Figure:
         x, y = np.log10(fmr.clip(_TINY)), 100 * (1 - fnmr)
         axes.plot(x, y, markevery=[], **look.style)
         marked = np.arange(-decades, 0) + (index + 0.5) / len(curves)
-        axes.plot(marked, np.interp(marked, x[::-1], y[::-1]), **look.style | {"linestyle": "none"})
+        axes.plot(marked, np.interp(marked, x[::-1], y[::-1]), linewidth=0, **look.style)
         lowest = min(lowest, y[fmr <= 10.0**-decades][0])
     ticks = np.arange(-decades, 1)
     axes.set_xticks(ticks, [f"{100 * 10.0**tick:g}" for tick in ticks])
