@@ -12,9 +12,11 @@ import pytest
 
 from benchmarks.patterns import through
 from openveinnet import CaptureRefusedError, Gallery, cli, compare, matchers
+from openveinnet.capture import Geometry
 from openveinnet.gallery import ConflictError
 from openveinnet.gallery.rig import check_rig
-from openveinnet.gallery.sensor import cohort
+from openveinnet.gallery.samples import Sample
+from openveinnet.gallery.sensor import cohort, signature
 from openveinnet.synthetic import Sensor, capture
 from tests.gallery.fixtures import on_both, png, sql
 from tests.service.running import Client, running
@@ -219,7 +221,7 @@ def test_another_sensors_frames_are_refused_by_a_gallery_of_crops(site):
 def test_another_resolution_or_a_short_finger_is_the_same_sensor_and_another_shape_is_not(site):
     enrol(site, fingers=[1])
     probe = shot(1, 2)
-    assert site.verify("1", cv2.resize(probe, None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA))
+    assert site.verify("1", cv2.resize(probe, None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA), fmr=1e-4)
     assert site.preview(probe[:, : probe.shape[1] * 2 // 3]).code != "other_sensor"
     with pytest.raises(CaptureRefusedError, match="have the shape of"):
         site.identify(cv2.resize(probe, None, fx=2, fy=1.2))
@@ -229,6 +231,41 @@ def test_another_resolution_or_a_short_finger_is_the_same_sensor_and_another_sha
     with pytest.raises(CaptureRefusedError) as empty:
         site.identify(0 * probe)
     assert empty.value.code == "too_dark"
+
+
+@pytest.mark.parametrize("size", [(240, 320), (225, 301)])
+def test_no_tight_capture_lets_another_shape_in_at_any_resolution(site, size):
+    def flat(across, along, border):
+        image = np.full((across, along), 0.5, np.float32)
+        image[: across // 6] = image[-across // 6 :] = border
+        return Sample("flat", image)
+
+    geometry, known = Geometry("frame", "lying"), ()
+    for borders in (0.45, 0.5, 0.55), (0.05,) * 60, (0.5,):
+        seen = [signature.signature_of(flat(*size, border).image, geometry) for border in borders]
+        known = signature.joined(known, seen)
+        assert not signature.refusal(None, geometry, known, flat(*size, 0.4), detect=False)
+        for other in (250, 665), (size[0], 638), (120, 320), (180, 479), (500, 1330):
+            assert signature.refusal(None, geometry, known, flat(*other, 0.45), detect=False)
+
+
+@pytest.mark.parametrize("site", MODELS[-1:], indirect=True)
+@pytest.mark.parametrize("teach", ["enrolment"])
+def test_the_advice_for_a_changed_frame_works_and_the_new_shape_is_learned(site, teach):
+    def cut(image):
+        return image[len(image) // 8 : -len(image) // 8]
+
+    enrol(site, fingers=(1, 2))
+    with pytest.raises(CaptureRefusedError, match="gallery reset-sensor"):
+        site.identify(cut(shot(1, 2)))
+    site.reset_sensor()
+    if teach == "match":
+        assert site.attempt(cut(shot(1, 2)), by="front").name == "1"
+    else:
+        site.enroll("3", cut(shot(3)))
+    assert site.identify(cut(shot(2, 2))).name == "2"
+    with pytest.raises(CaptureRefusedError, match="have the shape of"):
+        site.enroll("4", cv2.resize(shot(4), None, fx=2.2, fy=1))
 
 
 def test_a_sensor_that_cuts_round_the_finger_may_cut_badly(site):

@@ -184,9 +184,8 @@ def _not_yet_enrolled(
 def _save_sensor(records: Records, geometry: Geometry, new: list[NewCapture]) -> None:
     """Signatures that began later than the gallery could shut out those who were enrolled before."""
     settings = replace(records.settings, geometry=geometry)
-    if settings.signatures or not records.last_id(schema.captures):
-        seen = [signature.signature_of(capture.reading.sample.image, geometry) for capture in new]
-        settings = replace(settings, signatures=signature.joined(settings.signatures, seen))
+    if settings.signatures or settings.relearning or not records.last_id(schema.captures):
+        settings = signature.learned(settings, [capture.reading.sample.image for capture in new], geometry)
     if settings != records.settings:
         records.save_settings(settings)
 

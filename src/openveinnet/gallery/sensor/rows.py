@@ -72,8 +72,8 @@ def forget_reader(records: Records, reader: str | None) -> None:
     """Or, for None, all that was learned."""
     for table in sightings, dirty_readers:
         records.connection.execute(delete(table).where(*[] if reader is None else [table.c.reader == reader]))
-    signatures = () if reader is None else records.settings.signatures
-    records.save_settings(replace(records.settings, signatures=signatures, forgotten=new_token()))
+    settings = replace(records.settings, forgotten=new_token())
+    records.save_settings(replace(settings, signatures=(), relearning=True) if reader is None else settings)
 
 
 def reseal(old: Records, new: Records) -> None:

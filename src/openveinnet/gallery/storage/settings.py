@@ -38,6 +38,8 @@ class Settings:
     """How long events stay. None keeps them for ever."""
     signatures: tuple[Signature, ...] = ()
     """Of enrolled captures. There are none unless they were kept from the first enrolment on."""
+    relearning: bool = False
+    """Whether the sensor was reset, so that the next enrolment or match gives its first signature."""
     server_key: str = ""
     """Sealed, and in hexadecimal. Empty while the servers' private key follows from the gallery's key."""
     forgotten: str = ""
