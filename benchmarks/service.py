@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 import numpy as np
@@ -25,17 +27,19 @@ _SEED = 1
 
 @contextmanager
 def serving(*options: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """The URL of `openveinnet serve` on a free port, and the access keys that it printed."""
+    """The URL of `openveinnet serve` on a free port, and the administrator's key if it made one."""
     command = [sys.executable, "-m", "openveinnet", "serve", "--port", "0", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            printed = ""
-            while "Serving" not in printed:
-                printed += (line := server.stdout.readline())
-                assert line, "the server did not start"
-            yield re.search(r"Serving (\S+)", printed)[1], dict(re.findall(r"for (\w+),.*: (\S+)", printed))
-        finally:
-            server.terminate()
+    with TemporaryDirectory() as folder:
+        key = Path(folder, "admin.key")
+        with subprocess.Popen(
+            [*command, f"--admin-key-file={key}"], stdout=subprocess.PIPE, text=True
+        ) as server:
+            try:
+                url = next((line.split()[1] for line in server.stdout if line.startswith("Serving")), None)
+                assert url, "the server did not start"
+                yield url, {"admin": key.read_text().strip()} if key.exists() else {}
+            finally:
+                server.terminate()
 
 
 def enrol(gallery: Gallery, people: int) -> list[tuple[str, bytes]]:
@@ -90,12 +94,12 @@ def main() -> None:
     with scratch_folder() as folder:
         location = options.postgres or str(folder / "g.db")
         with Gallery(location, create=True, matcher=options.matcher) as gallery:
-            claims = enrol(gallery, options.people)
-        with serving("--gallery", location) as (url, keys), ThreadPoolExecutor(options.clients) as pool:
-            client(url, keys["reader"], claims, 0.5)
+            claims, key = enrol(gallery, options.people), gallery.grant("door")
+        with serving("--gallery", location) as (url, _), ThreadPoolExecutor(options.clients) as pool:
+            client(url, key, claims, 0.5)
             cpu, start = processor_seconds(url), time.perf_counter()
             runs = [
-                pool.submit(client, url, keys["reader"], claims[n:] + claims[:n], options.seconds)
+                pool.submit(client, url, key, claims[n:] + claims[:n], options.seconds)
                 for n in range(options.clients)
             ]
             seconds, matched = zip(*(answer for run in runs for answer in run.result()), strict=True)

@@ -139,7 +139,6 @@ def test_a_server_that_fails_in_any_way_opens_nothing():
         found = watch(7 * visit(1), server)
         assert [each.outcome for each in islice(found, 6)] == ["error"] * 5 + ["match"]
         own.shutdown()  # it keeps its port, and answers no more
-        server._client.timeout = 0.05
         assert outcomes(found) == [(None, "error", "unreachable")]
 
 

@@ -11,13 +11,13 @@ from tests.gallery.fixtures import png
 
 
 @contextmanager
-def running(gallery, **policy):
-    with Listener("127.0.0.1", 0) as listener:
-        server = listener.server(create_app(gallery, Policy(**policy)))
+def running(gallery, host="127.0.0.1", webhooks=(), **policy):
+    with Listener(host, 0) as listener:
+        server = listener.server(create_app(gallery, Policy(**policy), webhooks))
         thread = Thread(target=server.run, args=([listener.socket],))
         thread.start()
         try:
-            yield listener.url
+            yield listener.url.replace("0.0.0.0", "127.0.0.1")
         finally:
             server.should_exit = server.force_exit = True
             thread.join()

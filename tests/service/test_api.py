@@ -18,7 +18,7 @@ from tests.service.running import Client, running
 @pytest.fixture
 def start(gallery):
     """Starts a server, and gives an administrator and a reader."""
-    keys = gallery.grant_first_keys()
+    keys = {role: gallery.grant(role, role) for role in ("admin", "reader")}
     with ExitStack() as stack:
 
         def start(served=gallery, **policy):
@@ -30,7 +30,7 @@ def start(gallery):
 
 def test_a_reader_gets_decisions_and_no_scores(start, gallery):
     admin, reader = start()
-    assert reader.ask("verify", picture(1, 2), name="person-1", fmr="0.9").json() == {"match": True}
+    assert reader.ask("verify", picture(1, 2), name="person-1").json() == {"match": True}
     for name in "person-2", "nobody":
         assert reader.ask("verify", picture(1, 2), name=name).json() == {"match": False}
     assert reader.ask("identify", picture(1, 2)).json() == {"name": "person-1"}
@@ -64,7 +64,6 @@ def test_every_route_checks_its_key(start, gallery):
             assert nobody.request(method, path).status_code == wrong.request(method, path).status_code == 401
             for_readers = path.removeprefix("/v1/") in ("verify", "identify", "preview", "me", "limits")
             assert (reader.request(method, path).status_code != 403) == for_readers and documented["security"]
-    assert gallery.grant_first_keys() == {}
     gallery.revoke("reader")
     assert reader.get("/v1/me").status_code == 401
 
@@ -113,8 +112,8 @@ def test_no_request_is_traced_for_an_exporter_in_the_process(start, monkeypatch)
 
 
 def test_idle_and_slow_connections_are_closed_and_keep_no_reader_out(start, monkeypatch):
-    monkeypatch.setattr("openveinnet.service.connections.PATIENCE_SECONDS", 2)
     for module in "connections", "listener":
+        monkeypatch.setattr(f"openveinnet.service.{module}.PATIENCE_SECONDS", 2)
         monkeypatch.setattr(f"openveinnet.service.{module}.MAX_CONNECTIONS", 20)
     _, reader = start()
     assert crowd(reader.base_url, 30) == (200, 0)
@@ -133,7 +132,9 @@ def test_health_says_when_no_decision_could_be_logged(start, location, monkeypat
     _, reader = start()
     with Gallery(location) as other, other.store.records(write=True, long=True):
         assert reader.get("/health").status_code == 503
+        assert "openveinnet_gallery_up 0.0" in reader.get("/metrics").text
     assert reader.get("/health").status_code == 200
+    assert "openveinnet_gallery_up 1.0" in reader.get("/metrics").text
 
 
 def test_failures_have_a_status_and_a_reason_and_are_no_match(start, gallery):
@@ -148,6 +149,11 @@ def test_failures_have_a_status_and_a_reason_and_are_no_match(start, gallery):
         (admin.ask("enroll", picture(3), name="new", finger="x" * 101), 400, "100 characters"),
         (admin.get("/v1/people", params={"search": "x" * 101}), 400, "100 characters"),
         (admin.get("/v1/events?limit=1001"), 400, "1000"),
+        (reader.ask("verify", picture(1), name="person-1", fmr="1e-9"), 400, "option --fmr"),
+        (reader.ask("identify?fpir=0.5", picture(1)), 400, "option --fpir"),
+        (reader.ask("identify", picture(1), within="nan"), 400, "within"),
+        (reader.ask("identify", picture(1), within="0"), 503, '"late"'),
+        (reader.ask("identify", ticket="unheard-of"), 410, "no_ticket"),
         (reader.ask("identify", image="text"), 400, "image"),
         (reader.ask("verify", blank, name="person-1"), 422, "refused"),
         (reader.ask("verify", blank, name="nobody"), 422, "refused"),
@@ -223,10 +229,11 @@ def test_the_log_and_the_metrics_say_what_happened_and_no_more(start, gallery):
 def test_serve_starts_from_nothing_on_loopback(location):
     with serving("--gallery", location, "--matcher", str(MODEL), "--kind", "crop") as (url, keys):
         assert url.startswith("http://127.0.0.1:")
-        with Client(url, keys["admin"]) as admin, Client(url, keys["reader"]) as reader:
-            assert reader.get("/health").json() == {"status": "ok"}
+        with Client(url, keys["admin"]) as admin, Client(url) as nobody:
+            assert nobody.get("/health").json() == {"status": "ok"}
+            assert admin.get("/v1/site").json()["doors"] == []
             admin.ask("enroll", picture(1), name="person-1").raise_for_status()
-            assert reader.ask("identify", picture(1, 1)).json() == {"name": "person-1"}
+            assert admin.ask("identify", picture(1, 1)).json()["name"] == "person-1"
         with pytest.raises(InputError, match="cannot listen"):
             Listener("127.0.0.1", httpx.URL(url).port)
     with pytest.raises(InputError, match="HTTPS"):

@@ -1,19 +1,22 @@
 import base64
 import hmac
 import json
-from contextlib import closing
+import re
+import time
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler
 from queue import Queue
 from threading import Event
 from types import SimpleNamespace
 
 import pytest
+import standardwebhooks
 
 from benchmarks.gallery_common import picture
-from openveinnet import Gallery, cli
+from openveinnet import Gallery, InputError, cli
 from openveinnet.service import Listener, Webhook, webhooks
 from tests.gallery.fixtures import on_both, sql
-from tests.service.running import answering
+from tests.service.running import Client, answering, running
 
 SECRET = "é-sixteen-letters"
 
@@ -82,3 +85,66 @@ def test_the_operator_gives_the_address_and_the_secret(
         file.write_text(f"\ufeff{secret}\r\n", "utf-8")
         assert cli.main([*serve, url, f"--webhook-secret-file={file}"]) == status
     assert taken[0]["action"].startswith("grant")
+
+
+@pytest.mark.parametrize("length", [24, 32, 64])
+@pytest.mark.parametrize("padding", ["", "="])
+def test_a_standard_secret_is_accepted_by_the_standards_library(gallery, length, padding):
+    secret, posts = (
+        "whsec_" + base64.b64encode(bytes(range(200, 200 - length, -1))).decode().rstrip(padding),
+        Queue(),
+    )
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.put((self.rfile.read(int(self.headers["Content-Length"])), dict(self.headers)))
+            self.send_response(204)
+            self.end_headers()
+
+    with answering(Receiver) as (url, _), closing(Webhook(url, secret).following(gallery)):
+        gallery.rename("person-1", "Zoë")
+        assert standardwebhooks.Webhook(secret).verify(*posts.get(timeout=60))["name"] == "Zoë"
+
+
+def test_a_broken_secret_or_a_network_in_the_clear_is_refused():
+    for secret in "whsec_not Base64 at all, this", "whsec_c2hvcnQgb25lcw==":
+        with pytest.raises(InputError, match="secret"):
+            Webhook("http://localhost/", secret)
+    with pytest.raises(InputError, match="--unencrypted-webhooks"):
+        Webhook("http://receiver.invalid/", SECRET)
+    assert Webhook("http://receiver.invalid/", SECRET, unencrypted=True).failures == 0
+
+
+def test_a_receiver_that_trickles_is_given_up_and_shows_in_the_metrics(gallery, monkeypatch):
+    monkeypatch.setattr(webhooks, "DELIVERY_SECONDS", 0.5)
+    monkeypatch.setattr(webhooks, "FIRST_RETRY_SECONDS", 0.01)
+    cured = Event()
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            with suppress(OSError):
+                self.wfile.write(b"HTTP/1.1 204 Done\r\nX-Slow: x")
+                while not cured.wait(0.05):
+                    self.wfile.write(b"x")
+                self.wfile.write(b"\r\n\r\n")
+
+    def await_line(pattern):
+        end = time.monotonic() + 30
+        while not re.search(pattern, client.get("/metrics").text):
+            assert time.monotonic() < end
+            time.sleep(0.05)
+
+    with (
+        answering(Receiver) as (address, _),
+        closing(Webhook(address, SECRET).following(gallery)) as webhook,
+        running(gallery, webhooks=[webhook]) as url,
+        Client(url) as client,
+    ):
+        try:
+            gallery.rename("person-1", "ada")
+            await_line(r'webhook_stalled_seconds{webhook="1"} [1-9]')
+            await_line(r'webhook_posts_total{outcome="failed",webhook="1"} [1-9]')
+        finally:
+            cured.set()
+        await_line(r'webhook_stalled_seconds{webhook="1"} 0.0\n')

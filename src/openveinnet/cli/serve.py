@@ -35,9 +35,21 @@ def serve(
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 8000,
     tls_cert: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A PEM certificate, for HTTPS.")
+        Path | None, typer.Option(metavar="FILE", help="A PEM certificate, in place of the server's own.")
     ] = None,
     tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
+    behind_proxy: Annotated[
+        bool,
+        typer.Option("--behind-proxy", help="Serve plain HTTP to a proxy that encrypts it, at any address."),
+    ] = False,
+    admin_key_file: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Where the first administrator's key is written.",
+            show_default="in ~/.config/openveinnet",
+        ),
+    ] = None,
     fmr: ClaimFmrOption = None,
     fpir: FpirOption = None,
     shortlist: ShortlistOption = None,
@@ -52,6 +64,9 @@ def serve(
     webhook_secret_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="What signs those posts.", show_default=f"${_SECRET}")
     ] = None,
+    unencrypted_webhooks: Annotated[
+        bool, typer.Option("--unencrypted-webhooks", help="Allow http:// webhooks on other machines.")
+    ] = False,
     keep_images: KeepImagesOption = False,
     matcher: FirstMatcherOption = None,
     kind: KindOption = None,
@@ -59,11 +74,12 @@ def serve(
 ) -> None:
     """Serve a gallery over HTTP, with a page to enrol and manage people.
 
-    Creates the gallery if there is none. If it has no access keys, makes one for an administrator and one
-    for a reader, and prints them this once.
+    Creates the gallery if there is none. If it has no access keys, makes one for an administrator, and writes
+    it to a file that only you can read. Beyond this machine it speaks HTTPS, with a certificate of its own.
     """
     from openveinnet import service
     from openveinnet.gallery import Gallery
+    from openveinnet.service import handover
 
     policy = service.Policy(
         fmr=fmr,
@@ -80,18 +96,24 @@ def serve(
     secret = secret_in(webhook_secret_file, _SECRET)
     if webhook and not secret:
         raise InputError(f"--webhook needs a secret to sign with, in --webhook-secret-file or {_SECRET}")
-    webhooks = [service.Webhook(url, secret) for url in dict.fromkeys(webhook or ())]
+    webhooks = [
+        service.Webhook(url, secret, unencrypted=unencrypted_webhooks) for url in dict.fromkeys(webhook or ())
+    ]
     with (
         until_stopped(),
-        service.Listener(host, port, tls_cert, tls_key) as listener,
+        service.Listener(host, port, tls_cert, tls_key, behind_proxy=behind_proxy) as listener,
         Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery,
         ExitStack() as sending,
     ):
         keep_log(gallery, log_days)
-        app = service.create_app(gallery, policy)
+        app = service.create_app(gallery, policy, webhooks)
         for each in webhooks:
             sending.enter_context(closing(each.following(gallery)))
-        for role, token in gallery.grant_first_keys().items():
-            typer.echo(f"Access key for {role}, shown only now: {token}")
+        if file := handover.first_admin_key(gallery, admin_key_file):
+            typer.echo(f"The administrator's access key is in {file}")
+        if certificate := listener.own_certificate(gallery):
+            typer.echo(f"The server's own certificate has the SHA-256 {handover.fingerprint(certificate)}")
+            if file := handover.certificate_file(gallery, certificate):
+                typer.echo(f"Doors know it by their access keys. For other clients it is in {file}")
         typer.echo(f"Serving {listener.url} (API: {listener.url}/docs). Ctrl-C stops it.")
         listener.serve(app)

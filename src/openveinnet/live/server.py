@@ -1,63 +1,53 @@
 """A gallery at the other end of HTTP, as a door's reader sees it."""
 
 import os
-import re
-import ssl
-from typing import Any, Self
+import time
+from typing import Any, NamedTuple, Self
 
 import cv2
-import httpx
+import numpy as np
 
 from openveinnet.arrays import Bytes
 from openveinnet.errors import CaptureRefusedError, InputError
-from openveinnet.gallery import Attempt, GalleryError, LockedOutError
+from openveinnet.gallery import Attempt, LockedOutError
+from openveinnet.live.link import Link
+from openveinnet.live.link import ServerError as ServerError
 
 TIMEOUT_SECONDS = 3.0
-"""A door that opens later than this opens for whoever stands there by then."""
+"""For a call without a deadline. A door that opens later opens for whoever stands there by then."""
+
+_WAY_BACK_SECONDS = 0.25  # the server gives up so much sooner, so that what it logs still reaches the door
 
 
-class ServerError(GalleryError):
-    """No decision came."""
+class _Ticket(NamedTuple):
+    """Stands for a capture whose template the server keeps for a few seconds."""
 
-    def __init__(self, *args: object, code: str = "bad_answer") -> None:
-        super().__init__(*args)
-        self.code = code
+    capture: Bytes
+    number: str
+    received: float
 
 
 class Server:
-    """`serve` at `url`, asked with a reader's access key. `certificate` is one to trust, for HTTPS."""
+    """`serve` at `url`, asked with a reader's access key.
+
+    The key names the certificate that `serve` makes. `certificate` is a file with another one to trust.
+    A deadline is a reading of `time.monotonic`.
+    """
 
     def __init__(self, url: str, access_key: str, certificate: str | os.PathLike[str] | None = None) -> None:
-        if not re.fullmatch("[!-~]+", access_key := access_key.strip()):
-            raise InputError("an access key is one word, as `gallery grant` prints it")
-        try:
-            address = httpx.URL(url)
-        except httpx.InvalidURL as error:
-            raise InputError(f"the server's address cannot be read: {error}") from error
-        if address.scheme not in ("http", "https") or not address.host or address.userinfo:
-            raise InputError("give the server's address as http://HOST:PORT or https://HOST:PORT")
-        try:
-            trusted = ssl.create_default_context(cafile=certificate)
-        except OSError as error:
-            raise InputError(f"cannot read the certificate {certificate}: {error.strerror}") from error
-        self._client = httpx.Client(
-            base_url=address,
-            headers={"Authorization": f"Bearer {access_key}"},
-            timeout=TIMEOUT_SECONDS,
-            verify=trusted,
-            trust_env=False,
-        )
+        self._link = Link(url, access_key, certificate)
+        self._ticket: _Ticket | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._client.close()
+        self._link.close()
 
     def check_key(self) -> None:
         """Raises `InputError` for a key that is not a reader's, and `ServerError` if that cannot be told."""
         try:
-            role = self._ask("GET", "me").get("role")
+            role = self.ask("GET", "me").get("role")
         except ServerError as error:
             if error.code == "bad_key":
                 raise InputError(str(error)) from error
@@ -67,18 +57,20 @@ class Server:
                 "an administrator's key is never locked out; give a door one from `gallery grant`"
             )
 
-    def judge(self, capture: Bytes) -> float | None:
-        answer = self._ask("POST", "preview", files=_upload(capture))
+    def judge(self, capture: Bytes, deadline: float | None = None) -> float | None:
+        answer = self.ask("POST", "preview", deadline, files=_upload(capture), data={"picture": "false"})
         if "refusal" not in answer:
             raise ServerError("the server's answer is not that of `serve`")
         if answer["refusal"]:
             raise CaptureRefusedError(answer["refusal"], code=answer.get("code"))
+        if isinstance(number := answer.get("ticket"), str):
+            self._ticket = _Ticket(capture.copy(), number, time.monotonic())
         return quality if isinstance(quality := answer.get("quality"), float) else None
 
-    def attempt(self, capture: Bytes, claim: str | None) -> Attempt:
+    def attempt(self, capture: Bytes, claim: str | None, deadline: float | None = None) -> Attempt:
         """Never sent twice, as the first may have been counted."""
         route, fields = ("verify", {"name": claim}) if claim else ("identify", {})
-        match claim, self._ask("POST", route, files=_upload(capture), data=fields):
+        match claim, self._decision(route, fields, capture, _or_usual(deadline)):
             case _, {"outcome": "denied", "reason": str(reason)}:
                 return Attempt("denied", None, None, reason)
             case str(), {"match": bool(matched)}:
@@ -89,17 +81,15 @@ class Server:
                 return Attempt("unknown", None, None)
         raise ServerError("the server's answer is no decision")
 
-    def _ask(self, method: str, route: str, **content: Any) -> dict[str, Any]:
-        try:
-            response = self._client.request(method, f"v1/{route}", **content)
-        except httpx.HTTPError as error:
-            raise ServerError(f"the server cannot be reached: {error}", code="unreachable") from error
+    def ask(self, method: str, route: str, deadline: float | None = None, **content: Any) -> dict[str, Any]:
+        """The answer of a route under `/v1`. `content` is as httpx takes it. Threads may share this call."""
+        response = self._link.request(method, route, _or_usual(deadline), **content)
         try:
             answer = dict(response.json())
         except (TypeError, ValueError):
             answer = {}
         status, wait = response.status_code, response.headers.get("Retry-After", "")
-        if status == 200:
+        if status in (200, 204):
             return answer
         if status == 422 and "detail" in answer:
             raise CaptureRefusedError(answer["detail"], code=answer.get("code"))
@@ -109,6 +99,29 @@ class Server:
             raise ServerError("the server does not know this access key", code="bad_key")
         detail = answer.get("detail", response.reason_phrase)
         raise ServerError(f"the server answers {status}: {detail}", code=answer.get("code") or "bad_answer")
+
+    def _decision(
+        self, route: str, fields: dict[str, str], capture: Bytes, deadline: float
+    ) -> dict[str, Any]:
+        """A capture that was just judged is not sent again, unless the server no longer has it."""
+        ticket, self._ticket = self._ticket, None
+        due = deadline - _WAY_BACK_SECONDS
+        if ticket and np.array_equal(ticket.capture, capture):
+            # The server counts from when it gave the ticket, so no delay on the way can lengthen the time.
+            held = {"ticket": ticket.number, "within": due - ticket.received}
+            try:
+                return self.ask("POST", route, deadline, data=fields | held)
+            except ServerError as error:
+                if error.code != "no_ticket":
+                    raise
+        files = _upload(capture)
+        return self.ask(
+            "POST", route, deadline, files=files, data=fields | {"within": due - time.monotonic()}
+        )
+
+
+def _or_usual(deadline: float | None) -> float:
+    return time.monotonic() + TIMEOUT_SECONDS if deadline is None else deadline
 
 
 def _upload(capture: Bytes) -> dict[str, bytes]:

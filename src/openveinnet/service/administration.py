@@ -39,7 +39,7 @@ class NameCheck:
 
 
 @router.post("/enroll")
-def enroll(
+async def enroll(
     context: InContext,
     caller: Caller,
     name: Name,
@@ -49,8 +49,9 @@ def enroll(
 ) -> Enrolment:
     """Enrol one finger, or add captures to it. The answer means that they are stored durably."""
     policy = context.policy
-    with context.counted("enroll"):
-        result = context.gallery.enroll(
+    with context.counting_failures("enroll"):
+        result = await context.in_turn(
+            context.gallery.enroll,
             name,
             image,
             finger,
@@ -60,20 +61,18 @@ def enroll(
             pose=policy.pose,
             by=caller.holder,
         )
-    context.attempts.labels("enroll", "done").inc()
+    context.count("enroll", "done")
     return result
 
 
 @router.post("/enroll/check")
-def check_enrolment(context: InContext, caller: Caller, name: Name, image: Images) -> NameCheck:
+async def check_enrolment(context: InContext, caller: Caller, name: Name, image: Images) -> NameCheck:
     """Whether the name is taken, and whether that person has this finger. Nothing is stored."""
     name = clean_name(name)
-    people = context.gallery.people(name)
+    people = await context.in_turn(context.gallery.people, name)
     labels = [finger.label for person in people if person.name == name for finger in person.fingers]
-    with context.turn:
-        return NameCheck(
-            name, labels, context.gallery.label_of(name, image, by=caller.holder) if labels else None
-        )
+    label = await context.in_turn(context.gallery.label_of, name, image, by=caller.holder) if labels else None
+    return NameCheck(name, labels, label)
 
 
 @router.get("/people")

@@ -1,6 +1,7 @@
 """Put the service together."""
 
 import time
+from collections.abc import Sequence
 from importlib import metadata
 
 from fastapi import FastAPI
@@ -14,6 +15,7 @@ from openveinnet.service import administration, bulk, decisions, public, site
 from openveinnet.service.context import Context
 from openveinnet.service.failures import DOCUMENTED, handle_failures
 from openveinnet.service.policy import Policy
+from openveinnet.service.webhooks import Webhook
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -23,8 +25,11 @@ _HEADERS = {
 }
 
 
-def create_app(gallery: Gallery, policy: Policy) -> FastAPI:
-    """Loads the gallery, so that what is wrong with it or with the policy shows now."""
+def create_app(gallery: Gallery, policy: Policy, webhooks: Sequence[Webhook] = ()) -> FastAPI:
+    """Loads the gallery, so that what is wrong with it or with the policy shows now.
+
+    The state of `webhooks` is shown in `/metrics`.
+    """
     gallery.load()
     gallery.check_policy(policy, policy.kind, policy.pose)
     app = FastAPIOffline(
@@ -37,7 +42,7 @@ def create_app(gallery: Gallery, policy: Policy) -> FastAPI:
         # FastAPI would hand queries, which hold names, to any OpenTelemetry exporter in the process.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.context = Context(gallery, policy)
+    app.state.context = Context(gallery, policy, webhooks)
     for router in decisions.router, administration.router, site.router, bulk.router:
         app.include_router(router, prefix="/v1", responses=DOCUMENTED)
     app.include_router(public.router)
@@ -51,16 +56,16 @@ class _Stamp:
     """Gives each answer its protective headers, and times it."""
 
     def __init__(self, app: ASGIApp, context: Context) -> None:
-        self._app, self._context = app, context
+        self._app, self._seconds = app, context.metrics.seconds
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        start = time.perf_counter()
+        start = scope["arrived"] = time.monotonic()
 
         async def stamped(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
                 route = getattr(scope.get("route"), "name", None) or "other"  # paths are anyone's to invent
-                self._context.seconds.labels(route, message["status"]).observe(time.perf_counter() - start)
+                self._seconds.labels(route, message["status"]).observe(time.monotonic() - start)
             await send(message)
 
         await self._app(scope, receive, stamped)

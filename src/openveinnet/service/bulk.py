@@ -73,21 +73,21 @@ def plan(
 
 
 @router.post("/finger")
-def enroll_what_is_usable(
+async def enroll_what_is_usable(
     context: InContext, caller: Caller, name: Name, finger: Name, image: Images
 ) -> FingerResult:
     """As `enroll`, but a capture that is refused or odd is left out, and the rest go in."""
     policy = context.policy
-    with context.turn:
-        added, refused = enroll_finger(
-            context.gallery,
-            name,
-            finger,
-            image,
-            keep_images=policy.keep_images,
-            kind=policy.kind,
-            pose=policy.pose,
-            by=caller.holder,
-        )
-    context.attempts.labels("enroll", "refused" if added is None else "done").inc()
+    added, refused = await context.in_turn(
+        enroll_finger,
+        context.gallery,
+        name,
+        finger,
+        image,
+        keep_images=policy.keep_images,
+        kind=policy.kind,
+        pose=policy.pose,
+        by=caller.holder,
+    )
+    context.count("enroll", "refused" if added is None else "done")
     return FingerResult(added, refused)

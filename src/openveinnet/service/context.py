@@ -1,61 +1,49 @@
 """What all of a server's routes work with."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Semaphore
-from typing import Annotated
+from functools import partial
+from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from openveinnet.cores import usable_cores
 from openveinnet.errors import CaptureRefusedError
-from openveinnet.gallery import Access, Attempt, Gallery, LockedOutError
+from openveinnet.gallery import Gallery, LockedOutError, TooLateError
+from openveinnet.service.metrics import Metrics
 from openveinnet.service.policy import Policy
+from openveinnet.service.tickets import Tickets
+from openveinnet.service.webhooks import Webhook
+
+_Given = ParamSpec("_Given")
+_Result = TypeVar("_Result")
+
+_OUTCOMES = {CaptureRefusedError: "refused", LockedOutError: "locked", TooLateError: "late"}
 
 
 class Context:
-    def __init__(self, gallery: Gallery, policy: Policy) -> None:
+    def __init__(self, gallery: Gallery, policy: Policy, webhooks: Sequence[Webhook]) -> None:
         self.gallery, self.policy = gallery, policy
-        self.turn = Semaphore(min(usable_cores() + 1, 8))
-        """Held while images are decoded, which bounds their memory. One spare covers waits for the disk."""
-        self.registry = CollectorRegistry()
-        ProcessCollector(registry=self.registry)
-        self.attempts = Counter(
-            "openveinnet_attempts",
-            "Attempts by their outcome.",
-            ["action", "outcome"],
-            registry=self.registry,
-        )
-        self.dirty = Gauge(
-            "openveinnet_reader_dirty_since_seconds",
-            "The Unix time since which a reader has needed cleaning. A clean reader has no line.",
-            ["reader"],
-            registry=self.registry,
-        )
-        self.seconds = Histogram(
-            "openveinnet_request_seconds", "Time to answer.", ["route", "status"], registry=self.registry
-        )
+        self.metrics, self.tickets = Metrics(gallery, webhooks), Tickets()
+        self._workers = ThreadPoolExecutor(min(usable_cores() + 1, 8))  # the spare covers waits for the disk
 
-    def attempt(
-        self, caller: Access, image: bytes, name: str | None = None, finger: str | None = None
-    ) -> Attempt:
-        action, trusted = "identify" if name is None else "verify", caller.role == "admin"
-        with self.counted(action):
-            attempt = self.gallery.attempt(
-                image, name, finger, by=caller.holder, policy=self.policy, trusted=trusted
-            )
-        self.attempts.labels(action, attempt.outcome).inc()
-        return attempt
+    async def in_turn(
+        self, job: Callable[_Given, _Result], /, *given: _Given.args, **named: _Given.kwargs
+    ) -> _Result:
+        """For all work on captures. Only a few are decoded at a time, which bounds their memory."""
+        return await asyncio.get_running_loop().run_in_executor(self._workers, partial(job, *given, **named))
+
+    def count(self, action: str, outcome: str) -> None:
+        self.metrics.attempts.labels(action, outcome).inc()
 
     @contextmanager
-    def counted(self, action: str) -> Iterator[None]:
-        """Takes a turn, and counts the outcomes that are raised."""
+    def counting_failures(self, action: str) -> Iterator[None]:
         try:
-            with self.turn:
-                yield
-        except (CaptureRefusedError, LockedOutError) as error:
-            self.attempts.labels(action, "locked" if isinstance(error, LockedOutError) else "refused").inc()
+            yield
+        except (CaptureRefusedError, LockedOutError, TooLateError) as error:
+            self.count(action, next(word for kind, word in _OUTCOMES.items() if isinstance(error, kind)))
             raise
 
 

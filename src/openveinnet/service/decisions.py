@@ -1,30 +1,89 @@
 """The routes that a door's reader may call. It learns decisions, and no score to climb."""
 
+import time
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, File, Request
+from fastapi import APIRouter, Depends, File, Form, Request
 
-from openveinnet.errors import InputError
-from openveinnet.gallery import Access, Identification, Preview, Verification
-from openveinnet.service.context import InContext
+from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.gallery import Access, Attempt, Identification, Preview, Probe, TooLateError, Verification
+from openveinnet.service.context import Context, InContext
 from openveinnet.service.fields import Label, Name
 from openveinnet.service.guard import BEARER, Caller, KeyedRoute
 
-Image = Annotated[bytes, File(description="A capture, in any format that the commands read.")]
-
-
-async def _one_image(request: Request) -> None:
-    """Of several, FastAPI would silently take the last."""
-    if (count := len((await request.form()).getlist("image"))) > 1:
-        raise InputError(f"this request takes one capture, not {count}")
-
+_IMAGE = File(description="A capture, in any format that the commands read.")
+_TICKET = Form(description="From `preview`, in place of the image.", examples=[""])
+_WITHIN = Form(
+    description="Seconds from this request's arrival or, with a ticket, from when that was given. "
+    "After them nothing is decided or logged.",
+    le=60,
+    allow_inf_nan=False,
+    examples=[""],
+)
+_USUAL_SECONDS = 5.0  # from the end of the upload, for a caller who names no time
+_OPERATORS = "fmr", "fpir", "shortlist"
 
 router = APIRouter(
-    route_class=KeyedRoute,
-    dependencies=[Depends(BEARER), Depends(_one_image)],
-    tags=["Readers and administrators"],
+    route_class=KeyedRoute, dependencies=[Depends(BEARER)], tags=["Readers and administrators"]
 )
+
+
+@dataclass(frozen=True)
+class _Presented:
+    """A capture that a caller wants decided, and by when."""
+
+    context: Context
+    caller: Access
+    capture: bytes | Probe
+    deadline: float
+
+    async def attempt(self, name: str | None = None, finger: str | None = None) -> Attempt:
+        context, action = self.context, "identify" if name is None else "verify"
+        with context.counting_failures(action):
+            attempt = await context.in_turn(
+                context.gallery.attempt,
+                self.capture,
+                name,
+                finger,
+                by=self.caller.holder,
+                policy=context.policy,
+                trusted=self.caller.role == "admin",
+                deadline=self.deadline,
+            )
+        context.count(action, attempt.outcome)
+        return attempt
+
+
+async def _presented(
+    request: Request,
+    image: Annotated[bytes | None, _IMAGE] = None,
+    ticket: Annotated[str | None, _TICKET] = None,
+    within: Annotated[float | None, _WITHIN] = None,
+) -> _Presented:
+    context, caller, form = request.app.state.context, request.state.caller, await request.form()
+    if (count := len(form.getlist("image")) + bool(ticket)) != 1:  # FastAPI would silently take the last
+        raise InputError(f"image: this request takes one capture, not {count}")
+    if ignored := [name for name in _OPERATORS if name in form or name in request.query_params]:
+        raise InputError(f"no request can set {ignored[0]}; give `serve` the option --{ignored[0]}")
+    capture, start = image or b"", request.scope["arrived"]
+    if ticket:
+        held = context.tickets.take(caller.holder, ticket)
+        capture, start = held.probe, held.given
+    if await request.is_disconnected():  # as when the request has waited for a server that was frozen
+        raise TooLateError("the caller has stopped waiting")
+    return _Presented(
+        context, caller, capture, time.monotonic() + _USUAL_SECONDS if within is None else start + within
+    )
+
+
+Presented = Annotated[_Presented, Depends(_presented)]
+
+
+@dataclass(frozen=True)
+class Reading(Preview):
+    ticket: str | None = None
+    """Stands for this capture in one `verify` or `identify`, within a few seconds."""
 
 
 @dataclass(frozen=True)
@@ -48,38 +107,45 @@ class Denial:
 
 
 @router.post("/verify")
-def verify(
-    context: InContext,
-    caller: Caller,
-    name: Name,
-    image: Image,
-    finger: Label = None,
+async def verify(
+    presented: Presented, name: Name, finger: Label = None
 ) -> Verification | ReaderVerification | Denial:
     """Check a claim. A reader gets only `match`, which is false for a name that is not enrolled."""
-    attempt = context.attempt(caller, image, name, finger)
-    if caller.role == "admin" and isinstance(attempt.decision, Verification):
+    attempt = await presented.attempt(name, finger)
+    if presented.caller.role == "admin" and isinstance(attempt.decision, Verification):
         return attempt.decision
     return Denial(attempt.reason) if attempt.reason else ReaderVerification(bool(attempt))
 
 
 @router.post("/identify")
-def identify(
-    context: InContext, caller: Caller, image: Image
-) -> Identification | ReaderIdentification | Denial:
+async def identify(presented: Presented) -> Identification | ReaderIdentification | Denial:
     """Find whose finger this is. `name` is null for unknown, and is all that a reader gets."""
-    attempt = context.attempt(caller, image)
-    if caller.role == "admin" and isinstance(attempt.decision, Identification):
+    attempt = await presented.attempt()
+    if presented.caller.role == "admin" and isinstance(attempt.decision, Identification):
         return attempt.decision
     return Denial(attempt.reason) if attempt.reason else ReaderIdentification(attempt.name)
 
 
 @router.post("/preview")
-def preview(context: InContext, caller: Caller, image: Image) -> Preview:
+async def preview(
+    context: InContext,
+    caller: Caller,
+    image: Annotated[list[bytes], _IMAGE],
+    picture: Annotated[bool, Form(description="If false, the answer has a ticket and no crop.")] = True,
+) -> Reading | Preview:
     """The crop as a PNG data URL, and why the capture would be refused. Nothing is compared or stored."""
-    with context.turn:
-        return context.gallery.preview(
-            image, kind=context.policy.kind, pose=context.policy.pose, by=caller.holder
+    gallery, policy = context.gallery, context.policy
+    if len(image) != 1:
+        raise InputError(f"image: this request takes one capture, not {len(image)}")
+    if picture:
+        return await context.in_turn(
+            gallery.preview, image[0], kind=policy.kind, pose=policy.pose, by=caller.holder
         )
+    try:
+        probe = await context.in_turn(gallery.read, image[0], by=caller.holder)
+    except CaptureRefusedError as refusal:
+        return Reading(None, str(refusal.__cause__ or refusal), refusal.code)
+    return Reading(None, None, None, probe.quality, context.tickets.give(caller.holder, probe))
 
 
 @router.get("/me")

@@ -9,7 +9,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from openveinnet.errors import CaptureRefusedError, InputError
-from openveinnet.gallery import ConflictError, GalleryError, LockedOutError, NotEnrolledError
+from openveinnet.gallery import ConflictError, GalleryError, LockedOutError, NotEnrolledError, TooLateError
+from openveinnet.service.tickets import NoTicketError
 
 log = logging.getLogger(__name__)
 
@@ -29,16 +30,24 @@ _MEANINGS = {
     403: "A reader called an administrator's route.",
     404: "No such person or finger.",
     409: "The captures disagree, or the finger or name is taken.",
+    410: "The ticket is used or has expired. Nothing was decided; send the capture itself.",
     422: "The capture is refused; `detail` says what to do.",
     429: "Too many failures; see the header Retry-After.",
-    503: "The gallery cannot be reached, written or trusted.",
+    503: "The gallery cannot be reached, written or trusted, or the time ran out.",
 }
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     413: {"description": "The request is too large."},
     **{status: {"model": Failure, "description": meaning} for status, meaning in _MEANINGS.items()},
 }
 
-_STATUSES = {InputError: 400, NotEnrolledError: 404, ConflictError: 409, CaptureRefusedError: 422}
+_STATUSES = {
+    InputError: 400,
+    NotEnrolledError: 404,
+    ConflictError: 409,
+    NoTicketError: 410,
+    CaptureRefusedError: 422,
+    TooLateError: 503,
+}
 
 
 def handle_failures(app: FastAPI) -> None:

@@ -1,7 +1,5 @@
 """The socket and the server. The port is taken first, so that a clash is reported before anything is made."""
 
-import ipaddress
-import logging
 import socket
 import ssl
 from contextlib import suppress
@@ -9,30 +7,38 @@ from pathlib import Path
 from typing import Self
 
 import uvicorn
+from cryptography import x509
 from fastapi import FastAPI
 from starlette.formparsers import MultiPartParser
 
 from openveinnet.cores import small_matrices
 from openveinnet.errors import InputError
-from openveinnet.service.connections import MAX_CONNECTIONS, Connection
-
-log = logging.getLogger(__name__)
+from openveinnet.gallery import Gallery
+from openveinnet.gallery.addresses import is_this_machine
+from openveinnet.service.certificate import context_of, own_certificate
+from openveinnet.service.connections import MAX_CONNECTIONS, PATIENCE_SECONDS, Connection
 
 
 class Listener:
+    """Speaks plain HTTP only on a loopback address or `behind_proxy`, and otherwise HTTPS.
+
+    Without a `certificate` and its `key`, it makes its own, which the gallery's access keys name.
+    """
+
     def __init__(
-        self, host: str, port: int, certificate: Path | None = None, key: Path | None = None
+        self,
+        host: str,
+        port: int,
+        certificate: Path | None = None,
+        key: Path | None = None,
+        *,
+        behind_proxy: bool = False,
     ) -> None:
         if key and not certificate:
             raise InputError("--tls-key needs --tls-cert")
-        if certificate:
-            try:
-                ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key)
-            except OSError as error:
-                raise InputError(
-                    f"cannot use {certificate} and its key for HTTPS: {error.strerror}"
-                ) from error
-        self._certificate, self._key = certificate, key
+        if certificate and behind_proxy:
+            raise InputError("--behind-proxy serves plain HTTP, so leave out either it or --tls-cert")
+        self._host, self._given = host, certificate and _read_certificate(certificate, key)
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             self.socket = socket.create_server((host, port), family=family)
@@ -41,9 +47,9 @@ class Listener:
         # Connections inherit this. Without it, each answer's body waits 40 ms for its header's receipt.
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address, port = self.socket.getsockname()[:2]
-        self.url = f"{'https' if certificate else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
-        if not certificate and not ipaddress.ip_address(address).is_loopback:
-            log.warning("access keys and captures will cross the network unencrypted; give --tls-cert")
+        self._makes_certificate = not (certificate or behind_proxy or is_this_machine(address))
+        scheme = "https" if certificate or self._makes_certificate else "http"
+        self.url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
 
     def __enter__(self) -> Self:
         return self
@@ -51,9 +57,15 @@ class Listener:
     def __exit__(self, *error: object) -> None:
         self.socket.close()
 
+    def own_certificate(self, gallery: Gallery) -> x509.Certificate | None:
+        """None if it needs none, or was given one."""
+        return own_certificate(gallery.server_key(), self._host) if self._makes_certificate else None
+
     def server(self, app: FastAPI) -> uvicorn.Server:
-        # No capture touches the disk.
-        MultiPartParser.spool_max_size = app.state.context.policy.max_upload_bytes
+        gallery, policy = app.state.context.gallery, app.state.context.policy
+        MultiPartParser.spool_max_size = policy.max_upload_bytes  # so no capture touches the disk
+        own = self.own_certificate(gallery)
+        tls = context_of(own, gallery.server_key()) if own else self._given
         return uvicorn.Server(
             uvicorn.Config(
                 app,
@@ -64,9 +76,10 @@ class Listener:
                 http=Connection,
                 ws="none",
                 limit_concurrency=MAX_CONNECTIONS + 1,
+                # Many clients reuse a connection for 5 s. It must not close just as their request sets out.
+                timeout_keep_alive=round(PATIENCE_SECONDS),
                 timeout_graceful_shutdown=10,
-                ssl_certfile=self._certificate,
-                ssl_keyfile=self._key,
+                ssl_context_factory=(lambda *_: tls) if tls else None,
             )
         )
 
@@ -74,3 +87,12 @@ class Listener:
         """Until the process is interrupted."""
         with suppress(KeyboardInterrupt), small_matrices():
             self.server(app).run([self.socket])
+
+
+def _read_certificate(certificate: Path, key: Path | None) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(certificate, key)
+    except OSError as error:
+        raise InputError(f"cannot use {certificate} and its key for HTTPS: {error.strerror}") from error
+    return context

@@ -1,14 +1,11 @@
 """The routes that need no access key. They tell nothing about anyone."""
 
-from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from openveinnet.gallery import GalleryError
 from openveinnet.service.context import InContext
 from openveinnet.service.failures import DOCUMENTED
 
@@ -33,10 +30,5 @@ def health(context: InContext) -> dict[str, str]:
 
 @router.get("/metrics", response_class=Response)
 def metrics(context: InContext) -> Response:
-    """This server's counts and timings for Prometheus. They name dirty readers, and no person."""
-    with suppress(GalleryError):  # the other figures are needed most then
-        readers = context.gallery.dirty_readers()
-        context.dirty.clear()
-        for each in readers:
-            context.dirty.labels(each.reader or "").set(datetime.fromisoformat(each.since).timestamp())
-    return Response(generate_latest(context.registry), media_type=CONTENT_TYPE_LATEST)
+    """This server's counts, timings and health for Prometheus. They name doors, and no person."""
+    return Response(generate_latest(context.metrics.registry), media_type=CONTENT_TYPE_LATEST)
