@@ -25,7 +25,6 @@ from benchmarks.gallery_stalls import (
 from openveinnet import CaptureRefusedError, InputError, evaluate
 from openveinnet.evaluation import Export
 from openveinnet.gallery import ConflictError, Gallery, GalleryError
-from openveinnet.gallery.storage import database
 from openveinnet.reports import write_reports
 from openveinnet.synthetic import write_dataset
 
@@ -90,8 +89,6 @@ def kill_writers(site: Site, kills: int) -> tuple[Audit, int]:
 
 
 def _racer(site: Site, numbers: range, barrier, pipe) -> None:
-    if numbers.start // len(numbers) % 2:  # a checkpoint after each commit, to meet the others' commits
-        database._LOG_BYTES = 0
     barrier.wait(_PATIENCE)
     with site.open() as gallery:
         for number in numbers:

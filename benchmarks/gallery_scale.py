@@ -30,7 +30,8 @@ from openveinnet.capture import Geometry, read_capture
 from openveinnet.cores import usable_cores
 from openveinnet.datasets import Capture
 from openveinnet.evaluation.extraction import extract_all, sample_images
-from openveinnet.gallery.recognition.search import SHORTLIST, Index
+from openveinnet.gallery.administration.editing import erase_person
+from openveinnet.gallery.recognition.rosters import SHORTLIST
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Reference
 from openveinnet.matchers.learned import quantise
@@ -134,7 +135,8 @@ def enrol(gallery: Gallery, real: RealSet) -> dict[str, int]:
     with gallery.store.records(write=True) as records:
         records.save_settings(replace(records.settings, geometry=real.geometry))
         for person in records.list_people("real ", 0, None):
-            records.remove(records.person_id(person.name))
+            records.remove(person_id := records.person_id(person.name))
+            erase_person(records, person_id, person.name)
         ids = {}
         for reference, template in real.references.items():
             records.add(f"real {reference.finger}", "1", [(template.tobytes(), None)])
@@ -142,13 +144,12 @@ def enrol(gallery: Gallery, real: RealSet) -> dict[str, int]:
     return ids
 
 
-def recall(gallery: Gallery, index: Index, real: RealSet, ids: dict[str, int], length: int) -> float:
-    with gallery.store.records() as records:
-        matcher = gallery.store.matcher(records)
-        held = sum(
-            ids.get(probe.finger) in index.shortlist(records, matcher, template, length)[0]
-            for probe, template in real.probes.items()
-        )
+def recall(gallery: Gallery, real: RealSet, ids: dict[str, int], length: int) -> float:
+    roster = gallery._rosters.current()
+    held = sum(
+        ids.get(probe.finger) in roster.nearest(template, length)[0]
+        for probe, template in real.probes.items()
+    )
     return held / real.attempts
 
 
@@ -185,7 +186,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("openveinnet.progress").setLevel(logging.INFO)  # how long rendering will take
     sets = [real_set(path, options.matcher, options.every) for path in options.datasets]
-    sizes, index = sorted(options.sizes), Index()
+    sizes = sorted(options.sizes)
     rendered = distractors(options.matcher, min(options.rendered, sizes[-1]))
     templates = endless(rendered, _matcher(options.matcher).model.embedding_size)
     with scratch_folder() as folder:
@@ -195,7 +196,7 @@ def main() -> None:
                 fill(gallery, templates, range(before, size))
                 for real in sets:
                     print(f"{real.name} among {size:,} distractors")
-                    share = recall(gallery, index, real, enrol(gallery, real), options.shortlist)
+                    share = recall(gallery, real, enrol(gallery, real), options.shortlist)
                     figure(
                         f"  shortlist holds the finger, of {real.attempts} probes", f"{share:.1%}", "≥ 99%"
                     )

@@ -21,7 +21,7 @@ _PATIENCE = 40  # seconds
 _FREEZE = """
 import contextlib, os, signal, sys
 from openveinnet import Gallery
-with Gallery(sys.argv[1], key_file=sys.argv[2]).store.records(write=True, long=True) as records:
+with Gallery(sys.argv[1], key_file=sys.argv[2]).store.records(write=True) as records:
     driver = records.connection.connection.driver_connection
     with driver.pipeline() if sys.argv[3] == "within" else contextlib.nullcontext():
         driver.execute("SELECT 1").fetchall()

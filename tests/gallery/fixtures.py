@@ -29,8 +29,9 @@ def cosine_matcher():
 
 
 def sql(gallery, statement, **values):
-    """What someone with access to the database, and no key, can do."""
+    """What someone with access to the database, and no key, can do. The gallery then reads all anew."""
     with gallery.store.database.transaction(write=True) as connection:
+        connection.execute(text("UPDATE changes SET token = :new"), {"new": secrets.token_hex(8)})
         result = connection.execute(text(statement), values)
         return result.all() if result.returns_rows else None
 

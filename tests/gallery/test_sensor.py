@@ -97,9 +97,9 @@ def test_one_dirty_reference_does_not_let_everyone_in(site):
 def test_two_references_that_are_oddly_alike_make_the_first_attempt_strict(rate, raised):
     thresholds = matchers.load_matcher(V1).thresholds()
     matcher = SimpleNamespace(compare=lambda *_: np.array([[thresholds.nearest(rate)]]))
-    blank, other = np.zeros(1, np.uint8), SimpleNamespace(template=b"0")
+    blank = np.zeros(1, np.uint8)
     first, later = (
-        cohort.rise(matcher, thresholds, blank, blank, [other], window=cohort.Window(unseen=unseen))
+        cohort.rise(matcher, thresholds, blank, blank, [blank], window=cohort.Window(unseen=unseen))
         for unseen in (True, False)
     )
     assert (first > 0, later) == (raised, 0)

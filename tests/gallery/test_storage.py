@@ -11,8 +11,8 @@ from benchmarks.gallery_common import picture
 from openveinnet import Gallery, InputError
 from openveinnet.gallery import ConflictError, GalleryError, NotEnrolledError
 from openveinnet.gallery.storage import schema, store
-from openveinnet.gallery.storage.database import connect
 from openveinnet.gallery.storage.keys import provide_key
+from openveinnet.gallery.storage.locations import connect
 from tests.gallery.fixtures import MODEL, names, on_both, sql
 
 OF_ONE = "person_id = (SELECT id FROM people WHERE name = 'person-1')"
@@ -53,7 +53,7 @@ def test_renaming_and_removing_touch_only_their_own(gallery):
         gallery.remove("person-1", "")
     assert gallery.remove("person-1", "default") == 2
     assert gallery.verify("person-1", picture(3, 1)) and not gallery.verify("person-1", picture(1))
-    gallery.remove("person-1", "thumb")
+    gallery.remove("person-1")
     assert names(gallery) == ["person-2"]
     assert {event.name for event in gallery.events()} == {None, "person-2"}
 

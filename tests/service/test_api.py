@@ -128,9 +128,9 @@ def test_idle_and_slow_connections_are_closed_and_keep_no_reader_out(start, monk
 
 @on_both
 def test_health_says_when_no_decision_could_be_logged(start, location, monkeypatch):
-    monkeypatch.setattr("openveinnet.gallery.gallery.SILENT_SECONDS", -1.8)
+    monkeypatch.setattr("openveinnet.gallery.storage.database.ANSWER_SECONDS", 1)
     _, reader = start()
-    with Gallery(location) as other, other.store.records(write=True, long=True):
+    with Gallery(location) as other, other.store.records(write=True):
         assert reader.get("/health").status_code == 503
         assert "openveinnet_gallery_up 0.0" in reader.get("/metrics").text
     assert reader.get("/health").status_code == 200

@@ -43,7 +43,7 @@ def list_people(
         people = opened.people(search)
     lines = [
         f"{person.name}: "
-        + ", ".join(f"{f.label} ({counted(f.captures, 'capture')})" for f in person.fingers)
+        + (", ".join(f"{f.label} ({counted(f.captures, 'capture')})" for f in person.fingers) or "no finger")
         for person in people
     ]
     say({"people": [asdict(person) for person in people]}, as_json, *lines or ["nobody"])
@@ -89,7 +89,10 @@ def remove(
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Erase a person, or one of their fingers. Backups still hold them."""
+    """Erase a person, or only one of their fingers. Backups still hold them.
+
+    With --finger the person stays, with their rules and attendance, even if it was their last.
+    """
     from openveinnet.gallery import Gallery
 
     with Gallery(location, key_file=key_file) as opened:

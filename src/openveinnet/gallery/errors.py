@@ -1,6 +1,6 @@
 """Kinds of `InputError` that a gallery's caller may want to tell apart."""
 
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.errors import InputError
 
 
 class GalleryError(InputError):
@@ -42,7 +42,3 @@ class LockedOutError(InputError):
 
     def __str__(self) -> str:
         return f"too many failures; try again in {self.seconds} s"
-
-
-class ComparedRefusal(CaptureRefusedError):
-    """The capture was refused only after it had failed to match, so it counts as a failed attempt."""

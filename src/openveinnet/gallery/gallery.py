@@ -2,34 +2,31 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
-from typing import Self, TypeVar
+from typing import Self
+
+import numpy as np
 
 from openveinnet.capture import ImageSource, Kind, Pose
-from openveinnet.errors import CaptureRefusedError, InputError
-from openveinnet.gallery.audit import events, permits
-from openveinnet.gallery.audit.attempts import AttemptLog
-from openveinnet.gallery.audit.events import Outcome
-from openveinnet.gallery.audit.policy import AttemptPolicy
-from openveinnet.gallery.errors import ComparedRefusal, NotEnrolledError
+from openveinnet.errors import InputError
+from openveinnet.gallery.audit.journal import Request
+from openveinnet.gallery.audit.policy import CLAIM_FMR, AttemptPolicy
 from openveinnet.gallery.names import clean_label, clean_name
-from openveinnet.gallery.recognition.decisions import Decision
+from openveinnet.gallery.recognition.decider import Decider
+from openveinnet.gallery.recognition.decisions import decide
 from openveinnet.gallery.recognition.enrolment import Enroller
 from openveinnet.gallery.recognition.preview import Preview, preview_of
-from openveinnet.gallery.recognition.probe import Probe, Refused, probe_of
-from openveinnet.gallery.recognition.search import Index
-from openveinnet.gallery.results import (
-    Attempt,
-    Enrolment,
-    Identification,
-    Verification,
-)
+from openveinnet.gallery.recognition.probe import Probe, Refused
+from openveinnet.gallery.recognition.roster import StaleError
+from openveinnet.gallery.recognition.rosters import Rosters
+from openveinnet.gallery.results import Attempt, Enrolment, Identification, Verification
 from openveinnet.gallery.samples import read_sample, read_samples, sensor_geometry
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.site import Site
-from openveinnet.gallery.storage.database import SILENT_SECONDS, Location, connect
+from openveinnet.gallery.storage.database import Location, soon
+from openveinnet.gallery.storage.locations import connect
 from openveinnet.gallery.storage.store import Store
 from openveinnet.gallery.upkeep import PathName, Upkeep, optional_path, storable
 from openveinnet.matchers import (
@@ -37,10 +34,6 @@ from openveinnet.matchers import (
     ModelMatcher,
     shipped_matchers,
 )
-
-ATTEMPT_SECONDS = 5.0
-
-_Answer = TypeVar("_Answer", Verification, Identification)
 
 
 class Gallery(Site, Upkeep):
@@ -69,7 +62,9 @@ class Gallery(Site, Upkeep):
         """
         wanted = None if matcher is None else storable(matcher)
         self.store = Store(connect(location), optional_path(key_file), read_only=read_only)  # not API
-        self._index, self._memory = Index(), Memory(self.store)
+        self._memory, self._loaded = Memory(self.store), False
+        self._rosters = Rosters(self.store, self._memory)
+        self._decider = Decider(self.store, self._rosters, self._memory)
         try:
             self.store.open((lambda: wanted or storable("default")) if create else None)
             if wanted:
@@ -89,15 +84,20 @@ class Gallery(Site, Upkeep):
         self.store.close()
 
     def load(self) -> None:
-        """Load the model and the search index now, which the first search would otherwise wait for."""
-        with self.store.records() as records:
-            self._index.load(records, matcher := self.store.matcher(records))
-        matcher.warm_up()
+        """Load the model and the roster now, which the first decision would otherwise wait for."""
+        roster = self._rosters.current()
+        with suppress(StaleError):
+            roster.nearest(np.zeros(roster.matcher.model.embedding_size, np.uint8), 1)
+        roster.matcher.warm_up()
+        self._loaded = True
 
     def check_health(self) -> None:
-        """Raises `GalleryError` if an attempt could not be decided and logged within seconds."""
-        self.load()
-        with self.store.database.transaction(write=True, wait=SILENT_SECONDS + 2):
+        """Raises `GalleryError`, within 5 s, if an attempt could not be decided and logged in that time."""
+        deadline = soon()
+        roster = self._rosters.current(deadline=deadline)
+        with suppress(StaleError):
+            roster.nearest(np.zeros(roster.matcher.model.embedding_size, np.uint8), 1)
+        with self.store.database.transaction(write=True, deadline=deadline):
             pass
 
     def enroll(
@@ -118,7 +118,7 @@ class Gallery(Site, Upkeep):
         earlier captures, or if the finger is enrolled under another name.
         """
         name, finger, samples = clean_name(name), clean_label(finger), read_samples(images)
-        enroller = Enroller(self.store, self._index, self._memory, name, finger, by, force)
+        enroller = Enroller(self.store, self._rosters, self._memory, name, finger, by, force)
         return enroller.enroll(samples, kind, pose, keep_images=keep_images)
 
     def verify(
@@ -135,8 +135,11 @@ class Gallery(Site, Upkeep):
         `fmr` holds for the whole attempt. It defaults to the calibrated rate, or to 1 in a million. A finger
         that the person's rules deny, now and at this `door`, is no match.
         """
-        name, finger = clean_name(name), clean_label(finger)
-        return self._ruled("verify", image, door, lambda decision: decision.verify(name, finger, fmr))
+        policy = AttemptPolicy(fmr=fmr)
+        request = Request(_door(door), clean_name(name), clean_label(finger), policy, "plain")
+        answer = self._decider.attempt(read_sample(image), request).decision
+        assert isinstance(answer, Verification)
+        return answer
 
     def identify(
         self,
@@ -148,20 +151,21 @@ class Gallery(Site, Upkeep):
     ) -> Identification:
         """Find whose finger this is. A stranger is given a name at the rate `fpir` at most, by default 1e-4.
 
-        Of more than `shortlist` references, only that many with the nearest embeddings are scored. Someone
-        whom the rules deny, now and at this `door`, is not named.
+        With a `shortlist`, only that many references with the nearest embeddings are scored. Someone whom
+        the rules deny, now and at this `door`, is not named.
         """
-        return self._ruled("identify", image, door, lambda decision: decision.identify(fpir, shortlist))
+        request = Request(_door(door), None, None, AttemptPolicy(fpir=fpir, shortlist=shortlist), "plain")
+        answer = self._decider.attempt(read_sample(image), request).decision
+        assert isinstance(answer, Identification)
+        return answer
 
     def read(self, image: ImageSource, *, by: str | None = None, deadline: float | None = None) -> Probe:
         """Make the template now, for an `attempt` by the same door. Nothing is compared or logged."""
-        sample, reader = read_sample(image), clean_name(by) if by else ""
-        with self.store.records() as records:
-            matcher, earlier = self.store.matcher(records), self._memory.recall(records, reader)
-        try:
-            return probe_of(sample, matcher, records.settings, reader, earlier)
-        except Refused as refused:
-            raise refused.refusal from None
+        reader = _door(by) or ""
+        roster = self._rosters.recent(reader) or self._rosters.current(reader, self._deadline(deadline))
+        if isinstance(probe := self._decider.probe(read_sample(image), roster, reader), Refused):
+            raise probe.error
+        return probe
 
     def attempt(
         self,
@@ -176,96 +180,55 @@ class Gallery(Site, Upkeep):
     ) -> Attempt:
         """Decide for the door `by`: verify `name` or, without one, identify. The outcome is logged first.
 
-        Raises `LockedOutError` after too many failures, which `verify` and `identify` never do. A name that
-        is not enrolled is no match. A `trusted` caller is never locked out, and gets `NotEnrolledError`.
+        Raises `LockedOutError` after too many failures, which `verify` and `identify` never do, and
+        `TooLateError` past the `deadline`, which is by `time.monotonic` and by default 5 s away. A name that
+        is not enrolled is no match. A `trusted` caller only makes a trial: it is no entry and no failure, is
+        never locked out, and gets `NotEnrolledError`.
         """
-        policy, claim = policy or AttemptPolicy(), None if name is None else clean_name(name)
-        door = clean_name(by)
-        if deadline is None:
-            self.load()
-            deadline = time.monotonic() + ATTEMPT_SECONDS
-        attempt = AttemptLog(self.store, policy, door, claim, trusted, deadline)
-        decision: Verification | Identification | None = None
-        try:
-            finger = clean_label(finger) if claim else None
-            with self._deciding(image, door) as deciding:
-                if claim:
-                    decision = deciding.verify(claim, finger, policy.fmr)
-                else:
-                    decision = deciding.identify(policy.fpir, policy.shortlist)
-        except CaptureRefusedError as refusal:
-            failure: Outcome = "no match" if claim else "unknown"
-            attempt.settle(
-                failure if isinstance(refusal, ComparedRefusal) else "refused", claim, refusal.code
-            )
-            raise
-        except NotEnrolledError:
-            if trusted:
-                raise
-        admitted = decision.name if decision else None
-        outcome: Outcome = "match" if admitted else "no match" if claim else "unknown"
-        quality = None if decision is None else decision.quality
-        if (denial := attempt.settle(outcome, admitted or claim)) and decision is not None:
-            return Attempt("denied", None, decision.denied(denial), denial, quality)
-        return Attempt(outcome, admitted, decision, None, quality)
+        if name is None and finger is not None:
+            raise InputError("a finger's label needs a name to go with it")
+        claim, policy = None if name is None else clean_name(name), policy or AttemptPolicy()
+        request = Request(clean_name(by), claim, clean_label(finger), policy, "trial" if trusted else "door")
+        deadline = self._deadline(deadline)
+        return self._decider.attempt(
+            image if isinstance(image, Probe) else read_sample(image), request, deadline
+        )
 
     def label_of(
         self, name: str, images: ImageSource | Sequence[ImageSource], *, by: str | None = None
     ) -> str | None:
         """The label under which this person has the finger already. It is no decision, and is not logged."""
-        name = clean_name(name)
+        request, reader = Request(by, clean_name(name), None, AttemptPolicy(), "plain"), by or ""
         for sample in read_samples(images):
-            with self._deciding(sample.image, by) as deciding:
-                if verification := deciding.verify(name, None, None, learn=False):
-                    return verification.finger
+            roster = self._rosters.current(reader)
+            decision = decide(roster, self._decider.probe(sample, roster, reader), request, time.time())
+            if decision.refusal:
+                raise decision.refusal
+            if decision.matched:
+                return decision.matched.finger
         return None
 
     def check_policy(self, policy: AttemptPolicy, kind: Kind | None = None, pose: Pose | None = None) -> None:
         """Raises `InputError` now for rates or a geometry that would fail every attempt."""
-        with self.store.records() as records:
-            thresholds = self.store.thresholds(records)
-            thresholds.for_attempt(policy.fmr or thresholds.fmr, 1, "FMR")
-            if policy.fpir:
-                thresholds.for_attempt(policy.fpir, 1, "FPIR")
-            if records.settings.geometry:
-                sensor_geometry(self.store.matcher(records), records.settings, [], kind, pose)
+        roster = self._rosters.current()
+        roster.thresholds.for_attempt(policy.fmr or CLAIM_FMR, 1, "FMR")
+        if policy.fpir:
+            roster.thresholds.for_attempt(policy.fpir, 1, "FPIR")
+        if roster.settings.geometry:
+            sensor_geometry(roster.matcher, roster.settings, [], kind, pose)
 
     def preview(
         self, image: ImageSource, *, kind: Kind | None = None, pose: Pose | None = None, by: str | None = None
     ) -> Preview:
         """The crop, and why the capture would be refused. Nothing is compared or stored."""
-        return preview_of(self.store, self._memory, image, kind, pose, by or "")
+        roster = self._rosters.current(reader := by or "")
+        return preview_of(roster, self._memory.recall(roster.settings, reader), image, kind, pose)
 
-    @contextmanager
-    def _deciding(self, image: ImageSource | Probe, door: str | None) -> Iterator[Decision]:
-        reader = door or ""
-        sample = image.sample if isinstance(image, Probe) else read_sample(image)
-        with self.store.records() as records:
-            settings = records.settings
-            if not (isinstance(image, Probe) and image.suits(settings, reader)):
-                try:
-                    earlier = self._memory.recall(records, reader)
-                    image = probe_of(sample, self.store.matcher(records), settings, reader, earlier)
-                except Refused as refused:
-                    if refused.reading:
-                        refused.reading.teach_refused(self._memory, settings, reader)
-                    raise refused.refusal from None
-            yield Decision(self.store, self._index, self._memory, records, image)
-
-    def _ruled(
-        self, action: str, image: ImageSource, door: str | None, decide: Callable[[Decision], _Answer]
-    ) -> _Answer:
-        """Released programs open doors on `verify` and `identify`, so these obey the rules too."""
-        door = None if door is None else clean_name(door, "a door's name")
-        with self._deciding(image, door) as deciding:
-            decision = decide(deciding)
-            named = decision.name if decision else None
-            denial = permits.denial(deciding.records, named, door) if named else None
-        if not denial:
-            return decision
-        with self.store.records(write=True) as records:
-            events.note(records, door, action, decision.name, "denied", denial)
-        return decision.denied(denial)
+    def _deadline(self, given: float | None) -> float:
+        """The default one runs from when the gallery is loaded, which can take long the first time."""
+        if given is None and not self._loaded:
+            self.load()
+        return soon() if given is None else given
 
     def _check_matcher(self, wanted: ModelMatcher, given: Matcher | PathName | None) -> None:
         with self.store.records() as records:
@@ -277,3 +240,7 @@ class Gallery(Site, Upkeep):
                 f"{records.name} keeps the matcher that it was made with, which is not this "
                 f"{wanted.name}; leave out --matcher, or change it with `gallery migrate`"
             )
+
+
+def _door(name: str | None) -> str | None:
+    return None if name is None else clean_name(name, "a door's name")

@@ -98,7 +98,7 @@ class Site:
         """
         with self.store.records() as records:
             which = events.matching(
-                permits.site_zone(records), _cleaned(name), _cleaned(door), outcome, since, until
+                permits.site_zone(records.settings), _cleaned(name), _cleaned(door), outcome, since, until
             )
             return events.page(records, which, limit, before, after)
 
@@ -107,7 +107,7 @@ class Site:
     ) -> list[Presence]:
         """Each person's first and last entry of each day, as far back as the log goes."""
         with self.store.records() as records:
-            zone = permits.site_zone(records)
+            zone = permits.site_zone(records.settings)
             which = events.matching(zone, _cleaned(name), _cleaned(door), "match", since, until)
             entries = events.named(records, which)
             return presences((datetime.fromtimestamp(time, zone), who, where) for time, who, where in entries)

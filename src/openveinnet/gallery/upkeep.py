@@ -26,7 +26,8 @@ from openveinnet.gallery.sensor import health, rows
 from openveinnet.gallery.sensor.health import DirtyReader
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.server_key import private_key
-from openveinnet.gallery.storage.database import Location, connect
+from openveinnet.gallery.storage.database import Location, soon
+from openveinnet.gallery.storage.locations import connect
 from openveinnet.gallery.storage.store import Store
 from openveinnet.matchers import (
     DEFAULT_FMR,
@@ -46,7 +47,7 @@ class Upkeep:
     def dirty_readers(self) -> list[DirtyReader]:
         """The readers on which different fingers share a pattern."""
         self._memory.flush()
-        with self.store.records() as records:
+        with self.store.records(deadline=soon()) as records:
             return health.dirty(records)
 
     def reset_sensor(self, reader: str | None = None, *, by: str | None = None) -> None:
@@ -82,7 +83,7 @@ class Upkeep:
             rows.forget_reader(records, clean_name(holder))
 
     def authenticate(self, access_key: str) -> Access | None:
-        with self.store.records() as records:
+        with self.store.records(deadline=soon()) as records:
             return access.authenticate(records, access_key)
 
     def people(self, search: str = "", *, offset: int = 0, limit: int | None = None) -> list[Person]:
@@ -97,7 +98,10 @@ class Upkeep:
             editing.rename(records, name, new_name, finger, by)
 
     def remove(self, name: str, finger: str | None = None, *, by: str | None = None) -> int:
-        """Erase a person, or one of their fingers. Returns the number of captures erased."""
+        """Erase a person, or only one of their fingers. Returns the number of captures erased.
+
+        A person who loses their last finger stays, with their rules and their place in the log.
+        """
         name, finger = clean_name(name), clean_label(finger)
         with self.store.records(write=True) as records:
             removed = editing.remove(records, name, finger, by)
@@ -170,7 +174,7 @@ class Upkeep:
 
     def compact(self) -> None:
         """Rewrite the database, so that no deleted byte is left in it. Other users wait meanwhile."""
-        self.store.database.erase(rewrite=True)
+        self.store.database.rewrite()
 
 
 def storable(matcher: Matcher | PathName) -> ModelMatcher:

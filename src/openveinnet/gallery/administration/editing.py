@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sqlalchemy import update
+from sqlalchemy import delete, update
 
 from openveinnet.gallery import lookalikes
 from openveinnet.gallery.audit import events
@@ -14,9 +14,9 @@ from openveinnet.gallery.storage.records import Records
 
 def rename(records: Records, name: str, new_name: str, finger: str | None, by: str | None) -> None:
     """Captures are bound to their name and label, so they are sealed again."""
-    theirs = records.of_person(name)
+    person_id, theirs = records.person_id(name), records.of_person(name)
     chosen = [reference for reference in theirs if finger in (None, reference.finger)]
-    if not chosen:
+    if person_id is None or (finger and not chosen):
         raise records.not_enrolled(name, finger)
     if finger is None:
         if new_name != name and records.person_id(new_name) is not None:
@@ -32,16 +32,18 @@ def rename(records: Records, name: str, new_name: str, finger: str | None, by: s
     for old in chosen:
         new = replace(old, finger=new_name) if finger else replace(old, name=new_name)
         records.rewrite(new, records.image(old))
+    records.note_change(person_id)
     events.note(records, by, "rename", name if finger else new_name)
 
 
 def remove(records: Records, name: str, finger: str | None, by: str | None) -> int:
     person_id = records.person_id(name)
     which = [schema.captures.c.finger == finger] if finger else []
-    if person_id is None or not (removed := records.remove(person_id, *which)):
+    if person_id is None or (not (removed := records.remove(person_id, *which)) and finger):
         raise records.not_enrolled(name, finger)
     events.note(records, by, "remove", name)
-    events.forget_if_gone(records, name)
+    if finger is None:
+        erase_person(records, person_id, name)
     rows.forget_person(records, person_id)
     if not records.last_id(schema.captures):
         # Unless a calibration does, nothing rests on the geometry now,
@@ -49,3 +51,9 @@ def remove(records: Records, name: str, finger: str | None, by: str | None) -> i
         geometry = records.settings.geometry if records.settings.calibration else None
         records.save_settings(replace(records.settings, geometry=geometry, signatures=()))
     return removed
+
+
+def erase_person(records: Records, person_id: int, name: str) -> None:
+    """Once their captures are removed: their rules too, and their name in the log."""
+    records.connection.execute(delete(schema.people).where(schema.people.c.id == person_id))
+    events.replace_name(records, name, None)

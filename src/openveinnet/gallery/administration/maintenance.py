@@ -12,7 +12,8 @@ from openveinnet.capture import Geometry
 from openveinnet.errors import InputError
 from openveinnet.files import draft_of
 from openveinnet.gallery import server_key
-from openveinnet.gallery.audit import access, events
+from openveinnet.gallery.administration.editing import erase_person
+from openveinnet.gallery.audit import access, events, permits
 from openveinnet.gallery.errors import ConflictError, GalleryError
 from openveinnet.gallery.results import Loss
 from openveinnet.gallery.samples import Sample, kept_sample
@@ -22,10 +23,11 @@ from openveinnet.gallery.sensor.reading import Reading
 from openveinnet.gallery.sensor.sighting import sighting_of
 from openveinnet.gallery.sensor.signature import joined, signature_of
 from openveinnet.gallery.storage import schema
-from openveinnet.gallery.storage.database import Database, Sqlite
+from openveinnet.gallery.storage.database import Database
 from openveinnet.gallery.storage.keys import provide_key
 from openveinnet.gallery.storage.records import Records, Reference
 from openveinnet.gallery.storage.settings import Signature, new_token
+from openveinnet.gallery.storage.sqlite import Sqlite
 from openveinnet.gallery.storage.store import Store, holds_gallery
 from openveinnet.matchers import ModelMatcher
 
@@ -54,12 +56,12 @@ def restore(backup: Store, database: Database, *, overwrite: bool, dry_run: bool
         if dry_run:
             return []
         database.make()
-    with database.transaction(write=not dry_run, long=True) as target:
+    with database.transaction(write=not dry_run) as target:
         lost, last_event = [], 0
         if holds_gallery(target, database.name):
             if not overwrite:
                 raise ConflictError(f"{database.name} holds a gallery; give --replace to overwrite it")
-            schema.known_version(target, database.name)
+            schema.known_version(target.scalar(schema.VERSION), database.name)
             last_event = target.scalar(select(func.max(schema.events.c.id))) or 0
             with backup.records() as source:
                 lost = _losses(_holdings(target), _holdings(source.connection))
@@ -96,7 +98,7 @@ def _copy(store: Store, target: Connection) -> Records:
         for page in source.pages():
             for reference in page:
                 source.image(reference)
-        schema.upgrade(target)
+        schema.upgrader()(target)
         for table in reversed(schema.metadata.sorted_tables):
             target.execute(delete(table))
         for table in schema.metadata.sorted_tables:
@@ -110,7 +112,7 @@ def change_key(store: Store, key_file: Path | None) -> Path:
     """The new key is on disk before the commit and the old one stays, so a crash strands nothing."""
     if store.key_file and not key_file:
         raise InputError("this gallery's key is named by --key-file; name the new one with --new-key-file")
-    with store.records(write=True, long=True) as old:
+    with store.records(write=True) as old:
         new = replace(old, key=provide_key(key_file))
         if new.key.id == old.key.id:
             raise InputError(f"{new.key.path} is the present key; name a new file")
@@ -130,7 +132,7 @@ def change_key(store: Store, key_file: Path | None) -> Path:
 
 def migrate(store: Store, matcher: ModelMatcher, *, drop_missing: bool) -> int:
     """Make every template anew from its kept image. Returns how many captures were moved."""
-    with store.records(write=True, long=True) as old:
+    with store.records(write=True) as old:
         _drop_imageless(old, drop_missing)
         identity, new = matcher.model_identity(), replace(old)
         geometry = _geometry_for(matcher, store, old)
@@ -214,5 +216,8 @@ def _drop_imageless(records: Records, allowed: bool) -> None:
         )
     for person_id, name in owners:
         records.remove(person_id, imageless)
-        events.forget_if_gone(records, name)
+        if not (
+            records.of_person(name) or permits.rules_of(records, [name]) or events.has_entered(records, name)
+        ):
+            erase_person(records, person_id, name)
         sensor_rows.forget_person(records, person_id)

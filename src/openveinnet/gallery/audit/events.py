@@ -1,7 +1,7 @@
 """The event log: who did what, and how it ended. It holds no image, template or score."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, tzinfo
 from typing import Any, Literal, get_args
@@ -16,6 +16,10 @@ from openveinnet.gallery.storage.schema import bookmarks, events
 Outcome = Literal[
     "done", "match", "no match", "unknown", "denied", "refused", "locked", "needs cleaning", "clean"
 ]
+
+TRIAL = "trial"
+"""The reason of an administrator's attempt, which is neither an entry nor a failure."""
+NO_TRIAL = events.c.reason.is_distinct_from(TRIAL)
 
 _APPEND = insert(events).values(id=select(func.coalesce(func.max(events.c.id), 0) + 1).scalar_subquery())
 _DAY = 86400
@@ -35,7 +39,7 @@ class Event:
     name: str | None
     """None if nobody was named or recognised, or if the person has been removed."""
     reason: str | None = None
-    """The code of a denial or a refusal, or `forced` for an enrolment that skipped its checks."""
+    """The code of a denial or a refusal, `trial`, or `forced` for an enrolment that skipped its checks."""
 
 
 def note(
@@ -45,8 +49,10 @@ def note(
     name: str | None = None,
     outcome: Outcome = "done",
     reason: str | None = None,
+    *,
+    at: float | None = None,
 ) -> None:
-    row = {"time": time.time(), "holder": holder, "action": action, "outcome": outcome, "name": name}
+    row = {"time": at or time.time(), "holder": holder, "action": action, "outcome": outcome, "name": name}
     records.connection.execute(_APPEND, row | {"reason": reason})
 
 
@@ -54,9 +60,9 @@ def replace_name(records: Records, name: str, new_name: str | None) -> None:
     records.connection.execute(update(events).where(events.c.name == name).values(name=new_name))
 
 
-def forget_if_gone(records: Records, name: str) -> None:
-    if records.person_id(name) is None:
-        replace_name(records, name, None)
+def has_entered(records: Records, name: str) -> bool:
+    query = select(events.c.id).where(events.c.name == name, events.c.outcome == "match", NO_TRIAL)
+    return records.connection.scalar(query.limit(1)) is not None
 
 
 def expire(records: Records) -> None:
@@ -109,10 +115,10 @@ def page(
     ]
 
 
-def named(records: Records, which: list[ColumnElement[bool]]) -> Iterable[Any]:
-    """The time, name and holder of each such event that has a name, in order of time."""
+def named(records: Records, which: list[ColumnElement[bool]]) -> Sequence[Any]:
+    """The time, name and holder of each such event that has a name and was no trial, in order of time."""
     query = select(events.c.time, events.c.name, events.c.holder).where(*which, events.c.name.is_not(None))
-    return records.connection.execute(query.order_by(events.c.time).execution_options(yield_per=10_000))
+    return records.connection.execute(query.where(NO_TRIAL).order_by(events.c.time)).all()
 
 
 def note_restore(records: Records, last_id: int) -> None:

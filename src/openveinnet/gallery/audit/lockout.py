@@ -2,40 +2,30 @@
 
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Select, and_, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, and_, bindparam, func, literal, or_, select, union_all
 
-from openveinnet.gallery.audit.events import note
+from openveinnet.gallery.audit.events import NO_TRIAL, note
 from openveinnet.gallery.audit.policy import AttemptPolicy
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import events
 
+FAILURES = ("no match", "unknown")
+
 _UNLOCK, _UNLOCK_DOOR = "unlock", "unlock door "
-_RECENT = events.c.time > bindparam("since")
-
-
-def _failures(which: ColumnElement[bool], cleared_by: ColumnElement[bool]) -> Select[float]:
-    cleared = select(func.coalesce(func.max(events.c.id), 0)).where(_RECENT, cleared_by).correlate(None)
-    since = events.c.id > cleared.scalar_subquery()
-    return select(events.c.time).where(_RECENT, which, since).order_by(events.c.time.desc())
-
-
-_NAMED = events.c.name == bindparam("name")
-_FAILED = events.c.outcome.in_(("no match", "unknown"))
-# A search does not clear these, or each time that the owner walked in would buy more guesses at the name.
-_OF_NAME = _failures(
-    and_(_NAMED, events.c.outcome == "no match"),
-    and_(
-        _NAMED,
-        or_(and_(events.c.action == "verify", events.c.outcome == "match"), events.c.action == _UNLOCK),
-    ),
+_SKEW_SECONDS = 2  # between servers' clocks
+_RECENT = and_(events.c.time > bindparam("since"), NO_TRIAL)
+_FAILED = select(literal("door"), events.c.id, events.c.time)
+_OF_DOOR = [
+    _FAILED.where(events.c.holder == bindparam("door"), events.c.outcome == outcome, _RECENT)
+    for outcome in FAILURES
+]
+_OF_NAME = select(literal("name"), events.c.id, events.c.time).where(
+    events.c.name == bindparam("name"), events.c.outcome == "no match", _RECENT
 )
-# No match clears these, or anyone enrolled could go on guessing between touches of their own finger.
-_OF_DOOR = _failures(
-    and_(events.c.holder == bindparam("name"), _FAILED),
-    events.c.action == _UNLOCK_DOOR + bindparam("name", type_=events.c.action.type),
-)
+_RECENT_FAILURES = union_all(*_OF_DOOR, _OF_NAME)
 
 
 @dataclass(frozen=True)
@@ -47,27 +37,62 @@ class Lock:
     seconds: int
 
 
-def seconds_locked(records: Records, policy: AttemptPolicy, holder: str | None, claim: str | None) -> int:
-    """How long until this reader may try again, for the name it claims if it claims one. Mostly zero."""
-    since = time.time() - policy.lockout_seconds
+def name_wait(failures: Iterable[float], policy: AttemptPolicy, now: float) -> int:
+    """A name is locked for as long as too many of its failures count."""
+    return _wait(failures, policy.name_failures, policy.lockout_seconds, policy.lockout_seconds, now)
 
-    def wait(failures: Select[float], name: str | None, limit: int) -> int:
-        times = records.connection.scalars(failures, {"since": since, "name": name}).all() if name else []
-        return math.ceil(times[limit - 1] - since) if len(times) >= limit else 0
 
-    return max(wait(_OF_DOOR, holder, policy.reader_failures), wait(_OF_NAME, claim, policy.name_failures))
+def door_wait(failures: Iterable[float], policy: AttemptPolicy, now: float) -> int:
+    """A door that has too many failures is not shut, but pauses after each, so that its staff still get in.
+
+    The pause allows half the limit's pace, and these failures count too, so the limit holds in the long run.
+    """
+    pause = min(2 * policy.lockout_seconds / policy.reader_failures, policy.lockout_seconds)
+    return _wait(failures, policy.reader_failures, policy.lockout_seconds, pause, now)
+
+
+def _wait(failures: Iterable[float], limit: int, span: float, pause: float, now: float) -> int:
+    """Failures that lie in the future do not count: the clock has gone back since."""
+    counted = sorted((then for then in failures if now - span < then <= now + _SKEW_SECONDS), reverse=True)
+    if len(counted) < limit:
+        return 0
+    return max(math.ceil(min(counted[limit - 1] + span - now, counted[0] + pause - now, pause)), 0)
+
+
+def locks_on(records: Records, policy: AttemptPolicy, door: str | None, name: str | None) -> list[Lock]:
+    """On this door, and on the name that it claims. Mostly none."""
+    now = time.time()
+    asked = {"since": now - policy.lockout_seconds, "door": door, "name": name}
+    rows = records.connection.execute(_RECENT_FAILURES, asked).all()
+
+    def standing(kind: str, cleared_by: ColumnElement[bool]) -> list[float]:
+        failures = {number: then for of, number, then in rows if of == kind}
+        query = select(func.max(events.c.id)).where(events.c.id > min(failures), cleared_by)
+        cleared = records.connection.scalar(query) or 0
+        return [then for number, then in failures.items() if number > cleared]
+
+    found, kinds = [], [row[0] for row in rows]
+    if kinds.count("name") >= policy.name_failures:
+        # A search does not clear these, or each time that the owner walked in would buy more guesses.
+        verified = and_(events.c.action == "verify", events.c.outcome == "match", NO_TRIAL)
+        failures = standing("name", and_(events.c.name == name, or_(verified, events.c.action == _UNLOCK)))
+        found.append(Lock(name, None, name_wait(failures, policy, now)))
+    if kinds.count("door") >= policy.reader_failures:
+        # No match clears these, or anyone enrolled could go on guessing between touches of their own finger.
+        failures = standing("door", events.c.action == f"{_UNLOCK_DOOR}{door}")
+        found.append(Lock(None, door, door_wait(failures, policy, now)))
+    return [lock for lock in found if lock.seconds]
 
 
 def locks(records: Records, policy: AttemptPolicy) -> list[Lock]:
     failed = records.connection.execute(
-        select(events.c.name, events.c.holder).where(_RECENT, _FAILED).distinct(),
+        select(events.c.name, events.c.holder).where(_RECENT, events.c.outcome.in_(FAILURES)).distinct(),
         {"since": time.time() - policy.lockout_seconds},
     ).all()
     suspects: list[tuple[str | None, str | None]] = []
-    suspects += [(name, None) for name in sorted({name for name, _ in failed if name})]
-    suspects += [(None, door) for door in sorted({door for _, door in failed if door})]
-    found = (Lock(name, door, seconds_locked(records, policy, door, name)) for name, door in suspects)
-    return [lock for lock in found if lock.seconds]
+    suspects += [(None, name) for name in sorted({name for name, _ in failed if name})]
+    suspects += [(door, None) for door in sorted({door for _, door in failed if door})]
+    return [lock for door, name in suspects for lock in locks_on(records, policy, door, name)]
 
 
 def lift(records: Records, by: str | None, name: str | None, door: str | None) -> None:

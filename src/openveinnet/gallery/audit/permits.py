@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 from sqlalchemy import bindparam, delete, insert, select
@@ -12,6 +12,7 @@ from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.rules import Rules
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Records
+from openveinnet.gallery.storage.settings import Settings
 
 _AT_ONCE = 500
 _OF_NAMES = (
@@ -28,33 +29,30 @@ def rules_of(records: Records, names: Sequence[str]) -> dict[str, Rules]:
         for name, text in records.connection.execute(
             _OF_NAMES, {"names": names[start : start + _AT_ONCE]}
         ).all():
-            try:
-                found[name] = Rules(**json.loads(text))
-            except (InputError, TypeError, ValueError) as error:
-                raise GalleryError(
-                    f"the rules of {name} in {records.name} are damaged; clear them"
-                ) from error
+            found[name] = parsed(records, name, text)
     return found
+
+
+def parsed(records: Records, name: str, text: str) -> Rules:
+    try:
+        return Rules(**json.loads(text))
+    except (InputError, TypeError, ValueError) as error:
+        raise GalleryError(f"the rules of {name} in {records.name} are damaged; clear them") from error
 
 
 def save(records: Records, name: str, rules: Rules) -> None:
     if (person_id := records.person_id(name)) is None:
         raise records.not_enrolled(name)
     records.connection.execute(delete(schema.rules).where(schema.rules.c.person_id == person_id))
+    records.note_change(person_id)
     if rules != Rules():
         row = {"person_id": person_id, "rules": json.dumps(rules.to_dict())}
         records.connection.execute(insert(schema.rules), row)
 
 
-def denial(records: Records, name: str, door: str | None) -> str | None:
-    """Why this person may not enter now, if so."""
-    rules = rules_of(records, [name]).get(name)
-    return rules.denial(door, datetime.now(site_zone(records))) if rules else None
-
-
-def site_zone(records: Records) -> tzinfo | None:
+def site_zone(settings: Settings) -> tzinfo | None:
     """None stands for this machine's, as it does in `datetime`."""
-    name = records.settings.time_zone
+    name = settings.time_zone
     return ZoneInfo(name) if name else None
 
 

@@ -1,98 +1,103 @@
-"""Verify and identify: clean the probe, score it, check it against known impostors, and learn from it."""
+"""Decide on a probe. This is a pure function of a roster and a time: it has no database and no clock."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 
-from openveinnet.errors import InputError
+from openveinnet.errors import CaptureRefusedError
+from openveinnet.gallery.audit.journal import Entry, Request
+from openveinnet.gallery.audit.permits import site_zone
 from openveinnet.gallery.audit.policy import CLAIM_FMR, SEARCH_FPIR
-from openveinnet.gallery.errors import ComparedRefusal
-from openveinnet.gallery.recognition.probe import Probe
-from openveinnet.gallery.recognition.search import SHORTLIST, Index, search
-from openveinnet.gallery.results import Identification, Verification
-from openveinnet.gallery.sensor import cohort, signature
-from openveinnet.gallery.sensor.memory import Memory
-from openveinnet.gallery.storage.records import Records, Reference, stacked
-from openveinnet.gallery.storage.store import Store
-from openveinnet.matchers.thresholds import check_rate
+from openveinnet.gallery.errors import GalleryError
+from openveinnet.gallery.recognition.probe import Probe, Refused
+from openveinnet.gallery.recognition.roster import Member, Roster, StaleError
+from openveinnet.gallery.recognition.search import Scores
+from openveinnet.gallery.results import Attempt, Candidate, Identification, Verification
+from openveinnet.gallery.storage.records import Reference
 
 CANDIDATES = 5
 
 
+@dataclass(frozen=True)
 class Decision:
-    """On one capture, within one transaction. Raises `CaptureRefusedError` before any name is looked up."""
+    entry: Entry
+    about: int | None = None
+    """The id of the person who was claimed or recognised. The decision falls if they change."""
+    answer: Verification | Identification | None = None
+    """None if the capture is refused, or the claim is to a finger that is not enrolled."""
+    matched: Reference | None = None
+    """Even if the rules deny its owner."""
+    refusal: CaptureRefusedError | None = None
 
-    def __init__(self, store: Store, index: Index, memory: Memory, records: Records, probe: Probe) -> None:
-        self._memory, self.records, self._sample, self._reader = memory, records, probe.sample, probe.reader
-        self._index = index
-        self._matcher, self._thresholds = store.matcher(records), store.thresholds(records)
-        self._geometry, self._reading, self._probe = probe.geometry, probe.reading, probe.template
+    def as_attempt(self, quality: float | None) -> Attempt:
+        entry = self.entry
+        admitted = entry.name if entry.outcome == "match" else None
+        return Attempt(entry.outcome, admitted, self.answer, entry.reason, quality)
 
-    def verify(self, name: str, finger: str | None, fmr: float | None, *, learn: bool = True) -> Verification:
-        records, thresholds = self.records, self._thresholds
-        references: Sequence[Reference] = [r for r in records.of_person(name) if finger in (None, r.finger)]
-        if not references:
-            self._conclude(None)
-            raise records.not_enrolled(name, finger)
-        usual = thresholds.fmr if records.settings.calibration else CLAIM_FMR
-        rate = usual if fmr is None else fmr
-        threshold, extrapolated = thresholds.for_attempt(rate, len(references), "FMR")
-        scores = self._matcher.compare(self._probe[None], stacked(references))[0]
-        best, score = references[scores.argmax()], float(scores.max())
-        claimed = best.person_id, best.finger
-        others, window = cohort.cohort_of(records, best.id, claimed), self._reading.window(claimed)
-        threshold += cohort.rise(
-            self._matcher, thresholds, self._probe, stacked([best])[0], others, window=window
+
+def decide(roster: Roster, probe: Probe | Refused, request: Request, now: float) -> Decision:
+    """`now` is in Unix time. A refusal comes first, so that it tells nothing of who is enrolled."""
+    member = roster.member(request.claim) if request.claim else None
+    failed = Decision(Entry(now, request.failure, request.claim), member.id if member else None)
+    if isinstance(probe, Refused):
+        return replace(
+            failed, entry=Entry(now, "refused", request.claim, probe.error.code), refusal=probe.error
         )
-        match = score >= threshold
-        if learn:
-            self._conclude(best if match else None)
-        return Verification(
-            match, name, best.finger, score, threshold, len(references), extrapolated, None, *self._remarks()
-        )
+    answer: Verification | Identification
+    if not request.claim:
+        answer, matched, member = _identify(roster, probe, request)
+    elif member and (references := _claimed(member, request.finger)):
+        answer, matched = _verify(roster, probe, references, request.policy.fmr)
+    else:
+        return failed
+    if not (matched and member):
+        return replace(failed, answer=answer)
+    if denial := member.rules.denial(request.door, datetime.fromtimestamp(now, site_zone(roster.settings))):
+        return Decision(Entry(now, "denied", member.name, denial), member.id, answer.denied(denial), matched)
+    return Decision(Entry(now, "match", member.name), member.id, answer, matched)
 
-    def identify(self, fpir: float | None, shortlist: int | None) -> Identification:
-        shortlist = SHORTLIST if shortlist is None else shortlist
-        check_rate(fpir, "FPIR")
-        if shortlist < 1:
-            raise InputError(f"the shortlist needs at least one place, not {shortlist}")
-        found = search(
-            self.records,
-            self._index,
-            self._matcher,
-            self._thresholds,
-            self._probe,
-            shortlist,
-            reading=self._reading,
-        )
-        if found is None:
-            self._conclude(None)
-            return Identification(None, None, None, (), 0, False, None, *self._remarks())
-        if fpir is None:
-            theirs = len(self.records.of_person(found.best.name))
-            fpir = min(SEARCH_FPIR, CLAIM_FMR * found.references / theirs)
-        threshold, extrapolated = self._thresholds.for_attempt(fpir, found.references, "FPIR")
-        threshold += found.rise
-        best = found.best if found.candidates[0].score >= threshold else None
-        self._conclude(best)
-        name, finger = (best.name, best.finger) if best else (None, None)
-        candidates = found.candidates[:CANDIDATES]
-        return Identification(
-            name, finger, threshold, candidates, found.references, extrapolated, None, *self._remarks()
-        )
 
-    def _conclude(self, matched: Reference | None) -> None:
-        where = self._memory, self.records.settings, self._reader
-        settings, shapes = self.records.settings, self._memory.own_shapes
-        if matched:
-            self._reading.teach_known(*where, (matched.person_id, matched.finger), self._probe)
-        else:
-            self._reading.teach_unknown(*where, self._probe, self._matcher, self._thresholds)
-        # A gallery from before signatures has only detection to go by, which must not overrule a match.
-        if settings.geometry and not settings.signatures and self._sample.image.shape not in shapes:
-            if not matched and (
-                refusal := signature.refusal(self._matcher, self._geometry, (), self._sample)
-            ):
-                raise ComparedRefusal(*refusal.args, code=refusal.code)
-            shapes.append(self._sample.image.shape)
+def _claimed(member: Member, finger: str | None) -> list[Reference]:
+    if member.damage:
+        raise GalleryError(member.damage)
+    return [reference for reference in member.references if finger in (None, reference.finger)]
 
-    def _remarks(self) -> tuple[float | None, bool]:
-        return self._matcher.capture_quality(self._probe), self._reading.cleaned
+
+def _verify(
+    roster: Roster, probe: Probe, references: list[Reference], fmr: float | None
+) -> tuple[Verification, Reference | None]:
+    thresholds, scores = roster.thresholds, Scores(roster, probe.template)
+    rate = fmr or (thresholds.fmr if roster.settings.calibration else CLAIM_FMR)
+    threshold, extrapolated = thresholds.for_attempt(rate, len(references), "FMR")
+    # Each call of the matcher costs as much as ten pairs, so the likely cohort goes along.
+    likely = [other for r in (references[0], references[-1]) for other in roster.cohort(r.id, r.owner)]
+    score, best = max(
+        zip(scores.of([*references, *likely]), references, strict=False), key=lambda pair: pair[0]
+    )
+    threshold += scores.rise(best, probe.reading.window(best.owner))
+    match, remarks = score >= threshold, (probe.quality, probe.reading.cleaned)
+    answer = Verification(
+        match, best.name, best.finger, score, threshold, len(references), extrapolated, None, *remarks
+    )
+    return answer, best if match else None
+
+
+def _identify(
+    roster: Roster, probe: Probe, request: Request
+) -> tuple[Identification, Reference | None, Member | None]:
+    """The nearest references are scored first, and the others only if none of those matches."""
+    ids, count = roster.nearest(probe.template, request.policy.shortlist)
+    scores, remarks = Scores(roster, probe.template), (probe.quality, probe.reading.cleaned)
+    answer = Identification(None, None, None, (), 0, False, None, *remarks)
+    for ranking in scores.rankings(ids):
+        score, best = ranking[0]
+        if (member := roster.member(best.name)) is None or member.id != best.person_id:
+            raise StaleError
+        as_a_claim = CLAIM_FMR * count / max(len(_claimed(member, None)), 1)
+        rate = request.policy.fpir or min(SEARCH_FPIR, as_a_claim)
+        threshold, extrapolated = roster.thresholds.for_attempt(rate, count, "FPIR")
+        threshold += scores.rise(best, probe.reading.window(best.owner))
+        candidates = tuple(Candidate(r.name, r.finger, each) for each, r in ranking[:CANDIDATES])
+        answer = Identification(None, None, threshold, candidates, count, extrapolated, None, *remarks)
+        if score >= threshold:
+            return replace(answer, name=best.name, finger=best.finger), best, member
+    return answer, None, None

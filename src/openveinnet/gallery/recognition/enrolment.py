@@ -1,6 +1,7 @@
 """Add captures to a finger, if they agree with each other and belong to nobody else."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -11,8 +12,10 @@ from openveinnet.capture import Geometry, Kind, Pose
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import lookalikes
 from openveinnet.gallery.audit import events
-from openveinnet.gallery.errors import ConflictError
-from openveinnet.gallery.recognition.search import SHORTLIST, Index, search
+from openveinnet.gallery.errors import ConflictError, GalleryError
+from openveinnet.gallery.recognition.roster import Roster, StaleError, template_of
+from openveinnet.gallery.recognition.rosters import SHORTLIST, Rosters
+from openveinnet.gallery.recognition.search import Scores
 from openveinnet.gallery.results import Enrolment
 from openveinnet.gallery.samples import MAX_CAPTURES, Sample, described, sensor_geometry
 from openveinnet.gallery.sensor import cohort, signature
@@ -34,7 +37,6 @@ _AGREEMENT_FMR = 1e-3
 # How often a new finger is mistaken for one of those enrolled. Strict, as a mistake turns a person away.
 _DUPLICATE_FPIR = 1e-4
 _TURNED = 2  # captures that are also looked for turned round
-_MOST_PAIRS = SHORTLIST + 200  # that the checks score for one capture
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +56,10 @@ class NewCapture:
 
 @dataclass(frozen=True)
 class Enroller:
-    """One enrolment. Its costly part runs outside any transaction, and again if its premises change."""
+    """One enrolment. Its checks run on a roster, and again if the gallery changes before the write."""
 
     store: Store
-    index: Index
+    rosters: Rosters
     memory: Memory
     name: str
     finger: str | None
@@ -67,43 +69,57 @@ class Enroller:
     def enroll(
         self, samples: list[Sample], kind: Kind | None, pose: Pose | None, *, keep_images: bool
     ) -> Enrolment:
+        reader, prepared_for = self.by or "", None
         while True:
-            with self.store.records() as records:
-                settings, matcher = records.settings, self.store.matcher(records)
-                theirs = [r for r in records.of_person(self.name) if self.finger in (None, r.finger)]
-                own = {(reference.person_id, reference.finger) for reference in theirs}
-                earlier = [s for s in self.memory.recall(records, self.by or "") if s.finger not in own]
+            roster = self.rosters.current(reader)
+            with suppress(StaleError):
+                theirs = self._theirs(roster)
+                if (settings := roster.settings) != prepared_for:
+                    geometry, captures = self._read(roster, theirs, samples, kind, pose, keep_images)
+                    prepared_for = settings
                 if not self.force:
-                    self.index.load(records, matcher)
-            try:
-                geometry = sensor_geometry(
-                    matcher, settings, [sample.image for sample in samples], kind, pose
-                )
-                captures = self._prepare(
-                    matcher, settings, geometry, earlier, samples, keep_images, not (kind or pose)
-                )
-            except CaptureRefusedError as refusal:
-                if self.by is not None:
-                    with self.store.records(write=True) as records:
-                        events.note(records, self.by, "enroll", outcome="refused", reason=refusal.code)
-                raise
-            with self.store.records(write=True) as records:
-                if records.settings == settings:
-                    result = self._add(records, captures, geometry)
-                    events.note(
-                        records, self.by, "enroll", self.name, reason="forced" if self.force else None
-                    )
-                    person_id = records.person_id(self.name)
-                    break
-        assert person_id is not None
+                    self._check(roster, theirs, captures)
+                # So two callers cannot enrol one finger under two names.
+                with self.store.records(write=True) as records:
+                    if records.settings != settings or not (
+                        self.force or records.revision == roster.revision
+                    ):
+                        raise StaleError
+                    result, person_id = self._add(records, roster.matcher, captures, geometry)
+                break
         # Every reader may use what an enrolment teaches, as the references carry the same dirt.
-        captures[0].reading.teach_known(
-            self.memory, settings, self.by or "", (person_id, result.finger), None
-        )
+        captures[0].reading.teach_known(self.memory, settings, reader, (person_id, result.finger), None)
         self.memory.flush()
         if settings.geometry is None:
             log.info("The sensor is taken to give %s.", described(geometry))
         return result
+
+    def _theirs(self, roster: Roster) -> Sequence[Reference]:
+        if (member := roster.member(self.name)) and member.damage:
+            raise GalleryError(member.damage)
+        return member.references if member else ()
+
+    def _read(
+        self,
+        roster: Roster,
+        theirs: Sequence[Reference],
+        samples: list[Sample],
+        kind: Kind | None,
+        pose: Pose | None,
+        keep_images: bool,
+    ) -> tuple[Geometry, list[NewCapture]]:
+        matcher, settings = roster.matcher, roster.settings
+        own = {reference.owner for reference in theirs if self.finger in (None, reference.finger)}
+        earlier = [s for s in self.memory.recall(settings, self.by or "") if s.finger not in own]
+        try:
+            geometry = sensor_geometry(matcher, settings, [sample.image for sample in samples], kind, pose)
+            detect = not (kind or pose)
+            return geometry, self._prepare(matcher, settings, geometry, earlier, samples, keep_images, detect)
+        except CaptureRefusedError as refusal:
+            if self.by is not None:
+                with self.store.records(write=True) as records:
+                    events.note(records, self.by, "enroll", outcome="refused", reason=refusal.code)
+            raise
 
     def _prepare(
         self,
@@ -134,51 +150,59 @@ class Enroller:
                     turned = matcher.extract(np.ascontiguousarray(reading.sample.image[::-1, ::-1]), geometry)
             image, digest = sample.to_png() if keep_images else None, sample.digest(settings.gallery_id)
             captures.append(NewCapture(sample.title, template, image, digest, turned, reading))
-        first = captures[0].template[None]
-        # A scoring may compile, at first or once it has much to do, for longer than a write may take.
-        matcher.compare(first, first)
-        matcher.warm_up((len(captures) + _TURNED) * _MOST_PAIRS)
         return captures
 
-    def _add(self, records: Records, captures: list[NewCapture], geometry: Geometry) -> Enrolment:
-        """Check and store under one lock, so that two callers cannot enrol one finger under two names."""
-        name, matcher = self.name, self.store.matcher(records)
-        theirs = records.of_person(name)
+    def _check(self, roster: Roster, theirs: Sequence[Reference], captures: list[NewCapture]) -> None:
+        label = _choose_label(self.name, self.finger, theirs)
+        enrolled = [reference for reference in theirs if reference.finger == label]
+        if new := _split(enrolled, captures)[0]:
+            others = (
+                roster.cohort(enrolled[0].id, enrolled[0].owner) if enrolled else roster.cohort(None, None)
+            )
+            templates = [template_of(other) for other in others]
+            _check_agreement(roster.matcher, roster.thresholds, enrolled, new, captures, templates)
+            _check_unclaimed(roster, self.name, new)
+
+    def _add(
+        self, records: Records, matcher: ModelMatcher, captures: list[NewCapture], geometry: Geometry
+    ) -> tuple[Enrolment, int]:
+        """Also returns the person's id."""
+        name, theirs = self.name, records.of_person(self.name)
         label = _choose_label(name, self.finger, theirs)
         enrolled = [reference for reference in theirs if reference.finger == label]
-        if not theirs:
+        if records.person_id(name) is None:
             lookalikes.check_new_name(records, name)
         if not enrolled:
             lookalikes.check_new(label, (reference.finger for reference in theirs), "a finger's label")
-        new = _not_yet_enrolled(records, enrolled, captures)
-        total = len(enrolled) + len(new)
-        if total > MAX_CAPTURES:
-            raise InputError(f"a finger holds up to {MAX_CAPTURES} captures, and this one would have {total}")
-        if new and not self.force:
-            thresholds = self.store.thresholds(records)
-            near = enrolled[0].id if enrolled else records.last_id(schema.captures)
-            others = cohort.cohort_of(records, near, (records.person_id(name), label))
-            _check_agreement(matcher, thresholds, enrolled, new, captures, others)
-            _check_unclaimed(records, self.index, matcher, thresholds, name, new)
+        new, repeated = _split(enrolled, captures)
+        for reference, capture in repeated.items():
+            if capture.image:
+                records.rewrite(reference, capture.image)
         if new:
             _save_sensor(records, geometry, new)
             records.add(name, label, [(c.template.tobytes(), c.image) for c in new], [c.digest for c in new])
-        qualities = tuple(matcher.capture_quality(capture.template) for capture in captures)
-        return Enrolment(name, label, len(new), total, qualities)
+        events.note(records, self.by, "enroll", name, reason="forced" if self.force else None)
+        person_id, qualities = (
+            records.person_id(name),
+            (matcher.capture_quality(c.template) for c in captures),
+        )
+        assert person_id is not None
+        return Enrolment(name, label, len(new), len(enrolled) + len(new), tuple(qualities)), person_id
 
 
-def _not_yet_enrolled(
-    records: Records, enrolled: list[Reference], captures: list[NewCapture]
-) -> list[NewCapture]:
-    """So a call whose answer was lost can be repeated safely, even to keep the images this time."""
+def _split(
+    enrolled: list[Reference], captures: list[NewCapture]
+) -> tuple[list[NewCapture], dict[Reference, NewCapture]]:
+    """The new captures, and those that the finger has already, so that a call can be repeated safely."""
+    repeated = {}
     new = {capture.template.tobytes(): capture for capture in captures}
     templates = {capture.digest: template for template, capture in new.items()}
-    digests = records.digests(enrolled[0].person_id) if enrolled else {}
     for reference in enrolled:
-        known = new.pop(templates.get(digests[reference.id] or "", reference.template), None)
-        if known and known.image:
-            records.rewrite(reference, known.image)
-    return list(new.values())
+        if known := new.pop(templates.get(reference.digest or "", reference.template), None):
+            repeated[reference] = known
+    if (total := len(enrolled) + len(new)) > MAX_CAPTURES:
+        raise InputError(f"a finger holds up to {MAX_CAPTURES} captures, and this one would have {total}")
+    return list(new.values()), repeated
 
 
 def _save_sensor(records: Records, geometry: Geometry, new: list[NewCapture]) -> None:
@@ -190,7 +214,7 @@ def _save_sensor(records: Records, geometry: Geometry, new: list[NewCapture]) ->
         records.save_settings(settings)
 
 
-def _choose_label(name: str, finger: str | None, theirs: list[Reference]) -> str:
+def _choose_label(name: str, finger: str | None, theirs: Sequence[Reference]) -> str:
     """Without a label, captures join the person's only finger."""
     labels = list(dict.fromkeys(reference.finger for reference in theirs))
     if finger is None and len(labels) > 1:
@@ -207,7 +231,7 @@ def _check_agreement(
     enrolled: list[Reference],
     new: list[NewCapture],
     given: list[NewCapture],
-    others: list[Reference],
+    others: list[Bytes],
 ) -> None:
     """Each new capture must match an enrolled one, or else the most others, directly or through new ones."""
     known, probes = len(enrolled), np.stack([capture.template for capture in new])
@@ -241,21 +265,16 @@ def _check_agreement(
     )
 
 
-def _check_unclaimed(
-    records: Records,
-    index: Index,
-    matcher: ModelMatcher,
-    thresholds: Thresholds,
-    name: str,
-    new: list[NewCapture],
-) -> None:
+def _check_unclaimed(roster: Roster, name: str, new: list[NewCapture]) -> None:
     probes = [(capture.template, "") for capture in new]
     probes += [(c.turned, ", pointing the other way") for c in new if c.turned is not None]
     for probe, how in probes:
-        if found := search(records, index, matcher, thresholds, probe, SHORTLIST, without=name):
-            rival, rate = found.candidates[0], _DUPLICATE_FPIR / (found.references * len(new))
-            if rival.score >= thresholds.nearest(rate) + found.rise:
-                raise ConflictError(
-                    f"this finger is already enrolled for {rival.name}, labelled {rival.finger}{how}",
-                    code="finger_taken",
-                )
+        (ids, count), scores = roster.nearest(probe, SHORTLIST), Scores(roster, probe)
+        for ranking in scores.rankings(ids):
+            least = roster.thresholds.nearest(_DUPLICATE_FPIR / (count * len(new)))
+            for score, rival in [entry for entry in ranking[:2] if entry[1].name != name][:1]:
+                if score >= least and score >= least + scores.rise(rival):
+                    raise ConflictError(
+                        f"this finger is already enrolled for {rival.name}, labelled {rival.finger}{how}",
+                        code="finger_taken",
+                    )

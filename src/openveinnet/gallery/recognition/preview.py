@@ -10,11 +10,11 @@ import numpy as np
 from openveinnet.arrays import Floats
 from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.errors import CaptureRefusedError
+from openveinnet.gallery.recognition.roster import Roster
 from openveinnet.gallery.samples import read_sample, sensor_geometry
-from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.sensor.reading import Reading
+from openveinnet.gallery.sensor.sighting import Sighting
 from openveinnet.gallery.sensor.signature import own_template
-from openveinnet.gallery.storage.store import Store
 
 _SIZE = (128, 320)
 _LEAST_RANGE = 0.1  # a blank crop must not be stretched into a pattern
@@ -29,11 +29,9 @@ class Preview:
 
 
 def preview_of(
-    store: Store, memory: Memory, image: ImageSource, kind: Kind | None, pose: Pose | None, reader: str
+    roster: Roster, earlier: list[Sighting], image: ImageSource, kind: Kind | None, pose: Pose | None
 ) -> Preview:
-    with store.records() as records:
-        settings, matcher, earlier = records.settings, store.matcher(records), memory.recall(records, reader)
-    sample, crop = read_sample(image), None
+    settings, matcher, sample, crop = roster.settings, roster.matcher, read_sample(image), None
     try:
         geometry = sensor_geometry(matcher, settings, [sample.image], kind, pose)
         # The picture shows the dirt, but the judgement is a decision's.

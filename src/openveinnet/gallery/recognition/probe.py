@@ -30,24 +30,26 @@ class Probe:
         return reader == self.reader and _basis(settings) == _basis(self.settings)
 
 
-class Refused(Exception):
-    """Carries a refusal together with what the capture showed of the window, as dirt can be its cause."""
+@dataclass(frozen=True, eq=False)
+class Refused:
+    """A capture that gives no probe."""
 
-    def __init__(self, refusal: CaptureRefusedError, reading: Reading | None) -> None:
-        self.refusal, self.reading = refusal, reading
+    error: CaptureRefusedError
+    reading: Reading | None
+    """What it showed of the window, as dirt can be why it is refused. None if it is another sensor's."""
 
 
 def probe_of(
     sample: Sample, matcher: Matcher, settings: Settings, reader: str, earlier: list[Sighting]
-) -> Probe:
-    """`earlier` is what the reader remembers. Raises `Refused`."""
+) -> Probe | Refused:
+    """`earlier` is what the reader remembers."""
     reading = None
     try:
         geometry = sensor_geometry(matcher, settings, [sample.image])
         reading = Reading(sample, geometry, earlier)
         template = signature.own_template(matcher, settings, geometry, reading.sample)
-    except CaptureRefusedError as refusal:
-        raise Refused(refusal, None if refusal.code == signature.CODE else reading) from refusal
+    except CaptureRefusedError as error:
+        return Refused(error, None if error.code == signature.CODE else reading)
     return Probe(matcher.capture_quality(template), reader, sample, settings, geometry, reading, template)
 
 

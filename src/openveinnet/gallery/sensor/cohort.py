@@ -4,15 +4,12 @@ What is ordinary comes from the table of thresholds, so nothing here is tied to 
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import bindparam, select, union_all
 
 from openveinnet.arrays import Bytes
-from openveinnet.gallery.storage.records import Records, Reference, stacked
-from openveinnet.gallery.storage.schema import captures
 from openveinnet.matchers import Matcher
 from openveinnet.matchers.thresholds import DEFAULT_FMR, Thresholds
 
@@ -31,12 +28,6 @@ _LEAD = 0.15  # how far a dirty reference may lift the level of a probe that sho
 _TRACE, _RESIDUE = 0.15, 0.5  # for what cleaning leaves: against a clean reference, and against any other
 _BLIND, _BLIND_UNCLEANED = 1.3, 2.2  # for a pattern, while too few impostors show what it does
 
-_OWNERS = select(captures.c.id, captures.c.person_id, captures.c.finger).limit(64)
-_AROUND = union_all(
-    _OWNERS.where(captures.c.id <= bindparam("near")).order_by(captures.c.id.desc()).subquery().select(),
-    _OWNERS.where(captures.c.id > bindparam("near")).order_by(captures.c.id).subquery().select(),
-)
-
 
 @dataclass(frozen=True)
 class Window:
@@ -51,41 +42,28 @@ class Window:
     """The templates of other fingers' attempts through that pattern, the latest first."""
 
 
-def cohort_of(records: Records, near: int, finger: tuple[int | None, str]) -> list[Reference]:
-    """A capture of each of the other fingers enrolled nearest to capture `near`, so through the same dirt."""
-    nearest: dict[tuple[int | None, str], int] = {}
-    rows = records.connection.execute(_AROUND, {"near": near}).all()
-    for number, person_id, label in sorted(rows, key=lambda row: (abs(row[0] - near), row[0])):
-        nearest.setdefault((person_id, label), number)
-    nearest.pop(finger, None)
-    return records.sound_among(list(nearest.values())[:SIZE])
-
-
 def rise(
     matcher: Matcher,
     thresholds: Thresholds,
     probe: Bytes,
     reference: Bytes,
-    cohort: Sequence[Reference],
-    scored: Mapping[int, float] | None = None,
+    cohort: Sequence[Bytes],
+    scored: Sequence[float] | None = None,
     window: Window | None = None,
 ) -> float:
-    """What to add to this pair's threshold. `scored` has the probe's known scores, by the capture's id."""
+    """What to add to this pair's threshold. `scored` has the probe's scores with the cohort, if known."""
     window, high = window or Window(), thresholds.nearest(_HIGH_RATE)
     way = thresholds.nearest(DEFAULT_FMR) - high
     needed, theirs = 0.0, []
     if len(cohort) > 1:
-        if scored and all(other.id in scored for other in cohort):
-            own = _level([scored[other.id] for other in cohort])
-        else:
-            own = _level(_scores(matcher, probe, stacked(cohort)))
+        own = _level(list(scored or _scores(matcher, probe, np.stack(cohort))))
         # Through an unseen window a dirty reference is enough: the probe may carry its dirt uncleaned.
         ceiling = math.inf if window.unseen else own + _LEAD * way
         if ceiling > high or window.suspect:
-            theirs = _scores(matcher, reference, stacked(cohort))
+            theirs = _scores(matcher, reference, np.stack(cohort))
             needed = _rise_for(min((own + _level(theirs)) / 2, ceiling) - high, way)
     elif cohort and window.unseen:
-        theirs = _scores(matcher, reference, stacked(cohort))
+        theirs = _scores(matcher, reference, np.stack(cohort))
     odd, twin = map(thresholds.nearest, _ODD_RATES)
     if window.unseen and any(odd <= score < twin for score in theirs):
         needed = max(needed, _BLIND * way)

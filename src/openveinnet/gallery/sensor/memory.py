@@ -6,7 +6,6 @@ another thread, so that no door waits for a disk or a lock, and a read-only gall
 
 import logging
 import time
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from threading import Lock, Thread, Timer
@@ -15,6 +14,7 @@ from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.sensor import health, rows
 from openveinnet.gallery.sensor.pattern import same_finger
 from openveinnet.gallery.sensor.sighting import Sighting
+from openveinnet.gallery.storage.database import soon
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.settings import Settings, new_token
 from openveinnet.gallery.storage.store import Store
@@ -22,7 +22,7 @@ from openveinnet.gallery.storage.store import Store
 FINGERS = 12
 """For each reader, and for the enrolments."""
 
-_DELAY_SECONDS, _CLOSING_SECONDS = 0.5, 3.0
+_DELAY_SECONDS, _CLOSING_SECONDS = 2.0, 3.0
 
 log = logging.getLogger(__name__)
 
@@ -48,21 +48,22 @@ class Memory:
         self._superseded: set[str] = set()
         self._verdicts: list[tuple[str, float | None, tuple[str, str]]] = []
         self._timer: Timer | None = None
-        self.own_shapes: deque[tuple[int, ...]] = deque(maxlen=64)
-        """Of images that proved to be this sensor's, for a gallery that has no signatures."""
 
-    def recall(self, records: Records, reader: str) -> list[Sighting]:
-        """The reader's own sightings and the enrolments', never another reader's."""
+    def follow(self, records: Records, reader: str) -> None:
+        """Take in what other processes have stored or erased, for this reader and of enrolments."""
         ids = rows.ids_by_pool(records, reader)
+        for pool in reader, None:
+            with self._lock:
+                had = self._stored.get(pool, {}) | {key: e.sighting for key, e in self._unstored.items()}
+                keys = [key for key in ids.get(pool, ()) if key not in self._superseded]
+            stored = {key: sighting for key in keys if (sighting := had.get(key) or rows.read(records, key))}
+            with self._lock:
+                self._stored[pool] = stored
+
+    def recall(self, settings: Settings, reader: str) -> list[Sighting]:
+        """The reader's own sightings and the enrolments', never another reader's."""
         with self._lock:
-            for pool in reader, None:
-                had = self._stored.get(pool, {})
-                self._stored[pool] = {
-                    key: sighting
-                    for key in ids.get(pool, ())
-                    if (sighting := had.get(key) or rows.read(records, key))
-                }
-            return [s for pool in (reader, None) for s in self._pool(pool, _era(records.settings)).values()]
+            return [s for pool in (reader, None) for s in self._pool(pool, _era(settings)).values()]
 
     def remember(
         self, settings: Settings, pool: Pool, sighting: Sighting, twins: Sequence[Sighting] = ()
@@ -95,7 +96,7 @@ class Memory:
             if not (new or verdicts):
                 return
             try:
-                with self._store.records(write=True) as records:
+                with self._store.records(write=True, deadline=soon()) as records:
                     era = _era(records.settings)
                     rows.delete_ids(records, gone)
                     for key, entry in new.items():

@@ -1,9 +1,8 @@
 """A gallery's rows within one transaction. Biometric data passes here only: sealed in, authenticated out."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, insert, select, update
@@ -19,8 +18,14 @@ from openveinnet.gallery.storage.settings import Settings, new_token
 SETTINGS_CONTEXT = ("settings",)
 
 _PAGE = 256
+_MOST_CHANGES = 1000  # beyond these, reading everything again is simpler and hardly slower
 _REFERENCES = select(
-    captures.c.id, captures.c.person_id, people.c.name, captures.c.finger, captures.c.template
+    captures.c.id,
+    captures.c.person_id,
+    people.c.name,
+    captures.c.finger,
+    captures.c.template,
+    captures.c.digest,
 ).join_from(captures, people)
 _BY_ID = _REFERENCES.where(captures.c.id.in_(bindparam("ids", expanding=True)))
 _BY_NAME = _REFERENCES.where(people.c.name == bindparam("name")).order_by(captures.c.id)
@@ -41,6 +46,21 @@ class Reference:
     name: str
     finger: str
     template: bytes
+    digest: str | None = None
+    """Of the pixels, which tells a repeated capture even if its template differs."""
+
+    @property
+    def owner(self) -> tuple[int, str]:
+        """The person's id and the finger's label."""
+        return self.person_id, self.finger
+
+
+class Revision(NamedTuple):
+    """A moment in a gallery's life. At equal revisions, all that a decision rests on is the same."""
+
+    settings: Settings
+    change: int
+    token: str | None
 
 
 def stacked(references: Sequence[Reference]) -> Bytes:
@@ -55,8 +75,8 @@ class Records:
     connection: Connection
     key: Key
     settings: Settings
-    began: float = 0.0
-    """By `time.monotonic`. The transaction sees all that was committed before."""
+    revision: Revision
+    """As the transaction found it."""
 
     def save_settings(self, settings: Settings) -> None:
         self.settings = settings
@@ -70,20 +90,36 @@ class Records:
     def count(self, table: Table) -> int:
         return self.connection.scalar(select(func.count()).select_from(table)) or 0
 
+    def changed_since(self, earlier: Revision) -> set[int] | None:
+        """The ids of the people who have changed. None if anybody may have, as after a restore."""
+        now = self.revision
+        if now.settings.edition != earlier.settings.edition or now.change - earlier.change > _MOST_CHANGES:
+            return None
+        rows = self.connection.execute(select(changes).where(changes.c.id >= earlier.change)).all()
+        # An older copy that was put in the gallery's place lacks that change, or has another with its id.
+        if earlier.change and (earlier.change, earlier.token) not in {(row.id, row.token) for row in rows}:
+            return None
+        return {row.person_id for row in rows if row.id > earlier.change}
+
+    def note_change(self, person_id: int) -> None:
+        """Whatever alters a person's name, captures or rules must call this."""
+        change = {"id": self.last_id(changes) + 1, "person_id": person_id, "token": new_token()}
+        self.connection.execute(insert(changes), change)
+
     def person_id(self, name: str) -> int | None:
         found: int | None = self.connection.scalar(select(people.c.id).where(people.c.name == name))
         return found
 
     def not_enrolled(self, name: str, finger: str | None = None) -> NotEnrolledError:
         if self.person_id(name) is not None:
-            return NotEnrolledError(f"{name} has no finger labelled {finger}")
+            return NotEnrolledError(f"{name} has no finger {f'labelled {finger}' if finger else 'enrolled'}")
         alike = self.connection.scalar(select(people.c.name).where(func.lower(people.c.name) == name.lower()))
         return NotEnrolledError(f"{name} is not enrolled" + (f"; did you mean {alike}?" if alike else ""))
 
     def list_people(self, search: str, offset: int, limit: int | None) -> list[Person]:
         """Found and sorted here, as each database has its own idea of letter case and order."""
         wanted = folded(search)
-        everyone = ((folded(name), name) for name in self.connection.scalars(select(people.c.name)))
+        everyone = ((folded(name), name) for name in self.connection.scalars(select(people.c.name)).all())
         names = [name for _, name in sorted(entry for entry in everyone if wanted in entry[0])][offset:][
             :limit
         ]
@@ -100,13 +136,19 @@ class Records:
     def with_ids(self, ids: Sequence[int]) -> list[Reference]:
         return [self._opened(row) for row in self.connection.execute(_BY_ID, {"ids": ids}).all()]
 
-    def sound_among(self, ids: Sequence[int]) -> list[Reference]:
-        """Without the damaged ones, which should stop only their own owners."""
-        sound = []
-        for row in self.connection.execute(_BY_ID, {"ids": ids}).all():
-            with suppress(GalleryError):
+    def sound_and_damaged(self, *conditions: ColumnElement[bool]) -> tuple[list[Reference], dict[int, str]]:
+        """The references that are sound, by id, and by a person's id what is wrong with the others."""
+        sound, damaged = [], {}
+        for row in self.connection.execute(_REFERENCES.where(*conditions).order_by(captures.c.id)).all():
+            try:
                 sound.append(self._opened(row))
-        return sound
+            except GalleryError as error:
+                damaged[row.person_id] = str(error)
+        return sound, damaged
+
+    def page_after(self, number: int, length: int) -> list[Reference]:
+        query = _REFERENCES.where(captures.c.id > number).order_by(captures.c.id).limit(length)
+        return [self._opened(row) for row in self.connection.execute(query).all()]
 
     def pages(self, *conditions: ColumnElement[bool]) -> Iterator[list[Reference]]:
         """References in small lists. The caller may rewrite those that it has been given."""
@@ -119,11 +161,6 @@ class Records:
         sealed = self.connection.scalar(select(captures.c.image).where(captures.c.id == reference.id))
         owner = reference.person_id, reference.name, reference.finger
         return None if sealed is None else self._unsealed(sealed, "image", *owner)
-
-    def digests(self, person_id: int) -> dict[int, str | None]:
-        """Of the person's captures, by id."""
-        query = select(captures.c.id, captures.c.digest).where(captures.c.person_id == person_id)
-        return {row.id: row.digest for row in self.connection.execute(query)}
 
     def add(
         self, name: str, finger: str, new: Sequence[tuple[bytes, bytes | None]], digests: Sequence[str] = ()
@@ -140,7 +177,7 @@ class Records:
         for row, digest in zip(rows, digests, strict=False):
             row["digest"] = digest
         self.connection.execute(insert(captures), rows)
-        self._note_change(person_id)
+        self.note_change(person_id)
 
     def rewrite(self, reference: Reference, image: bytes | None) -> None:
         """Seal a capture again, after its name or template, or this transaction's key or matcher, changed."""
@@ -157,26 +194,18 @@ class Records:
         }
 
     def remove(self, person_id: int, *conditions: ColumnElement[bool]) -> int:
-        """Delete captures unread, so damaged ones too, and the person with the last. Returns how many."""
+        """Delete captures unread, so damaged ones too. The person stays. Returns how many."""
+        self.note_change(person_id)
         theirs = captures.c.person_id == person_id
-        removed = self.connection.execute(delete(captures).where(theirs, *conditions)).rowcount
-        self.connection.execute(
-            delete(people).where(people.c.id == person_id, ~select(captures.c.id).where(theirs).exists())
-        )
-        self._note_change(person_id)
-        return removed
-
-    def _note_change(self, person_id: int) -> None:
-        change = {"id": self.last_id(changes) + 1, "person_id": person_id, "token": new_token()}
-        self.connection.execute(insert(changes), change)
+        return self.connection.execute(delete(captures).where(theirs, *conditions)).rowcount
 
     def _context(self, part: str, person_id: int, name: str, finger: str) -> Context:
         return part, self.settings.gallery_id, *self.settings.matcher.to_list(), person_id, name, finger
 
     def _opened(self, row: Sequence[Any]) -> Reference:
-        number, person_id, name, finger, sealed = row
+        number, person_id, name, finger, sealed, digest = row
         template = self._unsealed(sealed, "template", person_id, name, finger)
-        return Reference(number, person_id, name, finger, template)
+        return Reference(number, person_id, name, finger, template, digest)
 
     def _unsealed(self, sealed: bytes, part: str, person_id: int, name: str, finger: str) -> bytes:
         data = self.key.unseal(sealed, self._context(part, person_id, name, finger))

@@ -3,6 +3,7 @@
 Ids are given out under the write lock, not by sequences, so that rows copy between databases as they are.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 from threading import Lock
 
@@ -25,7 +26,7 @@ from sqlalchemy import (
 
 from openveinnet.gallery.errors import GalleryError
 
-VERSIONS = ("1", "2")
+VERSIONS = ("1", "2", "3")
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 _ID = BigInteger().with_variant(Integer(), "sqlite")  # SQLite's own row id, which has 64 bits
@@ -71,7 +72,7 @@ dirty_readers = Table(
     Column("reader", Text, primary_key=True),
     Column("since", Double, nullable=False),
 )
-# Whose captures changed, in order. Other processes follow it to keep their search index fresh.
+# Whose name, captures or rules changed, in order. Every process follows it to keep its roster fresh.
 changes = Table(
     "changes",
     metadata,
@@ -115,13 +116,12 @@ bookmarks = Table(
     Column("event_id", _ID, nullable=False),
 )
 
-_VERSION = select(table("alembic_version", column("version_num")))
+VERSION = select(table("alembic_version", column("version_num")))
 _one_upgrade = Lock()  # Alembic keeps its context in globals
 
 
-def known_version(connection: Connection, name: str) -> str:
+def known_version(version: str | None, name: str) -> str:
     """Raises `GalleryError` for a schema that this release has not heard of."""
-    version = connection.scalar(_VERSION)
     if version not in VERSIONS:
         raise GalleryError(
             f"{name} has schema version {version}, newer than this openveinnet's {VERSIONS[-1]}; "
@@ -130,12 +130,18 @@ def known_version(connection: Connection, name: str) -> str:
     return str(version)
 
 
-def upgrade(connection: Connection) -> None:
-    """Bring an empty or older database to the present schema, within the caller's transaction."""
-    from alembic import command  # slow to import, and seldom needed
+def upgrader() -> Callable[[Connection], None]:
+    """What brings an empty or older database to the present schema, within the caller's transaction.
+
+    Get it before the transaction begins: Alembic is slow to import, and a write must not fall silent.
+    """
+    from alembic import command
     from alembic.config import Config
 
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    with _one_upgrade:
-        command.upgrade(config, VERSIONS[-1])
+    def upgrade(connection: Connection) -> None:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        with _one_upgrade:
+            command.upgrade(config, VERSIONS[-1])
+
+    return upgrade

@@ -2,21 +2,21 @@
 
 import hashlib
 import logging
-import sqlite3
-import time
+import math
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import Connection, delete, insert, inspect, select
+from sqlalchemy import Connection, delete, func, insert, inspect, select
 
 from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.storage import schema
-from openveinnet.gallery.storage.database import Database, Sqlite
+from openveinnet.gallery.storage.database import Database
 from openveinnet.gallery.storage.keys import Key, find_key, provide_key
-from openveinnet.gallery.storage.records import SETTINGS_CONTEXT, Records
+from openveinnet.gallery.storage.records import SETTINGS_CONTEXT, Records, Revision
 from openveinnet.gallery.storage.settings import Settings
+from openveinnet.gallery.storage.sqlite import Sqlite
 from openveinnet.matchers import Identity, ModelMatcher, model_matcher
 from openveinnet.matchers.model import Model
 from openveinnet.matchers.thresholds import Thresholds
@@ -24,7 +24,10 @@ from openveinnet.matchers.thresholds import Thresholds
 REWRITE_LIMIT = 256 * 2**20
 """A larger database is not rewritten after each removal, as doors would wait for seconds."""
 
-_HEADER = select(schema.gallery)
+_LAST_CHANGE = select(func.max(schema.changes.c.id)).correlate(None).scalar_subquery()
+_HEADER = select(
+    schema.VERSION.scalar_subquery(), schema.gallery, schema.changes.c.id, schema.changes.c.token
+).outerjoin_from(schema.gallery, schema.changes, schema.changes.c.id == _LAST_CHANGE)
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +50,7 @@ class Store:
         self.name = database.name
         self.key_file = key_file
         self._key: Key | None = None
+        self._settings: tuple[bytes, Settings] | None = None  # sealed, and as read
         self._matcher: tuple[Identity, ModelMatcher] | None = None
 
     def open(self, first_matcher: Callable[[], ModelMatcher] | None = None) -> None:
@@ -55,7 +59,9 @@ class Store:
         if self.database.exists():
             with self.database.transaction() as connection:
                 if holds_gallery(connection, self.name):
-                    version = schema.known_version(connection, self.name)
+                    version = schema.known_version(connection.scalar(schema.VERSION), self.name)
+        if version and not self._read_only and isinstance(self.database, Sqlite):
+            self.database.drop_write_ahead_log()
         if version is None:
             if first_matcher is None:
                 raise GalleryError(
@@ -68,22 +74,19 @@ class Store:
             pass
 
     @contextmanager
-    def records(self, *, write: bool = False, long: bool = False) -> Iterator[Records]:
+    def records(self, *, write: bool = False, deadline: float = math.inf) -> Iterator[Records]:
         if write and self._read_only:
             raise GalleryError(f"{self.name} is open for reading only")
-        began = time.monotonic()
-        with self.database.transaction(write=write, long=long) as connection:
-            schema.known_version(connection, self.name)
-            header = connection.execute(_HEADER).first()
-            if header is None:
+        with self.database.transaction(write=write, deadline=deadline) as connection:
+            if (header := connection.execute(_HEADER).first()) is None:
                 raise self._tampered("settings")
+            version, key_id, sealed, change, token = header
+            schema.known_version(version, self.name)
             key = self._key
-            if key is None or key.id != header.key_id:
-                key = self._key = find_key(header.key_id, self.key_file, self.name)
-            settings = key.unseal(header.settings, SETTINGS_CONTEXT)
-            if settings is None:
-                raise self._tampered("settings")
-            yield Records(self.name, connection, key, Settings.from_bytes(settings), began)
+            if key is None or key.id != key_id:
+                key = self._key = find_key(key_id, self.key_file, self.name)
+            settings = self._unsealed(key, sealed)
+            yield Records(self.name, connection, key, settings, Revision(settings, change or 0, token))
 
     def matcher(self, records: Records) -> ModelMatcher:
         """The gallery's own matcher, whatever this release ships."""
@@ -118,9 +121,9 @@ class Store:
     def erase(self) -> None:
         """Follows a committed deletion, which stands even if this fails."""
         try:
-            small = self.database.size() <= REWRITE_LIMIT
-            self.database.erase(rewrite=small)
-            reason = None if small else "it is large"
+            reason = None if self.database.size() <= REWRITE_LIMIT else "it is large"
+            if not reason:
+                self.database.rewrite()
         except GalleryError as error:
             reason = str(error)
         if reason:
@@ -133,36 +136,42 @@ class Store:
         if self._scratch:
             self._scratch.cleanup()
 
+    def _unsealed(self, key: Key, sealed: bytes) -> Settings:
+        known = self._settings
+        if known is None or known[0] != sealed:
+            if (data := key.unseal(sealed, SETTINGS_CONTEXT)) is None:
+                raise self._tampered("settings")
+            known = self._settings = sealed, Settings.from_bytes(data)
+        return known[1]
+
     def _upgrade(self) -> None:
         """A file that must not or cannot be written, such as a backup, is read through an upgraded copy."""
-        is_file = isinstance(self.database, Sqlite)
+        upgrade, is_file = schema.upgrader(), isinstance(self.database, Sqlite)
         if not (is_file and self._read_only):
             try:
-                with self.database.transaction(write=True, long=True) as connection:
-                    return schema.upgrade(connection)
+                with self.database.transaction(write=True) as connection:
+                    return upgrade(connection)
             except GalleryError as error:
                 if not is_file or "readonly" not in str(error):
                     raise
+        assert isinstance(self.database, Sqlite)
         self._read_only, self._scratch = True, TemporaryDirectory()
-        copy = Path(self._scratch.name, "gallery.db")
-        with (
-            closing(self.database),
-            self.database.transaction() as source,
-            closing(sqlite3.connect(copy)) as target,
-        ):
-            source.connection.backup(target)
+        self.database.copy_to(copy := Path(self._scratch.name, "gallery.db"))
         self.database = Sqlite(copy, self.name)
-        with self.database.transaction(write=True, long=True) as connection:
-            schema.upgrade(connection)
+        with self.database.transaction(write=True) as connection:
+            upgrade(connection)
 
     def _create(self, matcher: ModelMatcher) -> None:
         self.database.make()
-        with self.database.transaction(write=True, long=True) as connection:
+        upgrade = schema.upgrader()
+        with self.database.transaction(write=True) as connection:
             if holds_gallery(connection, self.name):
                 return  # another process was quicker
-            schema.upgrade(connection)
+            upgrade(connection)
             settings = Settings(matcher.name, matcher.model_identity())
-            records = Records(self.name, connection, provide_key(self.key_file), settings)
+            records = Records(
+                self.name, connection, provide_key(self.key_file), settings, Revision(settings, 0, None)
+            )
             records.save_settings(settings)
             self.save_model(records, matcher)
         log.info(
