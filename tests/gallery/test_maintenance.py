@@ -131,7 +131,7 @@ def test_format_1_always_opens_and_verifies(location, tmp_path):
         with Gallery(location, key_file=key_file) as restored:
             for gallery in original, restored:
                 for file, then in expected["probes"].items():
-                    now = gallery.verify(then["name"], folder / file)
+                    now = gallery.verify(then["name"], folder / file, fmr=1e-4)
                     assert now and gallery.identify(folder / file).name == then["name"]
                     assert (now.score, now.threshold) == pytest.approx(
                         (then["score"], then["threshold"]), abs=2e-3

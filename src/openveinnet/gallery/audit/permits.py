@@ -29,15 +29,22 @@ def rules_of(records: Records, names: Sequence[str]) -> dict[str, Rules]:
         for name, text in records.connection.execute(
             _OF_NAMES, {"names": names[start : start + _AT_ONCE]}
         ).all():
-            found[name] = parsed(records, name, text)
+            if (rules := parsed(text)) is None:
+                raise damaged(name)
+            found[name] = rules
     return found
 
 
-def parsed(records: Records, name: str, text: str) -> Rules:
+def parsed(text: str) -> Rules | None:
+    """None if they are damaged."""
     try:
         return Rules(**json.loads(text))
-    except (InputError, TypeError, ValueError) as error:
-        raise GalleryError(f"the rules of {name} in {records.name} are damaged; clear them") from error
+    except (InputError, TypeError, ValueError):
+        return None
+
+
+def damaged(name: str) -> GalleryError:
+    return GalleryError(f"the stored rules of {name} are damaged; clear them")
 
 
 def save(records: Records, name: str, rules: Rules) -> None:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from openveinnet.errors import CaptureRefusedError
+from openveinnet.gallery.audit import permits
 from openveinnet.gallery.audit.journal import Entry, Request
-from openveinnet.gallery.audit.permits import site_zone
 from openveinnet.gallery.audit.policy import CLAIM_FMR, SEARCH_FPIR
 from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.recognition.probe import Probe, Refused
@@ -51,7 +51,10 @@ def decide(roster: Roster, probe: Probe | Refused, request: Request, now: float)
         return failed
     if not (matched and member):
         return replace(failed, answer=answer)
-    if denial := member.rules.denial(request.door, datetime.fromtimestamp(now, site_zone(roster.settings))):
+    if member.rules is None:
+        raise permits.damaged(member.name)
+    moment = datetime.fromtimestamp(now, permits.site_zone(roster.settings))
+    if denial := member.rules.denial(request.door, moment):
         return Decision(Entry(now, "denied", member.name, denial), member.id, answer.denied(denial), matched)
     return Decision(Entry(now, "match", member.name), member.id, answer, matched)
 

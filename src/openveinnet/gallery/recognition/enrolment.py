@@ -77,6 +77,7 @@ class Enroller:
                 if (settings := roster.settings) != prepared_for:
                     geometry, captures = self._read(roster, theirs, samples, kind, pose, keep_images)
                     prepared_for = settings
+                    continue  # that took a while, so the checks get a fresh roster
                 if not self.force:
                     self._check(roster, theirs, captures)
                 # So two callers cannot enrol one finger under two names.

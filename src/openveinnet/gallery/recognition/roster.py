@@ -32,10 +32,11 @@ class Member:
 
     id: int
     name: str
-    rules: Rules = field(default_factory=Rules)
+    rules: Rules | None = field(default_factory=Rules)
+    """None if they are damaged."""
     references: tuple[Reference, ...] = ()
     damage: str | None = None
-    """What is wrong with their stored templates or rules. It stops every decision about them."""
+    """What is wrong with their stored templates. It stops every decision about them."""
 
 
 @dataclass(frozen=True, eq=False)

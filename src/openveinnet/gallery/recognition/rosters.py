@@ -12,7 +12,6 @@ from sqlalchemy import ColumnElement, bindparam, func, select, union_all
 
 from openveinnet.arrays import Bytes
 from openveinnet.gallery.audit import permits
-from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.recognition.embeddings import Embeddings
 from openveinnet.gallery.recognition.roster import (
     AROUND,
@@ -35,6 +34,7 @@ SHORTLIST = 300
 
 _RECENT_SECONDS = 1.0
 _PAGE = 2048
+_UNLIMITED = Rules()
 _PEOPLE = select(people.c.id, people.c.name, rules.c.rules).outerjoin_from(people, rules)
 _OWNERS = select(captures.c.id, captures.c.person_id, captures.c.finger).limit(AROUND)
 _AROUND = union_all(
@@ -51,10 +51,7 @@ def members(records: Records, *conditions: ColumnElement[bool]) -> dict[int, Mem
         references[reference.person_id].append(reference)
     found = {}
     for number, name, text in records.connection.execute(_PEOPLE.where(*conditions)).all():
-        try:
-            theirs = Rules() if text is None else permits.parsed(records, name, text)
-        except GalleryError as error:
-            theirs, damaged[number] = Rules(disabled=True), str(error)
+        theirs = _UNLIMITED if text is None else permits.parsed(text)
         found[number] = Member(number, name, theirs, tuple(references[number]), damaged.get(number))
     return found
 
