@@ -127,7 +127,7 @@ def test_a_clean_sensor_keeps_its_scores_whoever_comes_again_and_again(site):
     site.enroll("twin", shot(1, 3), force=True)
     for number in 1, 2, 3, 1, 2:
         assert site.verify("1", shot(1, number)) and not site.identify(shot(6, number))
-    claim, pair = site.verify("2", shot(2, 2)), compare(shot(2, 2), shot(2), V1)
+    claim, pair = site.verify("2", shot(2, 2), fmr=1e-4), compare(shot(2, 2), shot(2), V1)
     assert (claim.score, claim.threshold) == pytest.approx((pair.score, pair.threshold), abs=1e-4)
     assert site.info().needs_cleaning == []
     assert sql(site, "SELECT count(*) FROM sightings WHERE reader = ''")[0][0] < 5
