@@ -1,5 +1,8 @@
 """With a judge that knows the fingers, so that only the cutting into presentations is on trial."""
 
+from dataclasses import replace
+from itertools import groupby
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,8 +10,10 @@ from hypothesis import strategies as st
 
 from benchmarks.gallery_common import picture
 from openveinnet import CaptureRefusedError, InputError
-from openveinnet.live.presenting import placements
-from openveinnet.live.sources import Frame, frames_of
+from openveinnet.live.frames import Frame
+from openveinnet.live.presenting import Follower, placements
+from openveinnet.live.screening import screened
+from openveinnet.live.sources import frames_of
 from tests.live.scenes import BLACK, HOUSING, visit
 
 FINGER = picture(1, 2)
@@ -165,3 +170,60 @@ def test_a_capture_from_before_lost_frames_opens_nothing():
     frames = [Frame(scene, place / 15) for place, scene in enumerate([BLACK] * 3 + [half] * 8)]
     later = [Frame(BLACK, 3600 + place / 15, place == 0) for place in range(5)]
     assert list(placements(frames + later, judge, print)) == []
+
+
+WHITE = BLACK + np.uint8(255)
+GLARES = [
+    BLACK,
+    WHITE,
+    (FINGER * 2.5).clip(0, 255).astype(np.uint8),
+    np.hstack([WHITE[:, :90], FINGER[:, 90:]]),
+]
+
+
+@pytest.mark.parametrize("glare", range(len(GLARES)))
+@pytest.mark.parametrize(
+    "empty", [[], [BLACK], [HOUSING], [WHITE]], ids=["unseen", "dark", "housing", "white"]
+)
+def test_a_finger_that_is_hidden_for_a_moment_is_taken_once(empty, glare):
+    hidden = 3 * ([FINGER] * 12 + [GLARES[glare]] * 2) + [FINGER] * 12
+    assert cut(empty * 6 + hidden + empty * 8 + [FINGER] * 8)[1] == [None] * (1 + len(empty))
+
+
+@pytest.mark.parametrize("glare", range(len(GLARES)))
+def test_long_glare_is_not_learned_as_the_empty_sensor(glare):
+    hidden = 2 * ([FINGER] * 12 + [GLARES[glare]] * 30) + [FINGER] * 12
+    assert cut([HOUSING] * 6 + hidden + visit(1, HOUSING))[1] == [None, None]
+
+
+@pytest.mark.parametrize("fps", [15, 60])
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("ambient", [0, 0.3])
+def test_a_light_that_is_on_in_every_other_frame_gives_the_lit_ones(fps, first, ambient):
+    frames = 2 * visit(1, HOUSING, fps=fps)
+    frames[first::2] = [(frame * ambient).astype(np.uint8) for frame in frames[first::2]]
+    found, faults, _ = cut(frames, fps=fps)
+    assert faults == [None, None] and all(np.abs(f.capture.astype(int) - FINGER).mean() < 3 for f in found)
+
+
+def test_a_presentation_passes_through_its_states():
+    follower, states = Follower(judge, print), []
+    half = np.hstack([FINGER[:, 75:], BLACK[:, :75]])
+    for look in screened(frames_of([BLACK] * 3 + [half] * 8 + visit(1, slide=1)[18:]), lambda frozen: None):
+        follower.take(look)
+        states.append(follower.state.name)
+    assert [*dict(groupby(states))] == ["EMPTY", "ARRIVING", "RESTING", "DECIDED", "LEAVING"]
+    assert states[-1] == "EMPTY"
+
+
+@settings(max_examples=40, derandomize=True)
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(1, 20), st.booleans()), max_size=8))
+def test_any_scenes_keep_to_the_transitions_and_a_frozen_camera_gives_no_capture(runs):
+    scenes = [FINGER, picture(2), HOUSING, DARK, *GLARES]
+    shown = [(scenes[k], gap and not n) for k, count, gap in runs for n in range(count)]
+    frames = [Frame(scene, place / 15, gap) for place, (scene, gap) in enumerate(shown)]
+    assert len(list(placements(frames, judge, print))) <= len(runs)
+    frozen = [
+        replace(frame, live=True) for frame in frames if any(frame.pixels is s for s in (FINGER, BLACK))
+    ]
+    assert all(placed.capture is None for placed in placements(frozen, judge, print))

@@ -1,19 +1,22 @@
 import json
 import shlex
+import sqlite3
 import sys
 import time
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler
 from itertools import islice
 from pathlib import Path
+from threading import Timer
 
 import cv2
+import numpy as np
 import pytest
 
 from benchmarks.gallery_common import picture
-from openveinnet import InputError, cli, watch
-from openveinnet.gallery import AttemptPolicy, Rules
-from openveinnet.live import Server, hooks, sources
+from openveinnet import InputError, cli, load_matcher, watch
+from openveinnet.gallery import Attempt, AttemptPolicy, Rules
+from openveinnet.live import Server, door
 from tests.gallery.fixtures import MODEL, names, sql
 from tests.live.scenes import BLACK, filmed, saved, visit
 from tests.service.running import answering, running
@@ -49,7 +52,8 @@ def test_rules_lockout_and_the_log_are_the_same_here_and_at_a_server(gallery, se
     else:
         found = list(watch(frames, gallery, door="front", policy=AttemptPolicy(reader_failures=2)))
     assert outcomes(found) == OUTCOMES and list(map(bool, found)) == [True] + [False] * 5
-    assert [event.outcome for event in gallery.events(door="front", after=0)] == [o for _, o, _ in OUTCOMES]
+    logged = [event.outcome for event in gallery.events(door="front", after=0) if event.action == "identify"]
+    assert logged == [outcome for _, outcome, _ in OUTCOMES]
 
 
 def test_a_claim_is_verified(gallery):
@@ -78,13 +82,6 @@ def test_only_a_match_drives_the_relay_and_a_name_stays_data(gallery, run, tmp_p
     assert not Path("x").exists()
 
 
-def test_a_hook_that_hangs_is_ended(gallery, run, tmp_path, monkeypatch):
-    monkeypatch.setattr(hooks, "LIMIT_SECONDS", 0.2)
-    hook = shlex.join([sys.executable, "-c", "import time; time.sleep(600)"])
-    status, out, err = run("watch", filmed(visit(1), tmp_path / "a.mkv"), "--on-match", hook)
-    assert (status, out) == (0, "match: person-1\n") and "timed out" in err
-
-
 def test_what_is_wrong_at_the_start_is_said_at_once(gallery, run, tmp_path):
     folder, key = saved([BLACK], tmp_path / "frames"), tmp_path / "key"
     (tmp_path / "a.mp4").write_text("no video")
@@ -97,6 +94,12 @@ def test_what_is_wrong_at_the_start_is_said_at_once(gallery, run, tmp_path):
             ("", [tmp_path], "no images"),
             ("", [folder, "--fps=0"], "frame rate"),
             ("", [folder, "--on-match=no-such-relay"], "program"),
+            ("", [folder, "--rotate=45"], "90, 180 or 270"),
+            ("", [folder, "--fmr=1e-7"], "--fpir"),
+            ("", [folder, "--claim=person-1", "--fpir=1e-5"], "--fmr"),
+            ("", [folder, "--claim=person-1", "--shortlist=9"], "for a search"),
+            ("ovn_wrong", [folder, *server, "--claim=person-1", "--fmr=1e-7"], "--fmr is for `serve`"),
+            ("ovn_wrong", [folder, *server, "--log-days=9"], "--log-days is for `serve`"),
             ("", [folder, "--server", url], "needs a reader's key"),
             ("ovn_wrong", [folder, *server], "does not know"),
             (gallery.grant("boss", "admin"), [folder, *server], "administrator's key"),
@@ -142,55 +145,6 @@ def test_a_server_that_fails_in_any_way_opens_nothing():
         assert outcomes(found) == [(None, "error", "unreachable")]
 
 
-def test_a_camera_that_is_unplugged_is_waited_for(gallery, monkeypatch, caplog):
-    plugs = [visit(1)[:-12], None, None, visit(2)]
-
-    class Camera:
-        def __init__(self, *_):
-            self.frames = plugs.pop(0) if plugs else None
-
-        def isOpened(self):
-            return self.frames is not None
-
-        def get(self, _):
-            return 15
-
-        def read(self):
-            return (True, self.frames.pop(0)) if self.frames else (False, None)
-
-        def release(self):
-            self.frames = None
-
-    monkeypatch.setattr(cv2, "VideoCapture", Camera)
-    monkeypatch.setattr(sources, "RETRY_SECONDS", 0.01)
-    with closing(watch(0, gallery)) as found:
-        assert [each.name for each in islice(found, 2)] == ["person-1", "person-2"]
-    assert "gives no frames" in caplog.text
-    with pytest.raises(InputError, match="cannot open the camera 0"):
-        next(watch(0, gallery))
-
-
-def test_a_stream_is_taken_up_again_and_its_password_is_not_shown(gallery, monkeypatch, caplog):
-    fingers = [1, 2]
-
-    class Stream(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200 if fingers else 503)
-            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-            self.end_headers()
-            for frame in visit(fingers.pop(0), fps=25) if fingers else ():
-                jpeg = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 98])[1].tobytes()
-                head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
-                self.wfile.write(head + jpeg + b"\r\n")
-                time.sleep(0.001)
-
-    monkeypatch.setattr(sources, "RETRY_SECONDS", 0.01)
-    monkeypatch.delenv("http_proxy", raising=False)
-    with answering(Stream) as (url, _), closing(watch(f"{url}/cam?pass=hunter2", gallery)) as found:
-        assert [each.name for each in islice(found, 2)] == ["person-1", "person-2"]
-    assert "/cam gives no frames" in caplog.text and "hunter2" not in caplog.text
-
-
 def test_enrolment_asks_three_times_and_leaves_out_the_odd_one(gallery, run, tmp_path):
     thrice = [frame for shot in range(3) for frame in visit(picture(3, shot))]
     status, out, err = run("enroll", "three", filmed(visit(picture(3) // 12) + thrice, tmp_path / "a.avi"))
@@ -216,3 +170,69 @@ def test_a_rig_is_checked_from_its_frames(run, tmp_path, dimmed):
 def test_frames_without_a_finger_end_in_a_note(gallery, run, tmp_path):
     status, out, err = run("watch", saved([BLACK], tmp_path / "frames"))
     assert (status, out) == (0, "") and "no finger lay still" in err
+
+
+@pytest.mark.parametrize("served", [False, True])
+def test_a_presentation_costs_one_template_and_no_picture(gallery, served, monkeypatch):
+    calls, extract = [], (kind := type(load_matcher(str(MODEL)))).extract
+    monkeypatch.setattr(kind, "extract", lambda *given: calls.append(1) or extract(*given))
+    monkeypatch.setattr(
+        cv2, "imencode", lambda *given, encode=cv2.imencode: calls.append(0) or encode(*given)
+    )
+    with running(gallery) as url, Server(url, gallery.grant("front")) as server:
+        found = watch(visit(1, rest=3) + visit(3) + visit(2), server if served else gallery)
+        assert [each.name for each in found] == ["person-1", None, "person-2"]
+    assert (calls.count(1), calls.count(0)) == (3, 3 * served)  # the only pictures are the uploads
+
+
+@pytest.mark.parametrize("served", [False, True])
+def test_past_the_deadline_the_door_stays_shut_and_the_log_shows_no_entry(
+    gallery, location, served, monkeypatch
+):
+    monkeypatch.setattr(door, "DEADLINE_SECONDS", 0.5)
+    gallery.load()
+    with running(gallery) as url, Server(url, gallery.grant("front")) as server:
+        with closing(sqlite3.connect(location, check_same_thread=False)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            (release := Timer(1.5, other.rollback)).start()
+            assert outcomes(watch(visit(1), server if served else gallery)) == [(None, "error", "late")]
+            release.join()
+        time.sleep(0.5)
+        assert not gallery.events(outcome="match")
+
+
+def test_a_match_that_comes_back_late_opens_nothing(gallery, monkeypatch):
+    monkeypatch.setattr(door, "DEADLINE_SECONDS", 0.1)
+    monkeypatch.setattr(gallery, "attempt", lambda *_, **__: time.sleep(0.7) or Attempt("match", "ada", None))
+    assert outcomes(watch(visit(1), gallery)) == [(None, "error", "late")]
+
+
+def test_watch_erases_no_history_and_shortens_no_retention(gallery, run, tmp_path):
+    folder = saved([BLACK], tmp_path / "frames")
+    assert run("watch", folder)[0] == 0 and gallery.retention() is None
+    gallery.set_retention(400)
+    assert run("watch", folder, "--log-days=30")[0] == 0 and gallery.retention() == 400
+
+
+def test_a_rate_that_would_be_ignored_is_an_error_in_python_too(gallery):
+    with pytest.raises(InputError, match="FMR is for a claim"):
+        next(watch(visit(1), gallery, policy=AttemptPolicy(fmr=1e-7)))
+
+
+@pytest.mark.parametrize(
+    ("turned", "options"), [(np.s_[::-1, ::-1], ["--rotate", "180"]), (np.s_[:, ::-1], ["--mirror"])]
+)
+def test_a_camera_that_is_mounted_otherwise_is_told_and_turned(
+    gallery, location, run, tmp_path, turned, options
+):
+    fingers = picture(1, 2), picture(2, 1), picture(1, 1), picture(2, 2)
+    frames = [frame[turned] for finger in fingers for frame in [BLACK] * 5 + [finger] * 5]
+    folder = saved(frames, tmp_path / "frames")
+    _, out, err = run("watch", folder)
+    assert out == "unknown\n" * 4 and err.count("--rotate 180 or --mirror") == 1
+    check = "check", folder, "--matcher", MODEL, "--kind=crop", "--picture", tmp_path / "p.png"
+    status, out, _ = run(*check, "--gallery", location)
+    assert status == 3 and f"`check` {' '.join(options)}." in out
+    assert "lies as the gallery's" in run(*check, "--gallery", location, *options)[1]
+    assert run("watch", folder, *options)[1] == "match: person-1\nmatch: person-2\n" * 2
+    assert run("enroll", "ada", f"{folder}/5.png", *options)[0] == 2

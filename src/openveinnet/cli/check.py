@@ -1,13 +1,15 @@
 """The `check` command."""
 
-from dataclasses import asdict
+from contextlib import nullcontext
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from openveinnet.cli.camera import MirrorOption, RotateOption
 from openveinnet.cli.common import JsonOption, KindOption, MatcherOption, PoseOption, print_json
-from openveinnet.cli.deployment import FpsOption
+from openveinnet.cli.deployment import FpsOption, KeyFileOption
 from openveinnet.text import printable
 
 
@@ -25,6 +27,17 @@ def check(
     kind: KindOption = None,
     pose: PoseOption = None,
     fps: FpsOption = None,
+    rotate: RotateOption = 0,
+    mirror: MirrorOption = False,
+    location: Annotated[
+        str | None,
+        typer.Option(
+            "--gallery",
+            metavar="PATH_OR_URL",
+            help="Also tell whether the picture lies as this gallery's do. Present enrolled fingers.",
+        ),
+    ] = None,
+    key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Tell whether a rig is fit for use, and what to change.
@@ -32,13 +45,21 @@ def check(
     Exits with 0 for a rig that is fit, and 3 for one that is not.
     """
     from openveinnet.files import atomic_write
+    from openveinnet.gallery import Gallery
     from openveinnet.gallery.rig import check_rig
     from openveinnet.live.collecting import rig_captures
+    from openveinnet.live.frames import Mounting
+    from openveinnet.live.orientation import captures_in, orientation
     from openveinnet.matchers import load_matcher
 
-    loaded = load_matcher(matcher)
-    captures = rig_captures(source, loaded, fps, kind, pose)
-    result = check_rig(source if captures is None else captures, loaded, kind=kind, pose=pose)
+    loaded, mounting = load_matcher(matcher), Mounting(rotate, mirror)
+    with nullcontext() if location is None else Gallery(location, key_file=key_file) as gallery:
+        if (captures := rig_captures(source, loaded, fps, mounting, kind, pose)) is None:
+            mounting.check_unused()
+        result = check_rig(source if captures is None else captures, loaded, kind=kind, pose=pose)
+        if gallery is not None:
+            found = orientation(gallery, captures or captures_in(Path(source)), mounting)
+            result = replace(result, findings=(*result.findings, found))
     if result.picture:
         atomic_write(picture, result.picture)
     if as_json:

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from openveinnet.cli.camera import MirrorOption, RotateOption
 from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_json
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
@@ -43,6 +44,8 @@ def enroll(
     kind: KindOption = None,
     pose: PoseOption = None,
     fps: FpsOption = None,
+    rotate: RotateOption = 0,
+    mirror: MirrorOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Enrol one finger of a person, or add captures to it.
@@ -54,6 +57,7 @@ def enroll(
     from openveinnet.gallery import Gallery
     from openveinnet.gallery.names import clean_label, clean_name
     from openveinnet.live.collecting import ask_thrice, without_the_odd
+    from openveinnet.live.frames import Mounting
     from openveinnet.live.sources import frames_of, is_footage
 
     # A slip in typing should not leave a new gallery and key behind.
@@ -61,9 +65,10 @@ def enroll(
     with ExitStack() as stack:
         frames = None
         if len(images) == 1 and (is_footage(images[0]) or Path(images[0]).is_dir()):
-            source = stack.enter_context(closing(frames_of(images[0], fps)))
+            source = stack.enter_context(closing(frames_of(images[0], fps, Mounting(rotate, mirror))))
             frames = chain([next(source)], source)
         else:
+            Mounting(rotate, mirror).check_unused()
             read_capture(images[0])
         gallery = stack.enter_context(Gallery(location, create=True, matcher=matcher, key_file=key_file))
         add = partial(

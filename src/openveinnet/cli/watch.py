@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from openveinnet.cli.camera import MirrorOption, RotateOption
 from openveinnet.cli.common import print_json
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
@@ -50,6 +51,8 @@ def watch(
         str | None, typer.Option(metavar="NAME", help="Verify against this person, and search nobody else.")
     ] = None,
     fps: FpsOption = None,
+    rotate: RotateOption = 0,
+    mirror: MirrorOption = False,
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Ask this `serve`, and not a local gallery.")
     ] = None,
@@ -60,7 +63,8 @@ def watch(
         ),
     ] = None,
     server_cert: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A PEM certificate to trust, for HTTPS.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A PEM certificate to trust, if the key does not name it."),
     ] = None,
     location: GalleryOption = DEFAULT_GALLERY,
     key_file: KeyFileOption = None,
@@ -83,11 +87,13 @@ def watch(
     from openveinnet.cores import small_matrices
     from openveinnet.gallery import AttemptPolicy, Gallery
     from openveinnet.live.collecting import say_hint
+    from openveinnet.live.health import Supervised
     from openveinnet.live.hooks import KEY_VARIABLE, Hook
 
+    monitor = Supervised()
     with until_stopped(), ExitStack() as stack, small_matrices():
         opener, other = (
-            None if command is None else stack.enter_context(closing(Hook(command)))
+            None if command is None else stack.enter_context(closing(Hook(command, monitor)))
             for command in (on_match, on_other)
         )
         asked: Gallery | live.Server
@@ -96,6 +102,7 @@ def watch(
             if location.lower().startswith(("http://", "https://")):
                 raise InputError("give a server's address as --server, not as --gallery")
             policy = AttemptPolicy(**{name: context.params[name] for name in _POLICY})
+            policy.check_used(claims=claim is not None)
             asked = stack.enter_context(Gallery(location, key_file=key_file))
             keep_log(asked, log_days)
         else:
@@ -111,7 +118,18 @@ def watch(
             if not (key := secret_in(access_key_file, KEY_VARIABLE)):
                 raise InputError(f"--server needs a reader's key, in --access-key-file or {KEY_VARIABLE}")
             policy, asked = None, stack.enter_context(live.Server(server, key, server_cert))
-        found = live.watch(source, asked, claim=claim, door=door, policy=policy, fps=fps, on_hint=say_hint)
+        found = live.watch(
+            source,
+            asked,
+            claim=claim,
+            door=door,
+            policy=policy,
+            fps=fps,
+            rotate=rotate,
+            mirror=mirror,
+            on_hint=say_hint,
+            monitor=monitor,
+        )
         presentation = None
         for presentation in stack.enter_context(closing(found)):
             if hook := opener if presentation else other:

@@ -28,6 +28,7 @@ from openveinnet.gallery.results import (
     Verification,
 )
 from openveinnet.gallery.rules import Rules
+from openveinnet.gallery.sensor.fitness import Finding
 from openveinnet.gallery.sensor.health import DirtyReader
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "DirtyReader",
     "Enrolment",
     "Event",
+    "Finding",
     "Finger",
     "Gallery",
     "GalleryError",

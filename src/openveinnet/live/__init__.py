@@ -1,7 +1,8 @@
 """From a camera's frames to one decision for each time that a finger is laid down."""
 
 from openveinnet.live.door import Presentation, watch
+from openveinnet.live.health import Health, Monitor
 from openveinnet.live.presenting import Hint
 from openveinnet.live.server import Server
 
-__all__ = ["Hint", "Presentation", "Server", "watch"]
+__all__ = ["Health", "Hint", "Monitor", "Presentation", "Server", "watch"]

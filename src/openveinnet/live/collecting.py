@@ -11,9 +11,10 @@ from openveinnet.capture import Kind, Pose, read_capture
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import ConflictError, Enrolment, Gallery
 from openveinnet.gallery.rig import MAX_EACH, MAX_FINGERS
-from openveinnet.live.local import judged
+from openveinnet.live.camera import is_live
+from openveinnet.live.frames import Frame, Mounting
 from openveinnet.live.presenting import Hint, placements
-from openveinnet.live.sources import Frame, frame_files, frames_of, is_footage, is_live
+from openveinnet.live.sources import frame_files, frames_of, is_footage
 from openveinnet.matchers import Matcher
 
 TIMES = 3
@@ -33,7 +34,10 @@ def ask_thrice(
     """The best capture of each of the first three usable presentations. Raises `CaptureRefusedError`."""
 
     def judge(capture: Bytes) -> float | None:
-        return judged(gallery.preview(capture, kind=kind, pose=pose))
+        preview = gallery.preview(capture, kind=kind, pose=pose)
+        if preview.refusal:
+            raise CaptureRefusedError(preview.refusal, code=preview.code)
+        return preview.quality
 
     captures: list[Bytes] = []
     refusal = None
@@ -70,7 +74,7 @@ def without_the_odd(enroll: Callable[[list[Bytes]], Enrolment], captures: list[B
 
 
 def rig_captures(
-    source: str, matcher: Matcher, fps: float | None, kind: Kind | None, pose: Pose | None
+    source: str, matcher: Matcher, fps: float | None, mounting: Mounting, kind: Kind | None, pose: Pose | None
 ) -> list[Bytes] | None:
     """One for each presentation, refused ones too. None if the source holds captures and not frames."""
 
@@ -85,7 +89,7 @@ def rig_captures(
     if is_live(source):
         log.info("Present %d fingers, each %d times in a row. Lift the finger in between.", _FINGERS, TIMES)
     captures: list[Bytes] = []
-    with closing(frames_of(source, fps)) as frames:
+    with closing(frames_of(source, fps, mounting)) as frames:
         found = placements(frames, judge, say_hint if is_live(source) else lambda hint: None)
         for capture in islice((each.capture for each in found if each.capture is not None), wanted):
             captures.append(capture)

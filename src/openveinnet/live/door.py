@@ -1,20 +1,33 @@
 """One attempt for each presentation, at a local gallery or a server."""
 
 import logging
+import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
 
 from openveinnet.errors import CaptureRefusedError, InputError
-from openveinnet.gallery import AttemptPolicy, Gallery, LockedOutError
+from openveinnet.gallery import AttemptPolicy, Gallery, LockedOutError, TooLateError
 from openveinnet.gallery.names import clean_name
 from openveinnet.gallery.rules import DENIALS
+from openveinnet.live.frames import Mounting
+from openveinnet.live.health import Monitor
 from openveinnet.live.local import Local
 from openveinnet.live.presenting import Fault, Hint, Placement, placements
 from openveinnet.live.server import Server, ServerError
 from openveinnet.live.sources import Source, frames_of
 
 DEFAULT_DOOR = "local"
+DEADLINE_SECONDS = 3.0
+"""From the capture. A door that opens later than this opens for whoever stands there by then."""
+
+_RETURN_SECONDS = 0.5  # for a match that was logged just in time to come back to us
+_FAILURES_BEFORE_HINT = 3
+_MOUNTING = Hint(
+    "mounting",
+    "nobody has been recognised yet; if this camera is upside down or mirrored, give --rotate 180 or "
+    "--mirror, and `check --gallery` tells which",
+)
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +59,10 @@ def watch(
     door: str | None = None,
     policy: AttemptPolicy | None = None,
     fps: float | None = None,
+    rotate: int = 0,
+    mirror: bool = False,
     on_hint: Callable[[Hint], object] | None = None,
+    monitor: Monitor | None = None,
 ) -> Generator[Presentation]:
     """Identify each finger that is presented or, with `claim`, verify it against that name.
 
@@ -54,10 +70,24 @@ def watch(
     in any iterable. What is wrong at the start raises `InputError`. Later failures are outcomes.
     """
     claim = None if claim is None else clean_name(claim)
+    mounting, told, hint = Mounting(rotate, mirror), monitor or Monitor(), on_hint or (lambda hint: None)
+    if policy:
+        policy.check_used(claims=claim is not None)
     asked = _ready(gallery, door, policy)
-    with closing(frames_of(source, fps)) as frames:
-        for placement in placements(frames, asked.judge, on_hint or (lambda hint: None)):
-            yield _decided(placement, asked, claim)
+    strangers, recognised = 0, False
+    with closing(frames_of(source, fps, mounting, lambda: told.camera("lost"))) as frames:
+        for placement in placements(
+            frames,
+            lambda capture: asked.judge(capture, deadline=time.monotonic() + DEADLINE_SECONDS),
+            hint,
+            lambda frozen: told.camera("frozen" if frozen else None),
+        ):
+            yield (presentation := _decided(placement, asked, claim))
+            recognised |= presentation.outcome in ("match", "denied")
+            if presentation.outcome in ("unknown", "no match") or presentation.reason == "other_sensor":
+                strangers += 1
+                if strangers == _FAILURES_BEFORE_HINT and not recognised:
+                    hint(_MOUNTING)
 
 
 def _ready(gallery: Gallery | Server, door: str | None, policy: AttemptPolicy | None) -> Local | Server:
@@ -80,11 +110,16 @@ def _decided(placement: Placement, asked: Local | Server, claim: str | None) -> 
     if fault and (capture is None or not isinstance(fault, CaptureRefusedError)):
         return _failed(fault, seconds)
     assert capture is not None
+    deadline = placement.captured + DEADLINE_SECONDS
     try:
-        # A refused capture goes too: it is logged, and shows the gallery a dirty window.
-        attempt = asked.attempt(capture, claim)
+        # A refused capture goes too, however old: it is logged, and shows the gallery a dirty window.
+        attempt = asked.attempt(
+            capture, claim, deadline=time.monotonic() + DEADLINE_SECONDS if fault else deadline
+        )
     except (CaptureRefusedError, InputError) as error:
         return _failed(error, seconds)
+    if attempt and time.monotonic() > deadline + _RETURN_SECONDS:
+        return _failed(TooLateError("the decision came too late to open the door"), seconds)
     return Presentation(
         attempt.name, attempt.outcome, attempt.reason, DENIALS.get(attempt.reason or ""), seconds
     )

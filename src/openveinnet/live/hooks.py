@@ -4,15 +4,23 @@ import logging
 import os
 import shlex
 import shutil
+import signal
 import subprocess
+import sys
+import time
+from contextlib import suppress
 from threading import Thread
 
 from openveinnet.errors import InputError
 from openveinnet.live.door import Presentation
+from openveinnet.live.health import Monitor
 
 LIMIT_SECONDS = 30.0
+GRACE_SECONDS = 3.0
+"""From TERM to KILL, in which a command can release its relay."""
 KEY_VARIABLE = "OPENVEINNET_ACCESS_KEY"
 
+_WITHHELD = KEY_VARIABLE, "NOTIFY_SOCKET"
 _TURN_SECONDS = 0.3  # quick commands run in order, and a slow one keeps nobody waiting
 _STANDARD_ERROR = 2
 
@@ -22,7 +30,7 @@ log = logging.getLogger(__name__)
 class Hook:
     """A command that is split into words once. No shell runs it, and no name ever becomes part of it."""
 
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, monitor: Monitor) -> None:
         try:
             self._words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
         except ValueError as error:
@@ -31,6 +39,7 @@ class Hook:
             raise InputError(f"the command {command!r} does not begin with a program that can be run")
         if shell := {"&&", "||", "|", ";", ">", ">>", "&"}.intersection(self._words):
             raise InputError(f"no shell runs {command!r}, so {min(shell)} means nothing; put it in a script")
+        self._monitor = monitor
         self._running: list[Thread] = []
 
     def start(self, presentation: Presentation) -> None:
@@ -47,17 +56,54 @@ class Hook:
 
     def _run(self, presentation: Presentation) -> None:
         told = {"NAME": presentation.name, "OUTCOME": presentation.outcome, "REASON": presentation.reason}
-        environment = {name: value for name, value in os.environ.items() if name != KEY_VARIABLE}
+        environment = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
         environment |= {f"OPENVEINNET_{name}": value or "" for name, value in told.items()}
         try:
-            subprocess.run(
-                self._words,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=_STANDARD_ERROR,  # standard output is for decisions
-                timeout=LIMIT_SECONDS,
-                check=True,
-                start_new_session=True,  # Ctrl-C must not stop it halfway
+            failure = _failure_of(
+                subprocess.Popen(
+                    self._words,
+                    env=environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=_STANDARD_ERROR,  # standard output is for decisions
+                    start_new_session=True,  # Ctrl-C must not stop it halfway, and its children form a group
+                )
             )
-        except (OSError, ValueError, subprocess.SubprocessError) as error:
-            log.warning("a hook failed: %s", error)
+        except (OSError, ValueError) as error:
+            failure = f"cannot be run: {error}"
+        if failure:
+            log.warning("a hook failed: %s %s", self._words[0], failure)
+        self._monitor.note("hook", failure and "failed", self)
+
+
+def _failure_of(command: subprocess.Popen[bytes]) -> str | None:
+    """Waits for the command and whatever it has started, and ends them all at the limit."""
+    if _ends_within(command, LIMIT_SECONDS):
+        return f"ended with status {command.returncode}" if command.returncode else None
+    if sys.platform == "win32":
+        command.kill()
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(command.pid, signal.SIGTERM)
+            if not _ends_within(command, GRACE_SECONDS):
+                os.killpg(command.pid, signal.SIGKILL)
+    _ends_within(command, 0.1)
+    return f"timed out after {LIMIT_SECONDS:g} s"
+
+
+def _ends_within(command: subprocess.Popen[bytes], seconds: float) -> bool:
+    end = time.monotonic() + seconds
+    while command.poll() is None or _has_children(command):
+        if time.monotonic() > end:
+            return False
+        time.sleep(0.02)
+    return True
+
+
+def _has_children(command: subprocess.Popen[bytes]) -> bool:
+    if sys.platform != "win32":
+        with suppress(ChildProcessError):
+            os.waitpid(-command.pid, os.WNOHANG)  # as a container's first process, we inherit the orphans
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(command.pid, 0)
+            return True
+    return False

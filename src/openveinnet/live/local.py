@@ -1,27 +1,21 @@
 """A gallery in this process, asked as a server would be."""
 
-from dataclasses import dataclass
-
 from openveinnet.arrays import Bytes
-from openveinnet.errors import CaptureRefusedError
-from openveinnet.gallery import Attempt, AttemptPolicy, Gallery, Preview
+from openveinnet.gallery import Attempt, AttemptPolicy, Gallery, Probe
 
 
-@dataclass(frozen=True)
 class Local:
-    gallery: Gallery
-    door: str
-    policy: AttemptPolicy
+    def __init__(self, gallery: Gallery, door: str, policy: AttemptPolicy) -> None:
+        self.gallery, self.door, self.policy = gallery, door, policy
+        self._judged: tuple[Bytes, Probe] | None = None
 
-    def judge(self, capture: Bytes) -> float | None:
-        return judged(self.gallery.preview(capture, by=self.door))
+    def judge(self, capture: Bytes, deadline: float | None = None) -> float | None:
+        probe = self.gallery.read(capture, by=self.door, deadline=deadline)
+        self._judged = capture, probe
+        return probe.quality
 
-    def attempt(self, capture: Bytes, claim: str | None) -> Attempt:
-        return self.gallery.attempt(capture, claim, by=self.door, policy=self.policy)
-
-
-def judged(preview: Preview) -> float | None:
-    """A preview as a `Judge` answers."""
-    if preview.refusal:
-        raise CaptureRefusedError(preview.refusal, code=preview.code)
-    return preview.quality
+    def attempt(self, capture: Bytes, claim: str | None, deadline: float | None = None) -> Attempt:
+        """The capture that was last judged needs no second template."""
+        judged, self._judged = self._judged, None
+        probe = judged[1] if judged and judged[0] is capture else capture
+        return self.gallery.attempt(probe, claim, by=self.door, policy=self.policy, deadline=deadline)
