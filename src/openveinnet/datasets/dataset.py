@@ -32,7 +32,7 @@ class Dataset:
     layout: str
     captures: tuple[Capture, ...] = field(repr=False)
     left_out: tuple[Path, ...] = field(default=(), repr=False)
-    """Images in the dataset's folder whose names do not fit its layout."""
+    """Pictures in the dataset's folder that do not fit its layout, or whose format is not read."""
     fakes: tuple[Capture, ...] = field(default=(), repr=False)
     """Presentation attacks, each labelled with the finger that it imitates. They are not among `captures`."""
     columns: Mapping[str, Mapping[Path, str]] = field(default_factory=dict, repr=False, compare=False)

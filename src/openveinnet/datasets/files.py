@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count, islice
 from pathlib import Path
 
@@ -15,12 +15,21 @@ MAX_DEPTH = 32
 INSPECTION_FILE = "inspection.json"
 CONTACT_SHEET = re.compile(r"sheet-\d{3,}\.png")
 
+_OTHER_PICTURE = re.compile(
+    r".*\.(hei[cf]|hif|avif|jxl|jp2|jfif|dng|raw|cr[23]|nef|arw|mov|mp4)", re.IGNORECASE
+)
+
 
 def is_image(name: str) -> bool:
     return not _is_clutter(name) and name[name.rfind(".") :].lower() in IMAGE_SUFFIXES
 
 
-def find_images(root: Path) -> list[Path]:
+def is_picture(name: str) -> bool:
+    """An image, or what a phone or a camera saves in a format that is not read here."""
+    return is_image(name) or (not _is_clutter(name) and bool(_OTHER_PICTURE.fullmatch(name)))
+
+
+def find_images(root: Path, wanted: Callable[[str], bool] = is_image) -> list[Path]:
     """Every image below `root`. Links are followed, except back into a folder above. Raises `InputError`."""
     seen = count(1)
 
@@ -35,19 +44,19 @@ def find_images(root: Path) -> list[Path]:
             if _is_folder(entry):
                 if not _is_clutter(entry.name):
                     yield from walk(entry.path, above | {real})
-            elif is_image(entry.name):
+            elif wanted(entry.name):
                 yield entry.path
 
     return [Path(image) for image in list(walk(str(root), frozenset()))]
 
 
-def images_among(files: list[Path]) -> list[Path]:
-    """What `find_images` would find, of files that are given from their folder's name on."""
+def pictures_among(files: list[Path]) -> list[Path]:
+    """The pictures that `find_images` would find, of files that are given from their folder's name on."""
     inspected = {file.parent for file in files if file.name == INSPECTION_FILE}
     return sorted(
         file
         for file in files
-        if is_image(file.name)
+        if is_picture(file.name)
         and not any(map(_is_clutter, file.parts[1:]))
         and not (file.parent in inspected and CONTACT_SHEET.fullmatch(file.name))
     )

@@ -2,19 +2,23 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 from openveinnet.datasets.dataset import Capture, Dataset, natural
-from openveinnet.datasets.files import find_images
+from openveinnet.datasets.files import find_images, is_image, is_picture
 from openveinnet.datasets.published import LAYOUTS, Entry, recognise
 from openveinnet.errors import InputError
 
 PARTS = ("train", "test")
 _DERIVED = {"processed", "mask", "masks"}  # folders in which PolyU repeats its originals' names
+_SIDE = r"(?:left|right|l|r|hand|finger|[\W_])*"
+_FINGER = re.compile(f"{_SIDE}(?:thumb|index|fore|middle|ring|little|pinky){_SIDE}", re.IGNORECASE)
 _WHAT_WORKS = (
-    "give one folder per finger (FINGER/*.png), prepared folders (SEED/{train,test}/FINGER/*.png), "
+    "give one folder per finger (FINGER/*.png or PERSON/left index/*.png), "
+    "prepared folders (SEED/{train,test}/FINGER/*.png), "
     f"a CSV manifest (path, person, finger, session), or one of {', '.join(LAYOUTS)} as downloaded"
 )
 
@@ -23,10 +27,25 @@ log = logging.getLogger(__name__)
 
 def read_folder(root: Path, prefer_crops: bool) -> Dataset:
     """The dataset under the absolute path `root`."""
-    return read_layout(root, find_images(root), prefer_crops)
+    return read_layout(root, find_images(root, is_picture), prefer_crops)
 
 
-def read_layout(root: Path, images: list[Path], prefer_crops: bool) -> Dataset:
+def read_layout(root: Path, pictures: list[Path], prefer_crops: bool) -> Dataset:
+    images = [picture for picture in pictures if is_image(picture.name)]
+    unreadable = [picture for picture in pictures if not is_image(picture.name)]
+    if unreadable and not images:
+        raise InputError(
+            f"found no images in {root} that can be read; save {unreadable[0]} and the like as PNG"
+        )
+    dataset = _layout(root, images, prefer_crops)
+    if unreadable:
+        log.warning(
+            "leaving out files in a format that is not read: %d, such as %s", len(unreadable), unreadable[0]
+        )
+    return replace(dataset, left_out=(*dataset.left_out, *unreadable)) if unreadable else dataset
+
+
+def _layout(root: Path, images: list[Path], prefer_crops: bool) -> Dataset:
     if not images:
         raise InputError(f"found no images in {root}; {_WHAT_WORKS}")
     entries = {image: entry for image in images if (entry := recognise(image))}
@@ -41,6 +60,8 @@ def read_layout(root: Path, images: list[Path], prefer_crops: bool) -> Dataset:
     captures = [image for image in images if len(image.parts) == depth]
     strays = [image for image in images if len(image.parts) < depth]
     levels = depth - len(root.parts)
+    if levels >= 3 and _holds_people(captures):
+        return _people(root, captures, strays)
     if len(strays) < len(captures) and all(captures[0].is_relative_to(stray.parent) for stray in strays):
         if _is_prepared(root, captures):
             return _without(strays, _prepared(root, captures, {}))
@@ -87,6 +108,25 @@ def _published(root: Path, entries: dict[Path, Entry], prefer_crops: bool) -> Da
         columns={"sex": sexes} if sexes else {},
         folder=root,
     )
+
+
+def _holds_people(captures: list[Path]) -> bool:
+    """Two levels could also be sessions and fingers, or teams and people. So most must name a finger."""
+    folders = {image.parent for image in captures}
+    named = [folder for folder in folders if _FINGER.fullmatch(folder.name)]
+    return 2 * len(named) > len(folders) and len({folder.parents[1] for folder in folders}) == 1
+
+
+def _people(root: Path, captures: list[Path], higher: list[Path]) -> Dataset:
+    """PERSON/FINGER/*.png. Someone with one finger may have its captures in their own folder."""
+    found = [Capture(i, i.parents[1].name, f"{i.parents[1].name}/{i.parent.name}") for i in captures]
+    folders, strays = {image.parents[1] for image in captures}, []
+    for image in higher:
+        if image.parents[1] == captures[0].parents[2] and image.parent not in folders:
+            found.append(Capture(image, image.parent.name, image.parent.name))
+        else:
+            strays.append(image)
+    return _without(strays, Dataset(root.name, "people", tuple(found), folder=root))
 
 
 def _is_prepared(root: Path, images: list[Path]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from openveinnet.datasets.dataset import Dataset
-from openveinnet.datasets.files import MAX_DEPTH, MAX_ENTRIES, images_among
+from openveinnet.datasets.files import MAX_DEPTH, MAX_ENTRIES, pictures_among
 from openveinnet.datasets.folders import read_layout
 from openveinnet.datasets.manifest import read_manifest
 from openveinnet.errors import InputError
@@ -30,7 +30,7 @@ def read_listing(paths: Iterable[str], manifest: tuple[str, bytes] | None, *, pr
             if manifest:
                 dataset = _from_manifest(base, files, *manifest)
             else:
-                images = [base / image for image in images_among(files)]
+                images = [base / image for image in pictures_among(files)]
                 dataset = read_layout(base / roots.pop(), images, prefer_crops)
         except InputError as error:
             raise InputError(str(error).replace(f"{base}{os.sep}", "")) from error
