@@ -40,6 +40,17 @@ def names(gallery):
     return [person.name for person in gallery.people()]
 
 
+def folder(root, pictures):
+    for path, image in pictures.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(b"" if image is None else png(image))
+    return root
+
+
+def fingers(gallery, name):
+    return {finger.label: finger.captures for finger in gallery.people(name)[0].fingers}
+
+
 @pytest.fixture(autouse=True)
 def keys(tmp_path, monkeypatch):
     """The folder of keys, away from the user's own."""

@@ -15,7 +15,7 @@ import httpx
 import pytest
 
 from benchmarks.gallery_common import picture
-from openveinnet import Gallery, InputError, cli
+from openveinnet import CaptureRefusedError, Gallery, InputError, cli
 from openveinnet.gallery import GalleryError
 from openveinnet.gallery.samples import Sample
 from openveinnet.live import Server
@@ -127,6 +127,10 @@ def test_a_judged_capture_is_neither_sent_nor_read_again(gallery, monkeypatch):
         monkeypatch.setattr(Sample, "template", lambda *given: read.append("template") or template(*given))
         server.judge(capture := picture(1, 2))
         assert server.attempt(capture, None).name == "person-1" and read == ["sent", "template"]
+        for ask in server.judge, lambda blank: server.attempt(blank, None):
+            with pytest.raises(CaptureRefusedError):
+                ask(0 * capture)
+        assert read.count("sent") == 2 and gallery.events(1)[0].outcome == "refused"
         server.judge(capture)
         assert server.attempt(picture(2, 1), None).name == "person-2"
         monkeypatch.setattr(tickets, "KEPT_SECONDS", 0)
@@ -160,7 +164,7 @@ def test_nothing_is_logged_once_the_door_has_given_up(gallery, location, judged)
     with running(gallery) as url, Server(url, gallery.grant("front")) as server, Gallery(location) as other:
         if judged:
             server.judge(picture(1, 2))
-        with other.store.records(write=True, long=True), pytest.raises(GalleryError):
+        with other.store.records(write=True), pytest.raises(GalleryError):
             server.attempt(picture(1, 2), None, time.monotonic() + 1)
         assert server.attempt(picture(2, 1), None, time.monotonic() + 30)
     assert entries(gallery) == ["person-2"]
@@ -190,6 +194,20 @@ def test_the_server_keeps_a_connection_past_the_five_seconds_for_which_clients_r
             kept.sendall(b"HEAD /page/style.css HTTP/1.1\r\nHost: x\r\n\r\n")
             assert kept.recv(4096).startswith(b"HTTP/1.1 200")
             time.sleep(pause)
+
+
+def test_an_administrators_trials_are_no_attendance_and_lock_nobody(gallery):
+    with (
+        running(gallery, name_failures=1) as url,
+        Client(url, gallery.grant("desk", "admin")) as admin,
+        Client(url, gallery.grant("front")) as front,
+    ):
+        assert admin.ask("identify", picture(1, 2)).json()["name"] == "person-1"
+        assert not admin.ask("verify", picture(2), name="person-1").json()["match"]
+        assert (
+            admin.get("/v1/attendance").json()["attendance"] == admin.get("/v1/locks").json()["locks"] == []
+        )
+        assert front.ask("verify", picture(1, 2), name="person-1").json()["match"]
 
 
 def test_the_default_rates_are_the_strict_ones(gallery):

@@ -1,15 +1,18 @@
 """What a user does on the page, at a phone's size. One browser serves all, as it is slow to start."""
 
 import time
+from datetime import UTC, datetime
 
+import cv2
 import pytest
+import tzlocal
 from playwright.sync_api import expect
 
 from benchmarks.gallery_common import picture
-from openveinnet.gallery import AttemptPolicy, Rules
+from openveinnet.gallery import AttemptPolicy, Gallery, Rules
 from openveinnet.gallery.audit import events
 from openveinnet.gallery.sensor import health
-from tests.gallery.fixtures import names, png
+from tests.gallery.fixtures import MODEL, fingers, folder, names, png, sql
 from tests.service.browsing import (  # noqa: F401
     CAMERA_FINGER,
     browser,
@@ -43,10 +46,6 @@ def enrol(page, name, *images, label=""):
     page.locator("#finger").fill(label)
     upload(page, *images)
     press(page, "Enrol")
-
-
-def fingers(gallery, name):
-    return {finger.label: finger.captures for finger in gallery.people(name)[0].fingers}
 
 
 def test_a_taken_name_gets_no_finger_unasked_and_none_twice(desk, gallery):
@@ -258,15 +257,15 @@ def test_the_log_pages_once_filters_and_exports(desk, gallery):
 
 
 def test_a_folder_is_enrolled_with_a_list_of_what_was_left_out(desk, gallery, tmp_path):
-    (folder := tmp_path / "staff").mkdir()
+    (staff := tmp_path / "staff").mkdir()
     listed = [("Ana", 3, 0), ("Ana", 3, 1), ("Ana", 6, 0), ("copy", 2, 1), ("person-1", 4, 0)]
     for _, finger, shot in listed:
-        (folder / f"{finger}-{shot}.png").write_bytes(png(picture(finger, shot)))
-    (folder / "empty.png").write_bytes(b"")
+        (staff / f"{finger}-{shot}.png").write_bytes(png(picture(finger, shot)))
+    (staff / "empty.png").write_bytes(b"")
     rows = [f"{finger}-{shot}.png,{name},left" for name, finger, shot in listed]
-    (folder / "manifest.csv").write_text("\n".join(["path,person,finger", *rows, "empty.png,Ana,left"]))
+    (staff / "manifest.csv").write_text("\n".join(["path,person,finger", *rows, "empty.png,Ana,left"]))
     press(desk, "Enrol many people")
-    desk.locator("#folder").set_input_files(folder)
+    desk.locator("#folder").set_input_files(staff)
     shows(desk, "6 captures of 3 fingers", "plan", "#plan")
     press(desk, "Enrol them")
     shows(desk, "Done: 1 of 3 fingers enrolled, 2 new captures, 4 left out", "bulk", "#bulk-state")
@@ -277,6 +276,111 @@ def test_a_folder_is_enrolled_with_a_list_of_what_was_left_out(desk, gallery, tm
     press(desk, "Enrol them")
     shows(desk, "Done: 2 of 3 fingers enrolled, 1 new capture, 3 left out", "bulk-again", "#bulk-state")
     assert fingers(gallery, "person-1") == {"default": 2, "left": 1}
+
+
+def test_a_folder_of_people_meets_a_name_that_was_taken_meanwhile(desk, gallery, tmp_path):
+    pictures = {"Kim Lee/left index/1.png": picture(3), "Bo/left ring/1.png": picture(4), "Ana/1.heic": None}
+    press(desk, "Enrol many people")
+    desk.locator("#folder").set_input_files(folder(tmp_path / "Staff", pictures))
+    shows(desk, "under 2 names: Bo, Kim Lee", "people-plan", "#plan")
+    shows(desk, "Staff/Ana/1.heic", "heic", "#left-out")
+    gallery.enroll("Kim Lee", picture(6))
+    press(desk, "Enrol them")
+    shows(desk, "Done: 1 of 2", "taken-meanwhile", "#bulk-state")
+    assert fingers(gallery, "Kim Lee") == {"default": 1}
+    desk.get_by_label("(Kim Lee) are the same people").check()
+    press(desk, "Enrol them")
+    shows(desk, "Done: 2 of 2", "taken-confirmed", "#bulk-state")
+
+
+def test_the_first_folder_does_not_decide_the_sensor(browser, tmp_path):  # noqa: F811
+    pictures = {f"{name}/1.png": picture(number) for number, name in enumerate("bcd", 2)}
+    pictures["a/1.png"] = cv2.resize(picture(1), (500, 150))
+    with (
+        Gallery(tmp_path / "new.db", create=True, matcher=MODEL) as gallery,
+        opened(browser, gallery, kind="crop", pose="lying") as page,
+    ):
+        sign_in(page, gallery.grant("desk", "admin"))
+        press(page, "Enrol many people")
+        page.locator("#folder").set_input_files(folder(tmp_path / "set", pictures))
+        press(page, "Enrol them")
+        shows(page, "Done: 3 of 4", "majority", "#bulk-state")
+
+
+def test_doors_follow_and_keep_what_is_being_typed(desk, gallery):
+    gallery.grant("front")
+    press(desk, "Doors", "nav")
+    shows(desk, "No dirt seen", "doors-clean", "#readers")
+    desk.get_by_label("Time zone").fill("Asia/To")
+    gallery.attempt(picture(2), "person-1", by="front", policy=AttemptPolicy(name_failures=1))
+    with gallery.store.records(write=True) as records:
+        health.record(records, "front", time.time())
+    shows(desk, "the name person-1", "doors-locked", "#locks")
+    shows(desk, "Needs cleaning", "doors-dirty", "#readers")
+    expect(desk.get_by_label("Time zone")).to_have_value("Asia/To")
+
+
+def test_cancelled_captures_are_gone_and_an_answer_goes_with_the_next_finger(desk, gallery):
+    press(desk, "Start camera")
+    desk.locator("#name").fill("first")
+    press(desk, "Enrol from camera")
+    shows(desk, "1. Camera", "one-taken", "#captures")
+    press(desk, "Cancel")
+    expect(desk.locator("#captures li")).to_have_count(0)
+    gallery.enroll("live", picture(CAMERA_FINGER))
+    press(desk, "Identify", "nav")
+    press(desk, "Identify")
+    shows(desk, "Identified live", "green")
+    expect(desk.locator("#result")).to_be_empty()
+
+
+def test_a_refusal_is_shown_to_someone_who_has_left_the_screen(desk):
+    held = []
+    desk.route("**/v1/enroll?*", lambda route: held.append(route))
+    with desk.expect_request(lambda request: "/v1/enroll?" in request.url):
+        enrol(desk, "twin", picture(2, 1))
+    press(desk, "People", "nav")
+    shows(desk, "person-2", "left", "#people")
+    held[0].continue_()
+    shows(desk, "twin was not enrolled: this finger is already enrolled for person-2", "missed", "#missed")
+
+
+def test_keys_are_granted_and_revoked_and_a_revoked_one_is_signed_out(desk, gallery):
+    press(desk, "Doors", "nav")
+    desk.get_by_label("Holder").fill(NAME)
+    press(desk, "Grant key")
+    shows(desk, "cannot be shown again", "new-key", "#new-key")
+    with desk.expect_download() as download:
+        press(desk, "Save as a file")
+    key = download.value.path().read_text().strip()
+    assert gallery.authenticate(key).holder == NAME
+    desk.once("dialog", lambda dialog: dialog.accept())
+    press(desk, f"Revoke the key of {NAME}")
+    shows(desk, "Revoked", "revoked")
+    assert gallery.authenticate(key) is None
+    gallery.revoke("desk")
+    expect(desk.get_by_text("your access key has been revoked")).to_be_visible()
+    expect(desk.locator("nav")).to_be_hidden()
+
+
+def test_without_a_zone_the_log_shows_and_filters_by_the_servers(desk, gallery, monkeypatch):
+    sql(gallery, "UPDATE events SET time = :time", time=datetime(2026, 3, 14, 20, tzinfo=UTC).timestamp())
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "Asia/Tokyo")
+            time.tzset()
+            tzlocal.reload_localzone()
+            press(desk, "Log", "nav")
+            shows(desk, "Asia/Tokyo", "zone-named", "#log-zone")
+            for field in "since", "until":
+                desk.locator(f"#filters input[name={field}]").fill("2026-03-15")
+            with desk.expect_response(lambda response: "until=2026-03-15" in response.url):
+                press(desk, "Filter")
+            assert gallery.events(since="2026-03-15", until="2026-03-15")
+            shows(desk, "Mar 15, 2026, 5:00:00", "one-zone", "#events")
+    finally:
+        time.tzset()
+        tzlocal.reload_localzone()
 
 
 def test_the_api_docs_need_no_other_server_and_their_fields_start_empty(page):

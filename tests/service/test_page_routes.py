@@ -29,8 +29,24 @@ def test_a_check_changes_nothing_and_the_api_still_takes_a_name_on_trust(admin, 
         answer = admin.ask("enroll/check", picture(finger, 2), name=f" {name}").json()
         assert answer == {"name": name, "labels": labels, "label": label}
     assert gallery.events() == logged
-    for finger in 1, 3:
-        assert admin.ask("enroll", picture(finger, 2), name="person-1", finger=str(finger)).is_success
+    assert admin.ask("enroll", picture(1, 2), name="person-1", finger="1").json()["code"] == "other_label"
+    new = {"name": "person-1", "finger": "3"}
+    assert admin.ask("enroll", picture(3, 2), **new, same_person="false").json()["code"] == "name_taken"
+    assert admin.ask("bulk/finger", picture(3, 2), **new).json()["name_taken"]
+    assert admin.ask("enroll", picture(3, 2), **new).is_success
+
+
+def test_keys_are_granted_and_revoked_but_not_ones_own(admin, gallery):
+    granted = admin.post("/v1/keys", json={"holder": " front "}).json()
+    assert vars(gallery.authenticate(granted["key"])) == {"holder": "front", "role": "reader"}
+    assert [key["holder"] for key in admin.get("/v1/keys").json()["keys"]] == ["desk", "front"]
+    for wrong, status in ({"holder": "front"}, 409), ({"holder": "x", "rol": "admin"}, 400):
+        assert admin.post("/v1/keys", json=wrong).status_code == status
+    assert [admin.delete(f"/v1/keys?holder={holder}").status_code for holder in ("desk", "front")] == [
+        409,
+        204,
+    ]
+    assert gallery.authenticate(granted["key"]) is None
 
 
 def test_a_blank_or_misspelt_reader_does_not_reset_them_all(admin, gallery):

@@ -53,7 +53,10 @@ def import_dataset(
             pose=pose,
             progress=True,
         )
-    lines = [f"refused {out.path} ({out.name}, {out.finger}): {out.reason}" for out in result.refused]
+    lines = [
+        f"refused {out.path}{f' ({out.name}, {out.finger})' if out.name else ''}: {out.reason}"
+        for out in result.refused
+    ]
     counts = f"{counted(result.added, 'new capture')}, {len(result.refused):,} refused"
     say(asdict(result), as_json, *lines, f"{counted(result.fingers, 'finger')} enrolled: {counts}")
     if not result.fingers:

@@ -90,6 +90,12 @@ KeepImagesOption = Annotated[
 DoorOption = Annotated[
     str | None, typer.Option("--door", metavar="DOOR", help="This door's name, for the rules and the log.")
 ]
+ServerCertOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--server-cert", metavar="FILE", help="A PEM certificate to trust, if the key does not name it."
+    ),
+]
 FpsOption = Annotated[
     float | None,
     typer.Option(
@@ -137,6 +143,14 @@ def keep_log(gallery: "Gallery", days: int | None) -> None:
         log.warning("the gallery keeps its log for %d days; only `gallery retention` shortens that", kept)
     else:
         gallery.set_retention(days)
+
+
+def refuse_options(context: typer.Context, why: str, *names: str) -> None:
+    """An option that would be passed over in silence could leave a door less strict than was meant."""
+    for option in context.command.params:
+        origin = context.get_parameter_source(option.name or "")
+        if option.name in names and origin and origin.name == "COMMANDLINE":
+            raise InputError(f"{option.opts[0]} {why}")
 
 
 def secret_in(file: Path | None, variable: str) -> str:

@@ -19,12 +19,17 @@ from openveinnet.cli.deployment import (
     KeepImagesOption,
     KeyFileOption,
     NameArgument,
+    ServerCertOption,
     counted,
+    refuse_options,
+    secret_in,
 )
+from openveinnet.errors import InputError
 from openveinnet.text import printable
 
 
 def enroll(
+    context: typer.Context,
     name: NameArgument,
     images: Annotated[
         list[str],
@@ -36,6 +41,18 @@ def enroll(
     ] = None,
     location: GalleryOption = DEFAULT_GALLERY,
     key_file: KeyFileOption = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Enrol at this `serve`, and not in a local gallery.")
+    ] = None,
+    access_key_file: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="An administrator's key for the server.",
+            show_default="$OPENVEINNET_ACCESS_KEY",
+        ),
+    ] = None,
+    server_cert: ServerCertOption = None,
     keep_images: KeepImagesOption = False,
     force: Annotated[
         bool, typer.Option("--force", help="Enrol even if the captures disagree or match another person.")
@@ -56,8 +73,11 @@ def enroll(
     from openveinnet.capture import read_capture
     from openveinnet.gallery import Gallery
     from openveinnet.gallery.names import clean_label, clean_name
-    from openveinnet.live.collecting import ask_thrice, without_the_odd
+    from openveinnet.live.collecting import ask_thrice, judge_of, without_the_odd
+    from openveinnet.live.desk import Desk
     from openveinnet.live.frames import Mounting
+    from openveinnet.live.hooks import KEY_VARIABLE
+    from openveinnet.live.server import Server
     from openveinnet.live.sources import frames_of, is_footage
 
     # A slip in typing should not leave a new gallery and key behind.
@@ -70,14 +90,32 @@ def enroll(
         else:
             Mounting(rotate, mirror).check_unused()
             read_capture(images[0])
-        gallery = stack.enter_context(Gallery(location, create=True, matcher=matcher, key_file=key_file))
-        add = partial(
-            gallery.enroll, name, finger=finger, keep_images=keep_images, force=force, kind=kind, pose=pose
-        )
-        if frames is None:
-            result = add(list(map(Path, images)))
+        if server is None:
+            refuse_options(context, "needs --server", "access_key_file", "server_cert")
+            gallery = stack.enter_context(Gallery(location, create=True, matcher=matcher, key_file=key_file))
+            add = partial(
+                gallery.enroll,
+                name,
+                finger=finger,
+                keep_images=keep_images,
+                force=force,
+                kind=kind,
+                pose=pose,
+            )
+            judge = judge_of(gallery, kind, pose) if frames else None
         else:
-            result = without_the_odd(add, ask_thrice(gallery, frames, kind, pose))
+            theirs = "location", "key_file", "keep_images", "matcher", "kind", "pose"
+            refuse_options(context, "is for `serve` to decide; give it there", *theirs)
+            if not (key := secret_in(access_key_file, KEY_VARIABLE)):
+                raise InputError(
+                    f"--server needs an administrator's key, in --access-key-file or {KEY_VARIABLE}"
+                )
+            desk = Desk(stack.enter_context(Server(server, key, server_cert)))
+            add, judge = partial(desk.enroll, name, finger=finger, force=force), desk.judge
+        if frames and judge:
+            result = without_the_odd(add, ask_thrice(judge, frames))
+        else:
+            result = add(list(map(Path, images)))
     if as_json:
         print_json(asdict(result))
     else:

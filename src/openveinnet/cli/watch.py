@@ -21,8 +21,10 @@ from openveinnet.cli.deployment import (
     LogDaysOption,
     NameFailuresOption,
     ReaderFailuresOption,
+    ServerCertOption,
     ShortlistOption,
     keep_log,
+    refuse_options,
     secret_in,
     until_stopped,
 )
@@ -62,10 +64,7 @@ def watch(
             metavar="FILE", help="A reader's key for the server.", show_default="$OPENVEINNET_ACCESS_KEY"
         ),
     ] = None,
-    server_cert: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A PEM certificate to trust, if the key does not name it."),
-    ] = None,
+    server_cert: ServerCertOption = None,
     location: GalleryOption = DEFAULT_GALLERY,
     key_file: KeyFileOption = None,
     door: DoorOption = None,
@@ -98,7 +97,7 @@ def watch(
         )
         asked: Gallery | live.Server
         if server is None:
-            _refuse(context, "needs --server", "access_key_file", "server_cert")
+            refuse_options(context, "needs --server", "access_key_file", "server_cert")
             if location.lower().startswith(("http://", "https://")):
                 raise InputError("give a server's address as --server, not as --gallery")
             policy = AttemptPolicy(**{name: context.params[name] for name in _POLICY})
@@ -106,7 +105,7 @@ def watch(
             asked = stack.enter_context(Gallery(location, key_file=key_file))
             keep_log(asked, log_days)
         else:
-            _refuse(
+            refuse_options(
                 context,
                 "is for `serve` to decide; give it there",
                 "location",
@@ -114,7 +113,7 @@ def watch(
                 "log_days",
                 *_POLICY,
             )
-            _refuse(context, "is not for a server, which knows a door by its key's holder", "door")
+            refuse_options(context, "is not for a server, which knows a door by its key's holder", "door")
             if not (key := secret_in(access_key_file, KEY_VARIABLE)):
                 raise InputError(f"--server needs a reader's key, in --access-key-file or {KEY_VARIABLE}")
             policy, asked = None, stack.enter_context(live.Server(server, key, server_cert))
@@ -143,11 +142,3 @@ def watch(
             typer.echo(
                 "note: no finger lay still in these frames; `identify` takes single captures", err=True
             )
-
-
-def _refuse(context: typer.Context, why: str, *names: str) -> None:
-    """An option that would be passed over in silence could leave a door less strict than was meant."""
-    for option in context.command.params:
-        origin = context.get_parameter_source(option.name or "")
-        if option.name in names and origin and origin.name == "COMMANDLINE":
-            raise InputError(f"{option.opts[0]} {why}")

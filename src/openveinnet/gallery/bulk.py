@@ -1,21 +1,27 @@
 """Enrol a whole dataset. What cannot be enrolled is listed, and the rest goes in."""
 
 import os
-import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from openveinnet.capture import ImageSource, Kind, Pose
+from openveinnet.capture import ImageSource, Kind, Pose, read_capture
 from openveinnet.datasets import Dataset, load_dataset
+from openveinnet.datasets.files import is_image
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery.errors import ConflictError, GalleryError
 from openveinnet.gallery.gallery import Gallery
 from openveinnet.gallery.recognition.enrolment import FIRST_LABEL
 from openveinnet.gallery.samples import MAX_CAPTURES, sensor_geometry
+from openveinnet.gallery.sensor import signature
+from openveinnet.gallery.storage.settings import Settings
+from openveinnet.matchers import ModelMatcher
 from openveinnet.progress import progress_bar
+
+VOTERS = 32
+"""So many fingers, spread over a dataset, decide which sensor most of it comes from."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,16 @@ class BulkEnrolment:
     refused: list[LeftOut] = field(default_factory=list)
 
 
+@dataclass
+class FingerResult:
+    added: int | None = None
+    """Captures that were new. None if the finger stays out."""
+    refused: dict[int, str] = field(default_factory=dict)
+    """Why each capture that stays out does, by its place from 0."""
+    name_taken: bool = False
+    """Whether it stays out only because nothing shows that the enrolled person of this name is the same."""
+
+
 def fingers_by_person(dataset: Dataset) -> Iterator[tuple[str, dict[str, list[Path]]]]:
     """Each name, with its captures under their finger's label: the finger's id without the person's."""
     for name, captures in groupby(dataset.captures, lambda capture: capture.person):
@@ -43,6 +59,15 @@ def fingers_by_person(dataset: Dataset) -> Iterator[tuple[str, dict[str, list[Pa
             label = capture.finger.removeprefix(name).lstrip("/_") or FIRST_LABEL
             fingers.setdefault(label, []).append(capture.path)
         yield name, fingers
+
+
+def unused_files(dataset: Dataset) -> list[LeftOut]:
+    """The pictures in its folder that are no captures of it. They have no name and no finger."""
+    misplaced, unreadable = "it does not fit the folder's layout", "this format is not read; save it as PNG"
+    return [
+        LeftOut(str(path), "", "", misplaced if is_image(path.name) else unreadable)
+        for path in dataset.left_out
+    ]
 
 
 def enroll_dataset(
@@ -62,35 +87,70 @@ def enroll_dataset(
     """
     from openveinnet.evaluation.extraction import sample_images  # slow to import, for a door
 
-    with gallery.store.records() as records:
-        settings, matcher = records.settings, gallery.store.matcher(records)
     if not isinstance(dataset, Dataset):
-        crops = (settings.geometry.kind if settings.geometry else kind) == "crop"
-        dataset = load_dataset(dataset, prefer_crops=crops)
-    geometry = sensor_geometry(matcher, settings, sample_images(dataset.captures), kind, pose)
-    enroll = partial(enroll_finger, gallery, keep_images=keep_images, kind=geometry.kind, pose=geometry.pose)
-    enrolled = {person.name: {finger.label for finger in person.fingers} for person in gallery.people()}
-    result = BulkEnrolment()
+        dataset = load_dataset(dataset, prefer_crops=(gallery.info().kind or kind) == "crop")
+    fingers = {
+        (name, label): paths for name, own in fingers_by_person(dataset) for label, paths in own.items()
+    }
+    voters = list(fingers)[:: len(fingers) // VOTERS + 1]
+    usual = [voters[place] for place in majority(gallery, [fingers[each][0] for each in voters], kind, pose)]
+    usual_paths = {path for each in usual for path in fingers[each]}
+    sample = [capture for capture in dataset.captures if not usual or capture.path in usual_paths]
+    settings, matcher = _sensor_of(gallery)
+    geometry = sensor_geometry(matcher, settings, sample_images(sample), kind, pose)
+    proven: set[str] = set()
+    results: dict[tuple[str, str], FingerResult] = {}
+
+    def enroll(name: str, label: str) -> None:
+        results[name, label] = result = enroll_finger(
+            gallery,
+            name,
+            label,
+            fingers[name, label],
+            same_person=same_people or name in proven,
+            keep_images=keep_images,
+            kind=geometry.kind,
+            pose=geometry.pose,
+        )
+        if result.added is not None:
+            proven.add(name)
+
     with progress_bar("Enrolling", len(dataset.captures), progress) as advance:
-        for name, fingers in fingers_by_person(dataset):
-            theirs = enrolled.get(spelt(name), set())
-            proven = same_people or not theirs
-            for label in sorted(fingers, key=lambda label: spelt(label) not in theirs):
-                paths = fingers[label]
-                if proven or spelt(label) in theirs:
-                    added, reasons = enroll(name, label, paths)
-                else:
-                    taken = f"{name} is enrolled with other fingers; if this is they, give --same-people"
-                    added, reasons = None, dict.fromkeys(range(len(paths)), taken)
-                if added is not None:
-                    proven, result.fingers, result.added = True, result.fingers + 1, result.added + added
-                result.refused += (LeftOut(str(paths[n]), name, label, why) for n, why in reasons.items())
-                advance(len(paths))
-    return result
+        for finger in sorted(fingers, key=lambda finger: finger not in usual):
+            enroll(*finger)
+            advance(len(fingers[finger]))
+        for name, label in fingers:
+            if results[name, label].name_taken and name in proven:  # by a later finger
+                enroll(name, label)
+    total = BulkEnrolment()
+    for (name, label), paths in fingers.items():
+        if (result := results[name, label]).added is not None:
+            total.fingers, total.added = total.fingers + 1, total.added + result.added
+        advice = "; if this is they, give --same-people" if result.name_taken else ""
+        total.refused += (
+            LeftOut(str(paths[n]), name, label, why + advice) for n, why in result.refused.items()
+        )
+    total.refused += unused_files(dataset)
+    return total
 
 
-def spelt(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip())
+def majority(
+    gallery: Gallery, images: Sequence[ImageSource], kind: Kind | None, pose: Pose | None
+) -> list[int]:
+    """The places of the captures that come from the commonest sensor among them, to be enrolled first.
+
+    A gallery's first enrolment decides its sensor. Once that is known, the list is empty.
+    """
+    settings, matcher = _sensor_of(gallery)
+    if settings.signatures:
+        return []
+    seen = {}
+    for place, source in enumerate(images):
+        with suppress(InputError, CaptureRefusedError):  # its enrolment will say why
+            geometry = sensor_geometry(matcher, settings, [image := read_capture(source)], kind, pose)
+            seen[place] = geometry, signature.signature_of(image, geometry)
+    groups = [[place for place in seen if signature.alike(*one, *seen[place])] for one in seen.values()]
+    return max(groups, key=len, default=[])
 
 
 def enroll_finger(
@@ -99,35 +159,53 @@ def enroll_finger(
     label: str,
     images: Sequence[ImageSource],
     *,
+    same_person: bool,
     keep_images: bool,
     kind: Kind | None,
     pose: Pose | None,
     by: str | None = None,
-) -> tuple[int | None, dict[int, str]]:
-    """How many captures were new, or None if the finger stays out; and why each that stays out does."""
+) -> FingerResult:
+    """Enrol those of the captures that are usable and agree. A finger that the person has keeps its label."""
+    result = FingerResult()
     usable: list[int] = []
-    reasons: dict[int, str] = {}
     for place, image in enumerate(images):
         if len(usable) == MAX_CAPTURES:
-            reasons[place] = f"a finger holds up to {MAX_CAPTURES} captures"
+            result.refused[place] = f"a finger holds up to {MAX_CAPTURES} captures"
         elif reason := _refusal(gallery, image, kind, pose, by):
-            reasons[place] = reason
+            result.refused[place] = reason
         else:
             usable.append(place)
-    while usable:
+    tried = {label}
+    while usable and result.added is None:
+        given = [images[place] for place in usable]
         try:
-            given = [images[place] for place in usable]
-            enrolment = gallery.enroll(
-                name, given, label, keep_images=keep_images, kind=kind, pose=pose, by=by
-            )
-            return enrolment.added, reasons
+            result.added = gallery.enroll(
+                name,
+                given,
+                label,
+                keep_images=keep_images,
+                same_person=same_person,
+                kind=kind,
+                pose=pose,
+                by=by,
+            ).added
         except GalleryError:
             raise
         except (InputError, CaptureRefusedError) as error:
-            odd = error.captures[:1] if isinstance(error, ConflictError) else ()
-            reasons |= dict.fromkeys([usable[place] for place in odd] or usable, str(error))
-            usable = [place for place in usable if place not in reasons]
-    return None, reasons
+            conflict = error if isinstance(error, ConflictError) else ConflictError()
+            if conflict.label and conflict.label not in tried:
+                tried.add(label := conflict.label)
+                continue
+            odd = [usable[place] for place in conflict.captures[:1]]
+            result.refused |= dict.fromkeys(odd or usable, str(error))
+            result.name_taken = conflict.code == "name_taken"
+            usable = [place for place in usable if place not in result.refused]
+    return result
+
+
+def _sensor_of(gallery: Gallery) -> tuple[Settings, ModelMatcher]:
+    with gallery.store.records() as records:
+        return records.settings, gallery.store.matcher(records)
 
 
 def _refusal(

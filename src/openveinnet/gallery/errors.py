@@ -24,11 +24,15 @@ class NotEnrolledError(InputError):
 class ConflictError(InputError):
     """The change contradicts itself or what is enrolled, and was not made."""
 
-    def __init__(self, *args: object, code: str = "conflict", captures: tuple[int, ...] = ()) -> None:
+    def __init__(
+        self, *args: object, code: str = "conflict", captures: tuple[int, ...] = (), label: str | None = None
+    ) -> None:
         super().__init__(*args)
         self.code = code
         self.captures = captures
         """The places, from 0, of the captures that are at odds with the rest, where that can be told."""
+        self.label = label
+        """Under which the person has this finger already, if that is the conflict."""
 
 
 class LockedOutError(InputError):

@@ -108,6 +108,7 @@ class Gallery(Site, Upkeep):
         *,
         keep_images: bool = False,
         force: bool = False,
+        same_person: bool = True,
         kind: Kind | None = None,
         pose: Pose | None = None,
         by: str | None = None,
@@ -115,10 +116,11 @@ class Gallery(Site, Upkeep):
         """Add captures of one finger: all of them, durably, or none.
 
         Raises `ConflictError`, unless `force` is set, if they disagree with each other or with the finger's
-        earlier captures, or if the finger is enrolled under another name.
+        earlier captures, or if the finger is enrolled under another name or label. Without `same_person`,
+        a name that is taken is a conflict too, unless that person has this finger.
         """
         name, finger, samples = clean_name(name), clean_label(finger), read_samples(images)
-        enroller = Enroller(self.store, self._rosters, self._memory, name, finger, by, force)
+        enroller = Enroller(self.store, self._rosters, self._memory, name, finger, by, force, same_person)
         return enroller.enroll(samples, kind, pose, keep_images=keep_images)
 
     def verify(

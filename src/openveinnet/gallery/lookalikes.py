@@ -44,7 +44,7 @@ def check_new(text: str, others: Iterable[str], what: str) -> None:
         raise InputError(f"{what} needs a character that can be seen")
     for other in others:
         if other != text and appearance(other) == seen:
-            message = f"{text!a} looks just like {other!a}; use that, or one that looks different"
+            message = f"{text!r} looks just like {other!r}; use that, or one that looks different"
             raise ConflictError(message, code="lookalike")
 
 

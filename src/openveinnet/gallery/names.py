@@ -3,19 +3,23 @@
 import unicodedata
 
 from openveinnet.errors import InputError
+from openveinnet.text import as_typed
 
 MAX_NAME_LENGTH = 100
 
 _UNPRINTABLE = {"Cc", "Cs", "Zl", "Zp"}
 # Letters that people search and sort under others, and that Unicode does not take apart.
 _PLAIN = str.maketrans("øłđðħ\u0131", "olddhi") | str.maketrans({"æ": "ae", "œ": "oe", "þ": "th"})
+_APOSTROPHES = dict.fromkeys(map(ord, "\u02bb\u02bc\u00b4\u2032"), "'")
 
 
 def folded(name: str) -> str:
-    """For searching and sorting: without letter case, accents or invisible marks, in any database."""
+    """For searching and sorting: without letter case, accents, invisible marks or curly quotes."""
     if name.isascii():
         return name.lower()
-    letters = unicodedata.normalize("NFKD", name).casefold().translate(_PLAIN)
+    letters = (
+        unicodedata.normalize("NFKD", as_typed(name.translate(_APOSTROPHES))).casefold().translate(_PLAIN)
+    )
     return "".join(c for c in letters if not unicodedata.combining(c) and unicodedata.category(c) != "Cf")
 
 

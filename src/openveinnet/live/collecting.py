@@ -28,10 +28,8 @@ def say_hint(hint: Hint) -> None:
     log.info("%s", hint.text)
 
 
-def ask_thrice(
-    gallery: Gallery, frames: Iterable[Frame], kind: Kind | None, pose: Pose | None
-) -> list[Bytes]:
-    """The best capture of each of the first three usable presentations. Raises `CaptureRefusedError`."""
+def judge_of(gallery: Gallery, kind: Kind | None, pose: Pose | None) -> Callable[[Bytes], float | None]:
+    """For an enrolment, which may be the gallery's first."""
 
     def judge(capture: Bytes) -> float | None:
         preview = gallery.preview(capture, kind=kind, pose=pose)
@@ -39,9 +37,14 @@ def ask_thrice(
             raise CaptureRefusedError(preview.refusal, code=preview.code)
         return preview.quality
 
+    gallery.load()
+    return judge
+
+
+def ask_thrice(judge: Callable[[Bytes], float | None], frames: Iterable[Frame]) -> list[Bytes]:
+    """The best capture of each of the first three usable presentations. Raises `CaptureRefusedError`."""
     captures: list[Bytes] = []
     refusal = None
-    gallery.load()
     log.info("Lay the finger down and hold it still (1 of %d).", TIMES)
     for placed in placements(frames, judge, say_hint):
         if isinstance(placed.fault, InputError):

@@ -9,7 +9,7 @@ import numpy as np
 
 from openveinnet.arrays import Bytes
 from openveinnet.errors import CaptureRefusedError, InputError
-from openveinnet.gallery import Attempt, LockedOutError
+from openveinnet.gallery import Attempt, ConflictError, LockedOutError
 from openveinnet.live.link import Link
 from openveinnet.live.link import ServerError as ServerError
 
@@ -61,10 +61,10 @@ class Server:
         answer = self.ask("POST", "preview", deadline, files=_upload(capture), data={"picture": "false"})
         if "refusal" not in answer:
             raise ServerError("the server's answer is not that of `serve`")
-        if answer["refusal"]:
-            raise CaptureRefusedError(answer["refusal"], code=answer.get("code"))
         if isinstance(number := answer.get("ticket"), str):
             self._ticket = _Ticket(capture.copy(), number, time.monotonic())
+        if answer["refusal"]:
+            raise CaptureRefusedError(answer["refusal"], code=answer.get("code"))
         return quality if isinstance(quality := answer.get("quality"), float) else None
 
     def attempt(self, capture: Bytes, claim: str | None, deadline: float | None = None) -> Attempt:
@@ -93,6 +93,9 @@ class Server:
             return answer
         if status == 422 and "detail" in answer:
             raise CaptureRefusedError(answer["detail"], code=answer.get("code"))
+        if status == 409 and "detail" in answer:
+            odd = tuple(answer.get("captures", ()))
+            raise ConflictError(answer["detail"], code=answer.get("code") or "conflict", captures=odd)
         if status == 429 and wait.isdecimal():
             raise LockedOutError(int(wait))
         if status == 401:

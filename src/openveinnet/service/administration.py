@@ -46,6 +46,9 @@ async def enroll(
     image: Images,
     finger: Label = None,
     force: Annotated[bool, Form(description="Even if they disagree or match another person.")] = False,
+    same_person: Annotated[
+        bool, Form(description="If false, a name that has only other fingers is a conflict.")
+    ] = True,
 ) -> Enrolment:
     """Enrol one finger, or add captures to it. The answer means that they are stored durably."""
     policy = context.policy
@@ -57,6 +60,7 @@ async def enroll(
             finger,
             keep_images=policy.keep_images,
             force=force,
+            same_person=same_person,
             kind=policy.kind,
             pose=policy.pose,
             by=caller.holder,

@@ -1,13 +1,23 @@
 """Enrol a dataset that lies on the caller's machine: its layout is read from its paths, and then each
 finger is sent by itself, so that no request is large and no capture touches the server's disk."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, File, Form
 
 from openveinnet.datasets.listings import read_listing
-from openveinnet.gallery.bulk import enroll_finger, fingers_by_person, spelt
+from openveinnet.errors import InputError
+from openveinnet.gallery.bulk import (
+    VOTERS,
+    FingerResult,
+    LeftOut,
+    enroll_finger,
+    fingers_by_person,
+    majority,
+    unused_files,
+)
 from openveinnet.service.context import InContext
 from openveinnet.service.fields import Images, Name
 from openveinnet.service.guard import BEARER, AdminRoute, Caller
@@ -35,15 +45,8 @@ class PlannedPerson:
 class Plan:
     people: list[PlannedPerson]
     unused: int
-    """Images that do not fit the folder's layout."""
-
-
-@dataclass(frozen=True)
-class FingerResult:
-    added: int | None
-    """Captures that were new. Null if the finger stays out."""
-    refused: dict[int, str]
-    """Why each capture that stays out does, by its place from 0."""
+    left_out: list[LeftOut]
+    """The `unused` pictures, which do not fit the folder's layout or cannot be read."""
 
 
 @router.post("/plan")
@@ -63,31 +66,53 @@ def plan(
     enrolled = {person.name: {finger.label for finger in person.fingers} for person in gallery.people()}
     people = []
     for name, fingers in fingers_by_person(dataset):
-        theirs = enrolled.get(spelt(name), set())
+        theirs = enrolled.get(_spelt(name), set())
         planned = [
-            PlannedFinger(label, spelt(label) in theirs, [path.as_posix() for path in captures])
+            PlannedFinger(label, _spelt(label) in theirs, [path.as_posix() for path in captures])
             for label, captures in fingers.items()
         ]
         people.append(PlannedPerson(name, bool(theirs), planned))
-    return Plan(people, len(dataset.left_out))
+    return Plan(people, len(dataset.left_out), unused_files(dataset))
+
+
+def _spelt(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip())
+
+
+@router.post("/sensor")
+async def usual_sensor(
+    context: InContext,
+    image: Annotated[list[bytes], File(description="A capture of each of several fingers.")],
+) -> dict[str, list[int]]:
+    """Under `first`, the places of the fingers to enrol first, so that the majority decides the sensor."""
+    if len(image) > VOTERS:
+        raise InputError(f"this request takes up to {VOTERS} captures, not {len(image)}")
+    policy = context.policy
+    return {"first": await context.in_turn(majority, context.gallery, image, policy.kind, policy.pose)}
 
 
 @router.post("/finger")
 async def enroll_what_is_usable(
-    context: InContext, caller: Caller, name: Name, finger: Name, image: Images
+    context: InContext,
+    caller: Caller,
+    name: Name,
+    finger: Name,
+    image: Images,
+    same_person: Annotated[bool, Form(description="Add it even if the name has only other fingers.")] = False,
 ) -> FingerResult:
     """As `enroll`, but a capture that is refused or odd is left out, and the rest go in."""
     policy = context.policy
-    added, refused = await context.in_turn(
+    result = await context.in_turn(
         enroll_finger,
         context.gallery,
         name,
         finger,
         image,
+        same_person=same_person,
         keep_images=policy.keep_images,
         kind=policy.kind,
         pose=policy.pose,
         by=caller.holder,
     )
-    context.count("enroll", "refused" if added is None else "done")
-    return FingerResult(added, refused)
+    context.count("enroll", "refused" if result.added is None else "done")
+    return result

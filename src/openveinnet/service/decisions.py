@@ -69,7 +69,7 @@ async def _presented(
     capture, start = image or b"", request.scope["arrived"]
     if ticket:
         held = context.tickets.take(caller.holder, ticket)
-        capture, start = held.probe, held.given
+        capture, start = held.capture, held.given
     if await request.is_disconnected():  # as when the request has waited for a server that was frozen
         raise TooLateError("the caller has stopped waiting")
     return _Presented(
@@ -144,7 +144,8 @@ async def preview(
     try:
         probe = await context.in_turn(gallery.read, image[0], by=caller.holder)
     except CaptureRefusedError as refusal:
-        return Reading(None, str(refusal.__cause__ or refusal), refusal.code)
+        ticket = context.tickets.give(caller.holder, image[0])
+        return Reading(None, str(refusal.__cause__ or refusal), refusal.code, None, ticket)
     return Reading(None, None, None, probe.quality, context.tickets.give(caller.holder, probe))
 
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, ConfigDict, StrictBool
 
 from openveinnet.gallery import DirtyReader, Event, Lock, Presence, Rules, attendance_sheet
+from openveinnet.gallery.machine_zone import machine_zone
 from openveinnet.service.administration import Limit
 from openveinnet.service.context import InContext
 from openveinnet.service.guard import BEARER, AdminRoute, Caller, only_known_parameters
@@ -36,6 +37,8 @@ class Overview:
     """The holders of readers' access keys."""
     needs_cleaning: list[DirtyReader]
     time_zone: str | None
+    server_zone: str
+    """What the server goes by while `time_zone` is null."""
     calibrated: bool
     impostor_check: bool
 
@@ -84,6 +87,7 @@ def site(context: InContext) -> Overview:
         [key.holder for key in info.access_keys if key.role == "reader"],
         info.needs_cleaning,
         context.gallery.time_zone(),
+        machine_zone(),
         info.calibrated_fmr is not None,
         info.impostor_check,
     )

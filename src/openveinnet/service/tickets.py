@@ -19,7 +19,8 @@ class NoTicketError(InputError):
 
 @dataclass(frozen=True)
 class Ticket:
-    probe: Probe
+    capture: Probe | bytes
+    """The file itself if it was refused, which its attempt will log."""
     number: str = field(default_factory=secrets.token_urlsafe)
     given: float = field(default_factory=time.monotonic)
 
@@ -30,8 +31,8 @@ class Tickets:
     def __init__(self) -> None:
         self._latest: dict[str, Ticket] = {}
 
-    def give(self, holder: str, probe: Probe) -> str:
-        ticket = self._latest[holder] = Ticket(probe)
+    def give(self, holder: str, capture: Probe | bytes) -> str:
+        ticket = self._latest[holder] = Ticket(capture)
         asyncio.get_running_loop().call_later(KEPT_SECONDS, self._drop, holder, ticket.number)
         return ticket.number
 

@@ -36,6 +36,8 @@ FIRST_LABEL = "default"
 _AGREEMENT_FMR = 1e-3
 # How often a new finger is mistaken for one of those enrolled. Strict, as a mistake turns a person away.
 _DUPLICATE_FPIR = 1e-4
+# For each comparison with the person's own other fingers, which are a little more alike than strangers'.
+_TWIN_FMR = 1e-7
 _TURNED = 2  # captures that are also looked for turned round
 
 log = logging.getLogger(__name__)
@@ -65,6 +67,8 @@ class Enroller:
     finger: str | None
     by: str | None
     force: bool
+    same_person: bool
+    """Whether the caller vouches that whoever has this name already is the owner of the captures."""
 
     def enroll(
         self, samples: list[Sample], kind: Kind | None, pose: Pose | None, *, keep_images: bool
@@ -157,11 +161,17 @@ class Enroller:
         label = _choose_label(self.name, self.finger, theirs)
         enrolled = [reference for reference in theirs if reference.finger == label]
         if new := _split(enrolled, captures)[0]:
+            twin = None if enrolled and self.same_person else _own_twin(roster, theirs, captures)
+            if theirs and not (self.same_person or twin):
+                raise _name_taken(self.name)
             others = (
                 roster.cohort(enrolled[0].id, enrolled[0].owner) if enrolled else roster.cohort(None, None)
             )
             templates = [template_of(other) for other in others]
             _check_agreement(roster.matcher, roster.thresholds, enrolled, new, captures, templates)
+            if twin and not enrolled:  # or removing one label would leave the finger to open by the other
+                message = f"this finger is already enrolled for {self.name}, labelled {twin.finger}"
+                raise ConflictError(message, code="other_label", label=twin.finger)
             _check_unclaimed(roster, self.name, new)
 
     def _add(
@@ -171,6 +181,8 @@ class Enroller:
         name, theirs = self.name, records.of_person(self.name)
         label = _choose_label(name, self.finger, theirs)
         enrolled = [reference for reference in theirs if reference.finger == label]
+        if theirs and self.force and not self.same_person:
+            raise _name_taken(name)
         if records.person_id(name) is None:
             lookalikes.check_new_name(records, name)
         if not enrolled:
@@ -264,6 +276,22 @@ def _check_agreement(
         code="not_this_finger",
         captures=places,
     )
+
+
+def _name_taken(name: str) -> ConflictError:
+    return ConflictError(f"{name} is enrolled with other fingers", code="name_taken")
+
+
+def _own_twin(roster: Roster, theirs: Sequence[Reference], given: list[NewCapture]) -> Reference | None:
+    """The person's reference that one of the captures matches, pointing either way."""
+    if not theirs:
+        return None
+    probes = [capture.template for capture in given] + [c.turned for c in given if c.turned is not None]
+    scores = roster.matcher.compare(np.stack(probes), stacked(theirs))
+    probe, best = divmod(int(scores.argmax()), len(theirs))
+    least, twin = roster.thresholds.nearest(_TWIN_FMR), theirs[best]
+    matches = scores.max() >= least and scores.max() >= least + Scores(roster, probes[probe]).rise(twin)
+    return twin if matches else None
 
 
 def _check_unclaimed(roster: Roster, name: str, new: list[NewCapture]) -> None:

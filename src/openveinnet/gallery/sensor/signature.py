@@ -56,6 +56,14 @@ def learned(settings: Settings, images: Sequence[Floats], geometry: Geometry) ->
     return replace(settings, signatures=joined(settings.signatures, seen), relearning=False)
 
 
+def alike(geometry: Geometry, known: Signature, other_geometry: Geometry, other: Signature) -> bool:
+    """Whether a gallery that was taught by the one capture would take the other for its sensor's."""
+    if (geometry.kind, geometry.pose) != (other_geometry.kind, other_geometry.pose):
+        return False
+    same_window = _same_window([known], other, geometry) and not _opposite(known.background, other.background)
+    return same_window or _could_be_cut([known], other)
+
+
 def own_template(
     matcher: Matcher, settings: Settings, geometry: Geometry, sample: Sample, *, detect: bool = True
 ) -> Bytes:

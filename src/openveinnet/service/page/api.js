@@ -1,4 +1,4 @@
-// Calls to the service.
+// Calls to the service. The window gets "keyrefused" when the server does not know the key.
 
 // The key is in memory only, so that closing or reloading the page signs out.
 export const session = { key: "", admin: false, maxBytes: Infinity };
@@ -45,6 +45,7 @@ export async function download(method, path, { query = {}, form, json } = {}) {
   }).catch(unanswered);
   if (response.ok) return response.blob().catch(unanswered);
   const { status } = response;
+  if (status === 401) dispatchEvent(new Event("keyrefused"));
   const content = await response.json().catch(() => ({}));
   const ours = { 401: "This access key is not valid.", 413: "The server, or a proxy before it, takes nothing so large." };
   throw new Failure(ours[status] ?? content.detail ?? `The server answers with error ${status}.`, { ...content, status });

@@ -5,7 +5,7 @@ import { addFiles, captures, mark, setCaptures, usable } from "./captures.js";
 import { $, clearReport, reporting } from "./common.js";
 import { identify, verify } from "./decisions.js";
 import { enroll } from "./enrolment.js";
-import { presentation, prompt, untilLifted } from "./presentations.js";
+import { presentation, prompt, untilLifted, untilNextFinger } from "./presentations.js";
 
 const TASKS = {
   enroll: { label: "Enrol", presentations: 3, send: enroll },
@@ -57,6 +57,9 @@ async function present() {
       const capture = await presentation(step, signal);
       setCaptures([...captures, capture]);
     }
+  } catch (error) {
+    setCaptures([]); // or they would be taken for the next person's
+    throw error;
   } finally {
     watching = null;
     prompt();
@@ -64,14 +67,22 @@ async function present() {
   }
 }
 
+// An answer must not stand beside another finger. If the camera cannot tell, the answer goes too.
+async function clearAtNextFinger(thumbnail) {
+  const { signal } = asking;
+  await untilNextFinger(thumbnail, signal).catch(() => {});
+  if (!signal.aborted) clearReport();
+}
+
 // Runs one step towards the answer. It is handed a signal, and a way to make the next step a button's action.
 async function run(step) {
   if (busy) return;
   busy = true;
   changed();
-  const { signal } = asking;
+  const [{ signal }, seen] = [asking, usable()[0]?.thumbnail];
   try {
     await step(signal, (next) => () => run(next));
+    if (task !== TASKS.enroll && cameraIsOn()) clearAtNextFinger(seen);
   } finally {
     busy = false;
     draw();

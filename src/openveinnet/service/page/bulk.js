@@ -3,84 +3,126 @@
 import { call, fits } from "./api.js";
 import { $, clearReport, counted, element, once, reporting, row } from "./common.js";
 
-const MOST_CAPTURES = 32; // of a finger
+const MOST_CAPTURES = 32; // of a finger, and of those that vote on the sensor
 
 let files = new Map(); // by path
-let people = [];
+let fingers = []; // each has a `name`, a `label` and `paths`
+let unused = [];
+let taken = []; // the names that the box asks about
 let running = null; // a controller
 
 export const bulkIsRunning = () => Boolean(running);
 
+export function stopBulk() {
+  running?.abort();
+  running = null;
+}
+
 async function plan() {
-  people = [];
+  [fingers, unused] = [[], []];
   clearReport();
-  $("#bulk-start").disabled = $("#taken").hidden = $("#left-out").parentNode.hidden = true;
+  askAbout([]);
+  listUnused();
+  $("#bulk-start").disabled = true;
   $("#plan").textContent = $("#bulk-state").textContent = "";
-  $("#same-people").checked = false;
   const manifest = $("#manifest").value;
   const form = [["paths", new Blob([[...files.keys()].join("\0")])]];
   if (manifest) form.push(["manifest_path", manifest], ["manifest", files.get(manifest)]);
   $("#bulk-choices").disabled = true;
-  const found = await call("POST", "bulk/plan", { form }).finally(() => ($("#bulk-choices").disabled = false));
-  ({ people } = found);
-  const fingers = people.flatMap((person) => person.fingers);
+  const { people, left_out } = await call("POST", "bulk/plan", { form }).finally(() => ($("#bulk-choices").disabled = false));
+  [fingers, unused] = [people.flatMap(({ name, fingers }) => fingers.map((finger) => ({ ...finger, name }))), left_out];
   const captures = fingers.flatMap((finger) => finger.paths).length;
   $("#plan").textContent =
     `Found ${counted(captures, "capture")} of ${counted(fingers.length, "finger")}, under ${counted(people.length, "name")}: ` +
-    `${some(people)}.${found.unused ? ` Not part of it: ${counted(found.unused, "other image")}.` : ""}`;
-  const taken = people.filter((person) => person.enrolled);
-  $("#taken").hidden = !taken.length;
-  $("#taken span").textContent = `Those already enrolled (${some(taken)}) are the same people, and their new fingers may open their doors.`;
+    `${some(people.map(({ name }) => name), 3)}.`;
+  askAbout(people.filter((person) => person.enrolled).map(({ name }) => name));
+  listUnused();
   $("#bulk-start").disabled = false;
 }
 
-const some = (named) => [...named.slice(0, 3).map(({ name }) => name), ...(named.length > 3 ? ["…"] : [])].join(", ");
+// A tick counts only for the names that stood beside the box.
+function askAbout(names) {
+  taken = names;
+  $("#same-people").checked = false;
+  $("#taken").hidden = !names.length;
+  $("#taken span").textContent = `Those already enrolled (${some(names, 20)}) are the same people, and their new fingers may open their doors.`;
+}
 
-const formOf = (name, label, paths) => [["name", name], ["finger", label], ...paths.map((path) => ["image", files.get(path)])];
+function listUnused() {
+  $("#left-out").replaceChildren();
+  $("#left-out").parentNode.hidden = true;
+  for (const { path, reason } of unused) leaveOut(path, "", reason);
+}
 
-// Whether the finger is now enrolled. It takes several requests if it is too large for one.
-async function enrollFinger(name, { label, paths }, tally) {
-  let enrolled = false;
+const some = (names, most) => [...names.slice(0, most), ...(names.length > most ? [`and ${names.length - most} more`] : [])].join(", ");
+
+const imagesOf = (paths) => paths.map((path) => ["image", files.get(path)]);
+
+// Gives what stays out. It takes several requests if the finger is too large for one.
+async function enrollFinger({ name, label, paths }, proven, tally) {
+  const formOf = (part) => [["name", name], ["finger", label], ["same_person", proven.has(name)], ...imagesOf(part)];
+  const outcome = { enrolled: false, nameTaken: false, reasons: [] };
   for (const waiting = [...paths]; waiting.length; ) {
     let count = Math.min(waiting.length, MOST_CAPTURES);
-    while (count > 1 && !fits(formOf(name, label, waiting.slice(0, count)))) count--;
+    while (count > 1 && !fits(formOf(waiting.slice(0, count)))) count--;
     const sent = waiting.splice(0, count);
-    const { added, refused } = await call("POST", "bulk/finger", { form: formOf(name, label, sent) }).catch((error) => {
+    const { added, refused, name_taken } = await call("POST", "bulk/finger", { form: formOf(sent) }).catch((error) => {
       if (![400, 413].includes(error.status)) throw error;
       return { added: null, refused: { ...sent.map(() => error.message) } };
     });
-    for (const [place, why] of Object.entries(refused)) leaveOut(sent[place], name, label, unnumbered(why));
+    outcome.reasons.push(...Object.entries(refused).map(([place, why]) => [sent[place], unnumbered(why)]));
+    outcome.nameTaken ||= name_taken;
+    outcome.enrolled ||= added !== null;
     tally.added += added ?? 0;
-    enrolled ||= added !== null;
   }
-  return enrolled;
+  if (outcome.enrolled) {
+    proven.add(name);
+    tally.fingers++;
+  }
+  return outcome;
 }
 
 // A capture's number in a request means nothing to the user.
 const unnumbered = (why) => why.replace(/^capture \d+/, "a capture").replace(/ as capture \d+/, " as the others");
 
-function leaveOut(path, name, label, why) {
-  $("#left-out").append(row(path, `${name}, ${label}`, why));
+function leaveOut(path, whose, why) {
+  $("#left-out").append(row(path, whose, why));
   $("#left-out").parentNode.hidden = false;
 }
 
-// A name that is taken gets new fingers only once a finger that it has proves it to be the same person.
+// A gallery's first finger decides its sensor, so those of the folder's usual sensor go first.
+async function majorityFirst() {
+  const spread = (step) => fingers.filter((_, place) => place % step === 0);
+  const formOf = (voters) => imagesOf(voters.map(({ paths }) => paths[0]));
+  let step = Math.ceil(fingers.length / MOST_CAPTURES);
+  while (step < fingers.length && !fits(formOf(spread(step)))) step++;
+  const voters = spread(step);
+  if (voters.length < 3) return fingers;
+  const { first } = await call("POST", "bulk/sensor", { form: formOf(voters) });
+  return [...new Set([...first.map((place) => voters[place]), ...fingers])];
+}
+
+// A name that is taken gets new fingers only once one of the folder's proves it to be the same person.
 async function enrollAll(signal, tally) {
-  for (const { name, enrolled, fingers } of people) {
-    let proven = !enrolled || $("#same-people").checked;
-    for (const finger of fingers.toSorted((a, b) => b.enrolled - a.enrolled)) {
-      signal.throwIfAborted();
-      if (!proven && !finger.enrolled) {
-        const why = `${name} is enrolled with other fingers; if this is the same person, tick the box above`;
-        for (const path of finger.paths) leaveOut(path, name, finger.label, why);
-      } else if (await enrollFinger(name, finger, tally)) {
-        proven = true;
-        tally.fingers++;
-      }
-      $("progress").value++;
-      showState("Working", tally);
-    }
+  const proven = new Set($("#same-people").checked ? taken : []);
+  const list = ({ name, label }, { reasons, nameTaken }) => {
+    const advice = nameTaken ? "; if this is the same person, tick the box above" : "";
+    for (const [path, why] of reasons) leaveOut(path, `${name}, ${label}`, why + advice);
+  };
+  const doubtful = new Map();
+  for (const finger of await majorityFirst()) {
+    signal.throwIfAborted();
+    const outcome = await enrollFinger(finger, proven, tally);
+    if (outcome.nameTaken && !outcome.enrolled) doubtful.set(finger, outcome);
+    else list(finger, outcome);
+    $("progress").value++;
+    showState("Working", tally);
   }
+  for (const [finger, outcome] of doubtful) {
+    signal.throwIfAborted();
+    list(finger, proven.has(finger.name) ? await enrollFinger(finger, proven, tally) : outcome);
+  }
+  askAbout([...new Set([...doubtful.keys()].map(({ name }) => name))].filter((name) => !proven.has(name)));
 }
 
 function showState(word, { fingers, added }) {
@@ -97,9 +139,8 @@ function setRunning(controller) {
 $("#bulk-start").onclick = once(async () => {
   const tally = { fingers: 0, added: 0 };
   clearReport();
-  $("#left-out").replaceChildren();
-  $("#left-out").parentNode.hidden = true;
-  Object.assign($("progress"), { value: 0, max: people.flatMap((person) => person.fingers).length });
+  listUnused();
+  Object.assign($("progress"), { value: 0, max: fingers.length });
   setRunning(new AbortController());
   showState("Working", tally);
   try {

@@ -58,6 +58,21 @@ export function notice(title) {
   setTimeout(() => shown.isConnected && clearReport(), NOTICE_MS);
 }
 
+// Bad news of something that the user has turned away from. It stays in every view, until it is dismissed.
+export function missed(text) {
+  const line = element("p", {}, `${text} `, button("Dismiss", () => line.remove()));
+  $("#missed").append(line);
+  line.scrollIntoView({ block: "nearest" });
+}
+
+// Rows that have not changed stay, so that a list which follows the server loses no click and no focus.
+export function fill(body, rows, otherwise) {
+  const kept = new Map([...body.children].map((old) => [old.outerHTML, old]));
+  const next = (rows.length ? rows : [noRows(otherwise)]).map((made) => kept.get(made.outerHTML) ?? made);
+  for (const old of [...body.children]) if (!next.includes(old)) old.remove();
+  next.forEach((each, place) => body.children[place] === each || body.insertBefore(each, body.children[place] ?? null));
+}
+
 // An event handler that shows the failure of `action`.
 export function reporting(action) {
   return async (event) => {

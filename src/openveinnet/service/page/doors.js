@@ -1,19 +1,25 @@
 // What is locked, each reader's health, and the site's time zone.
 
 import { call } from "./api.js";
-import { $, button, counted, element, noRows, notice, once, options, row } from "./common.js";
+import { $, button, counted, element, fill, notice, once, options, row } from "./common.js";
+import { showKeys } from "./keys.js";
 import { localTime, readSite, readerName, site } from "./site.js";
 
 export async function showDoors() {
+  await Promise.all([followDoors(), showKeys()]);
+  $("#zone").value = site.time_zone ?? "";
+}
+
+// Leaves alone what the user may be typing.
+export async function followDoors() {
   const [{ locks }] = await Promise.all([call("GET", "locks"), readSite()]);
-  $("#locks").replaceChildren(...(locks.length ? locks.map(lockRow) : [noRows("Nothing is locked.")]));
+  fill($("#locks"), locks.map(lockRow), "Nothing is locked.");
   const dirty = new Map(site.needs_cleaning.map(({ reader, since }) => [reader, since]));
   const readers = [...new Set([...dirty.keys(), ...site.doors])].map((reader) => readerRow(reader, dirty.get(reader)));
-  $("#readers").replaceChildren(...(readers.length ? readers : [noRows("No door has an access key yet.")]));
+  fill($("#readers"), readers, "No door has an access key yet.");
   $("#uncalibrated").hidden = site.calibrated;
   $("#unchecked").hidden = site.impostor_check;
-  $("#no-zone").hidden = site.time_zone !== null;
-  $("#zone").value = site.time_zone ?? "";
+  $("#no-zone").textContent = site.time_zone ? "" : `Until you set one, each machine goes by its own. The server's is ${site.server_zone}.`;
 }
 
 async function change(method, path, query, news) {
@@ -25,7 +31,7 @@ async function change(method, path, query, news) {
 function lockRow({ name, door, seconds }) {
   const [subject, query] = door === null ? [`the name ${name}`, { name }] : [`the door ${door}`, { door }];
   const lift = button("Unlock", () => change("DELETE", "locks", query, `Unlocked ${subject}`), `Unlock ${subject}`);
-  return row(subject, `for ${counted(Math.ceil(seconds / 60), "more minute")}`, lift);
+  return row(subject, seconds > 60 ? `for ${counted(Math.ceil(seconds / 60), "more minute")}` : "for a minute at most", lift);
 }
 
 async function reset(subject, query, more = "") {

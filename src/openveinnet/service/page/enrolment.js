@@ -3,7 +3,7 @@
 
 import { call } from "./api.js";
 import { captures, mark, setCaptures, title, usable } from "./captures.js";
-import { $, button, clearReport, counted, report, sentence } from "./common.js";
+import { $, button, clause, clearReport, counted, missed, report, sentence } from "./common.js";
 
 let confirmed = {}; // the name and the captures of which the user has said that they are one person's
 
@@ -15,9 +15,17 @@ function renumber(error) {
   throw error;
 }
 
+// If the user has moved on before the answer comes, they must still learn that nobody was enrolled.
 async function ask(path, fields, signal) {
-  const form = [["name", $("#name").value], ...fields, ...images()];
-  return call("POST", path, { form }).catch((error) => (signal.throwIfAborted(), renumber(error)));
+  const name = $("#name").value;
+  const turnedAway = (why) => {
+    if (signal.aborted) missed(`${name.trim()} was not enrolled: ${clause(why)}`);
+    signal.throwIfAborted();
+  };
+  const form = [["name", name], ...fields, ...images()];
+  const answer = await call("POST", path, { form }).catch((error) => (turnedAway(error.message), renumber(error)));
+  if (path !== "enroll") turnedAway("the form changed before the captures were sent");
+  return answer;
 }
 
 function askFor(field, heading, text) {
@@ -29,8 +37,7 @@ function askFor(field, heading, text) {
 export async function enroll(signal, then) {
   const typed = $("#finger").value.trim().normalize();
   const { name, labels, label } = await ask("enroll/check", [], signal);
-  signal.throwIfAborted();
-  if (!labels.length) return store(typed)(signal, then);
+  if (!labels.length) return store(typed, { samePerson: false })(signal, then);
   if (label && (!typed || typed === label)) return store(label)(signal, then);
   if (label) {
     const text = `${name} has it under the label ${label}, so it needs no second one.`;
@@ -54,14 +61,15 @@ export async function enroll(signal, then) {
   );
 }
 
-const store = (label, force = false) =>
+const store = (label, { force = false, samePerson = true } = {}) =>
   async function (signal, then) {
     let enrolment;
     try {
-      enrolment = await ask("enroll", [["finger", label], ["force", force]], signal);
+      enrolment = await ask("enroll", [["finger", label], ["force", force], ["same_person", samePerson]], signal);
     } catch (error) {
+      if (error.code === "name_taken") return enroll(signal, then); // by someone else, just now
       if (!(error.code in CONSEQUENCES)) throw error;
-      return showConflict(error, then(store(label, true)));
+      return showConflict(error, then(store(label, { force: true, samePerson })));
     }
     const { name, finger, added, captures: total } = enrolment;
     const leftOut = !signal.aborted && captures.length - usable().length;

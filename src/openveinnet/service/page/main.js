@@ -2,19 +2,36 @@
 
 import { call, session } from "./api.js";
 import { startAttempt } from "./attempt.js";
-import { bulkIsRunning } from "./bulk.js";
+import { bulkIsRunning, stopBulk } from "./bulk.js";
 import { stopCamera } from "./camera.js";
 import { $, once, reporting } from "./common.js";
-import { showDoors } from "./doors.js";
+import { followDoors, showDoors } from "./doors.js";
 import { showEvents } from "./log.js";
 import { showPeople } from "./people.js";
 import { readSite } from "./site.js";
 
-const HEALTH_MS = 60_000;
+const FOLLOW_MS = 2000;
 const LISTS = { people: showPeople, log: showEvents, doors: showDoors };
 
 const links = [...document.querySelectorAll("[data-view]")];
-const watchHealth = () => session.admin && readSite().catch(() => {}); // the next action reports a server that is down
+const signedIn = () => !$("#account").hidden;
+
+// Keeps the doors' state fresh, and notices a revoked key.
+async function follow() {
+  if (signedIn() && !document.hidden) {
+    const read = document.body.dataset.showing === "doors" ? followDoors : readSite;
+    const answered = await (session.admin ? read() : call("GET", "me")).then(() => true, () => false);
+    $("#stale").hidden = answered;
+  }
+  setTimeout(follow, FOLLOW_MS);
+}
+
+// A reload leaves nothing of the session in the page.
+function signOut(state) {
+  stopBulk();
+  history.replaceState(state, "");
+  location.reload();
+}
 
 async function show(view) {
   document.body.dataset.showing = view;
@@ -23,7 +40,7 @@ async function show(view) {
   if (view !== "sign-in") history.replaceState({ view }, ""); // outlasts a reload
   startAttempt(view);
   if ($("#attempt").hidden) stopCamera();
-  watchHealth();
+  if (session.admin) await readSite();
   await LISTS[view]?.();
 }
 
@@ -38,10 +55,8 @@ $("#sign-in").onsubmit = once(async () => {
   const views = links.filter((link) => !link.hidden).map((link) => link.dataset.view);
   await show(views.find((view) => view === history.state?.view) ?? views[0]);
 });
-$("#sign-out").onclick = () => {
-  history.replaceState(null, "");
-  location.reload();
-};
+$("#sign-out").onclick = () => signOut(null);
+addEventListener("keyrefused", () => signedIn() && signOut({ ...history.state, revoked: true }));
 for (const link of links) link.onclick = reporting(() => show(link.dataset.view));
 addEventListener("beforeunload", (event) => bulkIsRunning() && event.preventDefault());
 // A double click's second half would land on whatever the first has put there, such as a "Yes".
@@ -50,7 +65,8 @@ addEventListener(
   (event) => event.detail > 1 && event.target.closest("button") && (event.preventDefault(), event.stopPropagation()),
   { capture: true },
 );
-setInterval(watchHealth, HEALTH_MS);
 
-$("#reloaded").hidden = !history.state;
+$("#revoked").hidden = !history.state?.revoked;
+$("#reloaded").hidden = !history.state || history.state.revoked;
+follow();
 show("sign-in");

@@ -57,6 +57,16 @@ export async function untilLifted({ thumbnail }, step, signal) {
   while (change(thumbnail, await nextThumbnail(signal)) < MAY_HAVE_LEFT || !(await judgedFrame(signal)).refusal);
 }
 
+// Returns once the picture has changed, and has come to rest on a usable finger.
+export async function untilNextFinger(thumbnail = takeThumbnail(), signal) {
+  for (let seen = { thumbnail }; ; ) {
+    while (change(seen.thumbnail, await nextThumbnail(signal)) < MAY_HAVE_LEFT / 2);
+    await untilStill(signal, () => {});
+    seen = await judgedFrame(signal);
+    if (!seen.refusal) return;
+  }
+}
+
 // Waits for a finger to lie still, and returns its best frame with the server's preview of it.
 export async function presentation(step, signal) {
   prompt(`Place the finger${step}`);
