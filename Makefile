@@ -36,5 +36,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/all-installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e ".[train,serve,postgres,cluster,dev]"
+	$(INSTALL) -e ".[train,serve,cards,mqtt,osdp,postgres,cluster,dev]"
 	touch $@ .venv/base-installed

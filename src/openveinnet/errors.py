@@ -6,6 +6,9 @@ FAULT_STATUS = 70
 _EXTRAS = {
     "train": ("torch", "onnx", "safetensors", "tensorboard", "filelock", "sklearn"),
     "serve": ("fastapi", "fastapi_offline", "prometheus_client", "starlette", "uvicorn"),
+    "cards": ("serial",),
+    "mqtt": ("paho",),
+    "osdp": ("osdp",),
     "postgres": ("psycopg",),
     "cluster": ("distributed",),
 }

@@ -1,5 +1,6 @@
 """Frames of the test galleries' fingers."""
 
+import time
 from dataclasses import replace
 
 import cv2
@@ -32,3 +33,12 @@ def filmed(frames, path):
         video.write(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))
     video.release()
     return str(path)
+
+
+def soon(condition, seconds=15):
+    """Its first true value."""
+    end = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < end, "it never came about"
+        time.sleep(0.02)
+    return value

@@ -1,20 +1,21 @@
 import shlex
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from openveinnet.live import Monitor, Presentation, hooks
+from openveinnet.live import Monitor, Presentation
+from openveinnet.live.outputs import hooks
 
 MATCH = Presentation("ada", "match", None, None, 0.0)
 
 
 def ran(script, monitor):
     Path("hook.sh").write_text(script)
-    with closing(hooks.Hook("sh hook.sh", monitor)) as hook:
-        hook.start(MATCH)
+    hook = hooks.Hook("sh hook.sh", monitor)
+    hook.send(MATCH)
+    hook.finish()
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +43,7 @@ def test_a_failed_command_is_known_until_it_works_again():
     relay = hooks.Hook("test -e mended", monitor)
     lamp = hooks.Hook(shlex.join([sys.executable, "-Sc", "pass"]), monitor)
     for hook, trouble in (relay, "failed"), (lamp, "failed"), (relay, None):
-        hook.start(MATCH)
-        hook.close()
+        hook.send(MATCH)
+        hook.finish()
         assert monitor.health.hook == trouble
         Path("mended").touch()

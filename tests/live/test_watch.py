@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from benchmarks.gallery_common import picture
-from openveinnet import InputError, cli, load_matcher, watch
+from openveinnet import InputError, load_matcher, watch
 from openveinnet.gallery import Attempt, AttemptPolicy, Rules
 from openveinnet.live import Server, door
 from tests.gallery.fixtures import MODEL, names, sql
@@ -34,12 +34,6 @@ OUTCOMES = [
 
 def outcomes(found):
     return [(each.name, each.outcome, each.reason) for each in found]
-
-
-@pytest.fixture
-def run(location, capfd, monkeypatch):
-    monkeypatch.setenv("OPENVEINNET_GALLERY", location)
-    return lambda *words: (cli.main(list(map(str, words))), *capfd.readouterr())
 
 
 @pytest.mark.parametrize("served", [False, True])

@@ -76,7 +76,7 @@ def enroll(
     from openveinnet.live.collecting import ask_thrice, judge_of, without_the_odd
     from openveinnet.live.desk import Desk
     from openveinnet.live.frames import Mounting
-    from openveinnet.live.hooks import KEY_VARIABLE
+    from openveinnet.live.outputs.hooks import KEY_VARIABLE
     from openveinnet.live.server import Server
     from openveinnet.live.sources import frames_of, is_footage
 

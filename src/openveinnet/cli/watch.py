@@ -2,13 +2,14 @@
 
 from contextlib import ExitStack, closing
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from openveinnet.cli import equipment
 from openveinnet.cli.camera import MirrorOption, RotateOption
-from openveinnet.cli.common import print_json
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     ClaimFmrOption,
@@ -25,11 +26,15 @@ from openveinnet.cli.deployment import (
     ShortlistOption,
     keep_log,
     refuse_options,
+    say,
     secret_in,
     until_stopped,
 )
 from openveinnet.errors import InputError
-from openveinnet.text import printable
+
+if TYPE_CHECKING:
+    from openveinnet.gallery import AttemptPolicy, Gallery
+    from openveinnet.live import Health, Server
 
 _POLICY = "fmr", "fpir", "shortlist", "name_failures", "reader_failures", "lockout_seconds"
 
@@ -43,12 +48,8 @@ def watch(
             help="A camera's number or device, a stream's URL, a video, or a folder of frames.",
         ),
     ],
-    on_match: Annotated[
-        str | None, typer.Option(metavar="COMMAND", help="Run this when someone is let in.")
-    ] = None,
-    on_other: Annotated[
-        str | None, typer.Option(metavar="COMMAND", help="Run this after any other outcome.")
-    ] = None,
+    on_match: equipment.OnMatchOption = None,
+    on_other: equipment.OnOtherOption = None,
     claim: Annotated[
         str | None, typer.Option(metavar="NAME", help="Verify against this person, and search nobody else.")
     ] = None,
@@ -75,6 +76,18 @@ def watch(
     reader_failures: ReaderFailuresOption = 20,
     lockout_seconds: LockoutSecondsOption = 300,
     log_days: LogDaysOption = None,
+    osdp: equipment.OsdpOption = None,
+    osdp_key_file: equipment.OsdpKeyOption = None,
+    osdp_address: equipment.OsdpAddressOption = 0,
+    osdp_baud: equipment.OsdpBaudOption = 9600,
+    osdp_bits: equipment.OsdpBitsOption = 26,
+    mqtt: equipment.MqttOption = None,
+    mqtt_password_file: equipment.MqttPasswordOption = None,
+    mqtt_cert: equipment.MqttCertOption = None,
+    mqtt_unencrypted: equipment.MqttUnencryptedOption = False,
+    show_health: Annotated[
+        bool, typer.Option("--health", help="Also print the door's health, at the start and at each change.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
 ) -> None:
     """Be a door: decide once on each finger that a camera sees.
@@ -84,39 +97,16 @@ def watch(
     """
     from openveinnet import live
     from openveinnet.cores import small_matrices
-    from openveinnet.gallery import AttemptPolicy, Gallery
     from openveinnet.live.collecting import say_hint
+    from openveinnet.live.door import DEFAULT_DOOR
     from openveinnet.live.health import Supervised
-    from openveinnet.live.hooks import KEY_VARIABLE, Hook
 
     monitor = Supervised()
     with until_stopped(), ExitStack() as stack, small_matrices():
-        opener, other = (
-            None if command is None else stack.enter_context(closing(Hook(command, monitor)))
-            for command in (on_match, on_other)
-        )
-        asked: Gallery | live.Server
-        if server is None:
-            refuse_options(context, "needs --server", "access_key_file", "server_cert")
-            if location.lower().startswith(("http://", "https://")):
-                raise InputError("give a server's address as --server, not as --gallery")
-            policy = AttemptPolicy(**{name: context.params[name] for name in _POLICY})
-            policy.check_used(claims=claim is not None)
-            asked = stack.enter_context(Gallery(location, key_file=key_file))
-            keep_log(asked, log_days)
-        else:
-            refuse_options(
-                context,
-                "is for `serve` to decide; give it there",
-                "location",
-                "key_file",
-                "log_days",
-                *_POLICY,
-            )
-            refuse_options(context, "is not for a server, which knows a door by its key's holder", "door")
-            if not (key := secret_in(access_key_file, KEY_VARIABLE)):
-                raise InputError(f"--server needs a reader's key, in --access-key-file or {KEY_VARIABLE}")
-            policy, asked = None, stack.enter_context(live.Server(server, key, server_cert))
+        asked, policy = _back_end(context, stack)
+        outputs = equipment.open_outputs(context, None if server else door or DEFAULT_DOOR, monitor, stack)
+        if show_health:
+            stack.enter_context(monitor.telling(partial(_say_health, as_json=as_json), every=None))
         found = live.watch(
             source,
             asked,
@@ -128,17 +118,45 @@ def watch(
             mirror=mirror,
             on_hint=say_hint,
             monitor=monitor,
+            outputs=outputs,
         )
         presentation = None
         for presentation in stack.enter_context(closing(found)):
-            if hook := opener if presentation else other:
-                hook.start(presentation)
-            if as_json:
-                print_json(asdict(presentation))
-            else:
-                words = presentation.outcome, presentation.name or presentation.detail
-                typer.echo(printable(": ".join(filter(None, words))))
+            # A card number opens other doors, so it is kept out of the journal.
+            shown = {name: value for name, value in asdict(presentation).items() if name != "card"}
+            words = presentation.outcome, presentation.name or presentation.detail
+            say(shown, as_json, ": ".join(filter(None, words)))
         if presentation is None:
             typer.echo(
                 "note: no finger lay still in these frames; `identify` takes single captures", err=True
             )
+
+
+def _back_end(context: typer.Context, stack: ExitStack) -> "tuple[Gallery | Server, AttemptPolicy | None]":
+    from openveinnet.gallery import AttemptPolicy, Gallery
+    from openveinnet.live import Server
+    from openveinnet.live.outputs.hooks import KEY_VARIABLE
+
+    given = context.params
+    if given["server"] is None:
+        refuse_options(context, "needs --server", "access_key_file", "server_cert")
+        if given["location"].lower().startswith(("http://", "https://")):
+            raise InputError("give a server's address as --server, not as --gallery")
+        policy = AttemptPolicy(**{name: given[name] for name in _POLICY})
+        policy.check_used(claims=given["claim"] is not None)
+        gallery = stack.enter_context(Gallery(given["location"], key_file=given["key_file"]))
+        keep_log(gallery, given["log_days"])
+        return gallery, policy
+    refuse_options(
+        context, "is for `serve` to decide; give it there", "location", "key_file", "log_days", *_POLICY
+    )
+    refuse_options(context, "is not for a server, which knows a door by its key's holder", "door")
+    key_file = given["access_key_file"]
+    if not (key := secret_in(key_file and Path(key_file), KEY_VARIABLE)):
+        raise InputError(f"--server needs a reader's key, in --access-key-file or {KEY_VARIABLE}")
+    return stack.enter_context(Server(given["server"], key, given["server_cert"])), None
+
+
+def _say_health(health: "Health", *, as_json: bool) -> None:
+    troubles = [f"{part} {trouble}" for part, trouble in asdict(health).items() if trouble]
+    say({"health": asdict(health)}, as_json, f"health: {', '.join(troubles) or 'sound'}")

@@ -88,6 +88,8 @@ class Attempt:
     """Of a denial."""
     quality: float | None = None
     """The capture's, as in a `Verification`."""
+    card: str | None = None
+    """The card number of the person who is let in, if they have one."""
 
     def __bool__(self) -> bool:
         return self.name is not None

@@ -2,9 +2,10 @@
 
 import logging
 import time
-from collections.abc import Callable, Generator
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from typing import Protocol
 
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import AttemptPolicy, Gallery, LockedOutError, TooLateError
@@ -20,6 +21,8 @@ from openveinnet.live.sources import Source, frames_of
 DEFAULT_DOOR = "local"
 DEADLINE_SECONDS = 3.0
 """From the capture. A door that opens later than this opens for whoever stands there by then."""
+
+OUTCOMES = "match", "unknown", "no match", "denied", "refused", "locked", "error"
 
 _RETURN_SECONDS = 0.5  # for a match that was logged just in time to come back to us
 _FAILURES_BEFORE_HINT = 3
@@ -39,16 +42,26 @@ class Presentation:
     name: str | None
     """Who is let in."""
     outcome: str
-    """As in the log: `match`, `unknown`, `no match`, `denied`, `refused` or `locked`. Or `error`."""
+    """One of `OUTCOMES`: as in the log, or `error`."""
     reason: str | None
     """The code of a denial, a refusal, a lock or an error."""
     detail: str | None
     """The reason in words."""
     seconds: float
     """The time of the deciding frame, from the source's start."""
+    card: str | None = field(default=None, repr=False)
+    """The card number of whoever is let in, if they have one."""
 
     def __bool__(self) -> bool:
         return self.name is not None
+
+
+class Output(Protocol):
+    def send(self, presentation: Presentation) -> None:
+        """Keeps the door waiting no longer than a moment, and raises nothing."""
+
+    def finish(self) -> None:
+        """Waits for whatever it has begun."""
 
 
 def watch(
@@ -63,6 +76,7 @@ def watch(
     mirror: bool = False,
     on_hint: Callable[[Hint], object] | None = None,
     monitor: Monitor | None = None,
+    outputs: Sequence[Output] = (),
 ) -> Generator[Presentation]:
     """Identify each finger that is presented or, with `claim`, verify it against that name.
 
@@ -75,14 +89,20 @@ def watch(
         policy.check_used(claims=claim is not None)
     asked = _ready(gallery, door, policy)
     strangers, recognised = 0, False
-    with closing(frames_of(source, fps, mounting, lambda: told.camera("lost"))) as frames:
+    with ExitStack() as stack:
+        for output in outputs:
+            stack.callback(output.finish)
+        frames = stack.enter_context(closing(frames_of(source, fps, mounting, lambda: told.camera("lost"))))
         for placement in placements(
             frames,
             lambda capture: asked.judge(capture, deadline=time.monotonic() + DEADLINE_SECONDS),
             hint,
             lambda frozen: told.camera("frozen" if frozen else None),
         ):
-            yield (presentation := _decided(placement, asked, claim))
+            presentation = _decided(placement, asked, claim)
+            for output in outputs:
+                output.send(presentation)
+            yield presentation
             recognised |= presentation.outcome in ("match", "denied")
             if presentation.outcome in ("unknown", "no match") or presentation.reason == "other_sensor":
                 strangers += 1
@@ -120,9 +140,8 @@ def _decided(placement: Placement, asked: Local | Server, claim: str | None) -> 
         return _failed(error, seconds)
     if attempt and time.monotonic() > deadline + _RETURN_SECONDS:
         return _failed(TooLateError("the decision came too late to open the door"), seconds)
-    return Presentation(
-        attempt.name, attempt.outcome, attempt.reason, DENIALS.get(attempt.reason or ""), seconds
-    )
+    detail = DENIALS.get(attempt.reason or "")
+    return Presentation(attempt.name, attempt.outcome, attempt.reason, detail, seconds, attempt.card)
 
 
 def _failed(fault: Fault, seconds: float) -> Presentation:

@@ -6,7 +6,7 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from threading import Event, Lock, Thread
 
 from openveinnet.errors import InputError
@@ -28,10 +28,6 @@ class Health:
     outputs: str | None = None
     """`broker`, `card_reader` or `panel`, or several of them with commas in between."""
 
-    @property
-    def sound(self) -> bool:
-        return not any(astuple(self))
-
 
 class Monitor:
     """Collects the troubles of a door's parts. Any thread may call it."""
@@ -42,25 +38,28 @@ class Monitor:
         self._changes: list[Event] = []
         self._lock = Lock()
 
-    def note(self, part: str, trouble: str | None, source: object = None) -> None:
-        """A part with several sources, such as two commands, is sound only when all of them are."""
+    def note(self, part: str, trouble: str | None, source: object = None) -> bool:
+        """Whether that is news. A part with several sources, such as two commands, is sound if all are."""
         with self._lock:
             troubles = self._troubles.setdefault(part, {})
             if troubles.get(source) == trouble:
-                return
+                return False
             troubles.pop(source, None)
             troubles |= {source: trouble} if trouble else {}
             self.health = replace(self.health, **{part: ",".join(sorted({*troubles.values()})) or None})
             for change in self._changes:
                 change.set()
+        return True
 
     def camera(self, trouble: str | None) -> None:
         """Called for each frame, and every second without one, by the thread that decides."""
         self.note("camera", trouble)
 
     @contextmanager
-    def telling(self, tell: Callable[[Health], object]) -> Iterator[None]:
-        """Calls `tell` at the start, at each change and every 10 s, in a thread that keeps nobody waiting."""
+    def telling(
+        self, tell: Callable[[Health], object], every: float | None = REPORT_SECONDS
+    ) -> Iterator[None]:
+        """Calls `tell` at the start, at each change and `every` so many seconds, in a thread of its own."""
         change, stop = Event(), Event()
 
         def run() -> None:
@@ -72,7 +71,7 @@ class Monitor:
                 except (InputError, OSError) as error:
                     log.debug("the door's health could not be reported: %s", error)
                 if not stop.is_set():
-                    change.wait(REPORT_SECONDS)
+                    change.wait(every)
 
         with self._lock:
             self._changes.append(change)

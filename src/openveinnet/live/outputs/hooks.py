@@ -30,7 +30,8 @@ log = logging.getLogger(__name__)
 class Hook:
     """A command that is split into words once. No shell runs it, and no name ever becomes part of it."""
 
-    def __init__(self, command: str, monitor: Monitor) -> None:
+    def __init__(self, command: str, monitor: Monitor, *, on_match: bool = True) -> None:
+        """It runs when someone is let in, or else after every other outcome."""
         try:
             self._words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
         except ValueError as error:
@@ -39,17 +40,19 @@ class Hook:
             raise InputError(f"the command {command!r} does not begin with a program that can be run")
         if shell := {"&&", "||", "|", ";", ">", ">>", "&"}.intersection(self._words):
             raise InputError(f"no shell runs {command!r}, so {min(shell)} means nothing; put it in a script")
-        self._monitor = monitor
+        self._monitor, self._on_match = monitor, on_match
         self._running: list[Thread] = []
 
-    def start(self, presentation: Presentation) -> None:
+    def send(self, presentation: Presentation) -> None:
+        if bool(presentation) != self._on_match:
+            return
         if self._running:
             self._running[-1].join(_TURN_SECONDS)
         self._running = [thread for thread in self._running if thread.is_alive()]
         self._running.append(Thread(target=self._run, args=(presentation,)))
         self._running[-1].start()
 
-    def close(self) -> None:
+    def finish(self) -> None:
         """Waits, as a command that is cut short may leave its relay on."""
         for thread in self._running:
             thread.join()
