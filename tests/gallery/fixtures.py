@@ -1,4 +1,4 @@
-"""Galleries with the tiny committed model, for the tests of the gallery and of the service."""
+"""What the tests of the gallery and of the service share. `gallery` here has the tiny committed model."""
 
 import io
 import os

@@ -16,10 +16,7 @@ def run(tmp_path, monkeypatch, capsys):
         for shot in 0, 1:
             Path(f"{finger}-{shot}.png").write_bytes(png(picture(finger, shot)))
     Path("blank.png").write_bytes(png(0 * picture(1)))
-    assert (
-        cli.main(["enroll", "one", "1-0.png", "--matcher", str(MODEL), "--kind", "crop", "--keep-images"])
-        == 0
-    )
+    assert cli.main(["enroll", "one", "1-0.png", "--kind", "crop", "--keep-images"]) == 0
     notes = capsys.readouterr().err
     assert "Its key is" in notes and "crops of lying fingers" in notes
     return lambda line: (cli.main(line.split()), *capsys.readouterr())
@@ -29,7 +26,7 @@ def test_decisions_have_their_statuses_and_keys(run):
     status, out, _ = run("verify one 1-1.png --json")
     claim = json.loads(out)
     assert status == 0 and claim["match"] and claim["score"] > claim["threshold"]
-    status, out, err = run("identify 1-1.png --json --fpir 1e-6")
+    status, out, err = run("identify 1-1.png --json --fpir 1e-9")
     assert (status, json.loads(out)["name"]) == (0, "one") and "extrapolated" in err
     status, out, _ = run("identify 2-0.png --json")
     assert (status, json.loads(out)["name"], json.loads(out)["candidates"][0]["name"]) == (1, None, "one")

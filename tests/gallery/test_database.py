@@ -8,12 +8,15 @@ import pytest
 from benchmarks.gallery_common import picture
 from openveinnet import Gallery
 from openveinnet.gallery import GalleryError
+from openveinnet.gallery.storage.locations import connect
 from tests.gallery.fixtures import names
 
 POSTGRES = "openveinnet.gallery.storage.postgres"
 
 
-def test_a_gallery_at_rest_is_one_file_and_an_older_copy_is_followed(gallery, location, tmp_path):
+def test_a_gallery_at_rest_is_one_file_and_an_older_copy_is_followed(
+    gallery, location, tmp_path, either_roster
+):
     assert [path.name for path in tmp_path.glob("gallery.db*")] == ["gallery.db"]
     shutil.copy(location, tmp_path / "copy")
     gallery.remove("person-1")
@@ -77,3 +80,25 @@ def test_a_client_that_freezes_within_a_batch_loses_the_lock(gallery, location, 
             driver.execute("SELECT 1").fetchall()
             other.remove("person-1")
     assert names(gallery) == ["person-2"]
+
+
+@pytest.mark.parametrize(
+    ("place", "mode"),
+    [
+        ("db.example/v", "require"),
+        ("db.example/v?sslmode=disable", "disable"),
+        ("localhost/v", None),
+        ("/v", None),
+    ],
+)
+def test_another_machines_database_is_reached_only_with_encryption(place, mode, monkeypatch):
+    def refuse(**options):
+        raise psycopg.OperationalError(f"asked with {options.get('sslmode')}")
+
+    psycopg = pytest.importorskip("psycopg")
+    monkeypatch.setattr(psycopg.Connection, "connect", lambda *_, **options: refuse(**options))
+    with (
+        pytest.raises(GalleryError, match=f"asked with {mode}"),
+        connect(f"postgresql://{place}").transaction(),
+    ):
+        pass

@@ -1,4 +1,5 @@
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.gallery_common import GEOMETRY, picture
 from openveinnet import CaptureRefusedError, Gallery, InputError, compare, load_matcher
-from openveinnet.gallery import ConflictError, GalleryError, NotEnrolledError
+from openveinnet.gallery import AttemptPolicy, ConflictError, GalleryError, NotEnrolledError
 from openveinnet.gallery.names import clean_name
 from openveinnet.matchers import Model, shipped
 from openveinnet.matchers.thresholds import Thresholds
@@ -19,7 +20,7 @@ from tests.pictures import PixelMatcher
 
 def test_a_pair_has_one_score_and_one_threshold(gallery):
     probe = picture(2, 4)
-    pair = compare(probe, picture(2), MODEL, **GEOMETRY)
+    pair = compare(probe, picture(2), **GEOMETRY)
     claim, search = gallery.verify("person-2", png(probe), fmr=1e-4), gallery.identify(probe / 255)
     assert claim and claim.threshold == pair.threshold
     assert [claim.score, search.candidates[0].score] == pytest.approx([pair.score] * 2, abs=1e-4)
@@ -33,21 +34,34 @@ def test_others_and_strangers_are_not_recognised(gallery):
 
 
 def test_rates_hold_per_attempt(gallery):
-    threshold = load_matcher(MODEL).threshold
+    threshold = load_matcher().threshold
     gallery.enroll("person-1", picture(3), "thumb")
     assert gallery.verify("person-1", picture(3, 1)).threshold == pytest.approx(threshold(1e-6 / 3))
     one = gallery.verify("person-1", picture(3, 1), "thumb", fmr=1e-2)
     assert (one.finger, one.threshold, one.extrapolated) == ("thumb", threshold(1e-2), False)
     assert not gallery.verify("person-1", picture(3, 1), "default")
-    usual, strict = gallery.identify(picture(1)), gallery.identify(picture(1), fpir=1e-3, shortlist=1)
-    assert (usual.threshold, usual.extrapolated) == (pytest.approx(threshold(1e-6 / 3)), True)
-    assert (strict.threshold, strict.extrapolated) == (pytest.approx(threshold(1e-3 / 4)), True)
+    usual, loose = gallery.identify(picture(1)), gallery.identify(picture(1), fpir=1e-3, shortlist=1)
+    assert (usual.threshold, loose.threshold) == pytest.approx((threshold(1e-6 / 3), threshold(1e-3 / 4)))
+
+
+def test_a_large_search_shares_its_rate_and_misses_nobody_for_a_far_embedding(gallery):
+    with gallery.store.records(write=True) as records:
+        near, owner = records.of_person("person-1")[0].template, records.of_person("person-2")[0].template
+        for number in range(400):  # person-2's embedding with another's map
+            records.add(f"decoy-{number}", "1", [(owner[:256] + near[256:], None)])
+        far = replace(records.of_person("person-2")[0], template=near[:256] + owner[256:])
+        records.rewrite(far, None)
+        records.note_change(far.person_id)
+    assert not gallery.identify(picture(2), shortlist=300)
+    found = gallery.identify(picture(2))
+    assert found.name == "person-2" and found.threshold == pytest.approx(load_matcher().threshold(1e-4 / 403))
 
 
 def test_a_rate_that_cannot_be_promised_is_refused(gallery):
-    with pytest.raises(InputError, match="the least is 3e-09"):
-        gallery.identify(picture(1), fpir=2e-9)
-    assert gallery.identify(picture(1), fpir=3e-9)
+    least = load_matcher().thresholds().table[0][0]
+    with pytest.raises(InputError, match=f"the least is {3 * least:g}"):
+        gallery.identify(picture(1), fpir=2 * least)
+    assert gallery.identify(picture(1), fpir=3 * least).extrapolated
     for rate in 0, 1, float("nan"):
         with pytest.raises(InputError, match="between 0 and 1"):
             gallery.verify("person-1", picture(1), fmr=rate)
@@ -60,8 +74,17 @@ def test_the_shares_of_a_rate_never_add_up_to_more(rate, references):
     assert references * np.exp(-threshold) <= rate * (1 + 1e-6)
 
 
+def test_a_setting_that_would_be_ignored_is_refused(gallery):
+    for policy, claims in ({"fmr": 1e-7}, False), ({"fpir": 1e-7}, True), ({"shortlist": 5}, True):
+        AttemptPolicy(**policy).check_used(claims=not claims)
+        with pytest.raises(InputError, match="is for a"):
+            AttemptPolicy(**policy).check_used(claims=claims)
+    with pytest.raises(InputError, match="needs a name"):
+        gallery.attempt(picture(1), None, "thumb", by="door")
+
+
 @on_both
-def test_the_shortlist_follows_enrolments_and_removals(gallery):
+def test_the_shortlist_follows_enrolments_and_removals(gallery, either_roster):
     for number in range(3, 9):
         gallery.enroll(f"person-{number}", picture(number))
     for number in 1, 5, 8:
@@ -163,6 +186,7 @@ def test_a_model_without_thresholds_decides_nothing(location):
 
 
 def test_a_gallery_keeps_its_own_matcher(gallery, location, monkeypatch):
+    monkeypatch.setattr("openveinnet.matchers.shipped.FOLDER", Path("no such model"))
     monkeypatch.setattr("openveinnet.gallery.upkeep.load_matcher", lambda name: cosine_matcher())
     with Gallery(location, create=True) as upgraded:
         probe = picture(1, 2)

@@ -86,7 +86,7 @@ def test_kept_images_move_to_another_model(gallery, location):
             fresh = matcher.extract(read_capture(picture(2)), records.settings.geometry)
             assert matcher.scoring == ("cosine", 1)
             assert records.of_person("person-2")[0].template == fresh.tobytes()
-        other.migrate(MODEL)
+        other.migrate()
     assert names(gallery) == ["person-2"] and gallery.verify("person-2", picture(2, 1)) == before
     assert gallery.identify(picture(2, 1)).references == 1
 

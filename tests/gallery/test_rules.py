@@ -17,7 +17,8 @@ from openveinnet.gallery import (
     Rules,
     attendance_sheet,
 )
-from tests.gallery.fixtures import on_both, sql
+from openveinnet.gallery.audit.attendance import DOUBTFUL
+from tests.gallery.fixtures import MODEL, names, on_both, sql
 
 MONDAY = datetime(2027, 1, 4)
 
@@ -29,6 +30,8 @@ MONDAY = datetime(2027, 1, 4)
         ("Monday – Friday, 8.00 – 18.00", [8, 4 * 24 + 9], [18, 5 * 24 + 9]),
         ("sat, sun 22:00-06:00", [5, 5 * 24 + 22, 6 * 24 + 1], [6, 5 * 24 + 1, 22]),
         ("fri-mon 00:00-24:00", [0, 23.99, 6 * 24], [24, 4 * 24 - 0.01]),
+        ("mon 10:00-02:00", [10, 25.99], [9.99, 26]),
+        ("mon 9:00-5:00+1", [9, 28.99], [8.99, 29]),
         ("9-17", [9, 6 * 24 + 16], [17]),
     ],
 )
@@ -38,7 +41,21 @@ def test_weekly_hours(hours, inside, outside):
 
 
 @pytest.mark.parametrize(
-    "hours", ["mon", "9-5", "t 8-9", "mon 8:00-8:00", "8:00-25:00", "mon- 8-9", "8am-5pm"]
+    "hours",
+    [
+        "mon",
+        "9-5",
+        "mon-fri 9:00-5:00",
+        "09:00-05:00",
+        "8.30-5",
+        "12:30-1:30",
+        "9-17+1",
+        "t 8-9",
+        "mon 8:00-8:00",
+        "8:00-25:00",
+        "mon- 8-9",
+        "8am-5pm",
+    ],
 )
 def test_unclear_hours_are_refused(hours):
     with pytest.raises(InputError, match="hours"):
@@ -61,6 +78,44 @@ def test_first_and_last_days_count_in_full():
     for wrong in {"first_day": "01/02/2027"}, {"first_day": "2027-01-02", "last_day": "2027-01-01"}:
         with pytest.raises(InputError):
             Rules(**wrong)
+
+
+def test_a_night_shift_that_begins_on_the_last_day_is_not_cut_at_midnight():
+    rules = Rules(last_day=MONDAY, hours="21:30-06:30")
+    found = [rules.denial(None, MONDAY + timedelta(hours=h)) for h in (22, 30, 31, 46)]
+    assert found == [None, None, "outside_hours", "after_last_day"]
+
+
+@pytest.mark.parametrize(
+    ("field", "strict", "loose"),
+    [
+        ("disabled", True, False),
+        ("first_day", "2027-01-02", "2027-01-01"),
+        ("last_day", "2027-01-01", None),
+        ("doors", ["front"], ["front", "back"]),
+        ("doors", ["front"], []),
+        ("hours", ["mon 8-12", "mon 12-17"], ["mon 8:00-17:01"]),
+        ("hours", ["mon 8-17"], []),
+    ],
+)
+def test_looser_rules_are_told_from_stricter_ones(field, strict, loose):
+    strict, loose = Rules(**{field: strict}), Rules(**{field: loose})
+    assert (strict.loosened_by(loose), loose.loosened_by(strict)) == ((field,), ())
+
+
+@on_both
+def test_a_person_outlasts_their_fingers(gallery):
+    assert gallery.attempt(picture(2), by="front")
+    gallery.set_rules("person-2", Rules(last_day="2020-01-01"))
+    gallery.remove("person-2", "default")
+    assert gallery.people("person-2")[0].fingers == () and gallery.attendance()[0].name == "person-2"
+    assert gallery.attempt(picture(2), "person-2", by="front").outcome == "no match"
+    gallery.rename("person-2", "ada")
+    gallery.enroll("ada", picture(2))
+    assert gallery.identify(picture(2)).reason == "after_last_day"
+    gallery.migrate(MODEL, drop_missing=True)
+    assert names(gallery) == ["ada"] and gallery.rules("ada").last_day
+    assert gallery.remove("ada") == 0 and not gallery.people() and not gallery.attendance()
 
 
 @on_both
@@ -142,21 +197,11 @@ def test_the_log_is_filtered_and_attendance_counted_by_the_sites_days(gallery):
     assert ids(**day) == [104, 103, 102] and ids(name="ada", door="front") == [102, 101]
     assert ids(after=102, limit=2) == [103, 104] and ids(outcome="Denied", until=date.max) == [103]
     assert gallery.attendance(**day) == [
-        Presence("2027-03-28", "ada", "00:00:00", "23:59:00", 2, "front", "back")
+        Presence("2027-03-28", "ada", "00:00:00", "23:59:00", 2, "front", "back", DOUBTFUL)
     ]
     assert [row.name for row in gallery.attendance(since=date.min)] == ["ada", "ada", "Émile"]
     with pytest.raises(InputError, match="one of"):
         ids(outcome="matched")
-
-
-@on_both
-def test_a_restore_uses_no_events_id_again(gallery, location, tmp_path):
-    gallery.backup(tmp_path / "backup.db")
-    gallery.grant("a"), gallery.grant("b")
-    seen = gallery.events(1)[0].id
-    with Gallery(tmp_path / "backup.db") as backup:
-        backup.restore_to(location, replace=True)
-    assert [event.action for event in gallery.events(after=seen)] == ["restore"]
 
 
 def test_names_stay_text_in_the_sheet():

@@ -250,7 +250,7 @@ def test_no_tight_capture_lets_another_shape_in_at_any_resolution(site, size):
 
 
 @pytest.mark.parametrize("site", MODELS[-1:], indirect=True)
-@pytest.mark.parametrize("teach", ["enrolment"])
+@pytest.mark.parametrize("teach", ["enrolment", "match"])
 def test_the_advice_for_a_changed_frame_works_and_the_new_shape_is_learned(site, teach):
     def cut(image):
         return image[len(image) // 8 : -len(image) // 8]

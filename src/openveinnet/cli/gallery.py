@@ -20,10 +20,12 @@ from openveinnet.cli.deployment import (
 from openveinnet.cli.site import SITE_COMMANDS
 
 if TYPE_CHECKING:
-    from openveinnet.gallery import Loss
+    from openveinnet.gallery import Gain, Loss
 
 HolderArgument = Annotated[str, typer.Argument(metavar="HOLDER", help="Who or what uses it, such as door-1.")]
-DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Say who would go, and change nothing.")]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help="Say who would be affected, and change nothing.")
+]
 
 
 def gallery() -> None:
@@ -122,14 +124,21 @@ def restore(
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Check a backup and copy it to --gallery. It keeps the backup's key."""
+    """Check a backup and copy it to --gallery. It keeps the backup's key.
+
+    With --replace, today's access keys and log stay. It names who goes, who returns and whose rules loosen.
+    """
     from openveinnet.gallery import Gallery
 
     with Gallery(file, key_file=key_file, read_only=True) as source:
         losses = source.restore_to(location, replace=replace, dry_run=dry_run)
         people = len(source.people())
     line = f"{'would restore' if dry_run else 'restored'}; people: {people:,}"
-    _say_losses({"people": people}, losses, dry_run, as_json, line)
+    lines = [_gained(gain, dry_run) for gain in losses.gains]
+    lines += [f"the access key of {holder} cannot be kept; grant a new one" for holder in losses.lost_keys]
+    gains = [asdict(gain) for gain in losses.gains]
+    content = {"people": people, "gains": gains, "lost_keys": losses.lost_keys}
+    _say_losses(content, losses, dry_run, as_json, *lines, line)
 
 
 def rekey(
@@ -240,15 +249,26 @@ def revoke(
     say({"revoked": holder}, as_json, f"revoked the access key of {holder}")
 
 
+def _gained(gain: "Gain", dry_run: bool) -> str:
+    changes = []
+    if gain.fingers:
+        who = gain.name if gain.returns else f"captures of {gain.name} ({', '.join(gain.fingers)})"
+        changes.append(f"{'would bring' if dry_run else 'brought'} back {who}")
+    if gain.loosened:
+        fields = ", ".join(gain.loosened).replace("_", " ").replace("disabled", "no longer disabled")
+        changes.append(f"{'would loosen' if dry_run else 'loosened'} the rules of {gain.name}: {fields}")
+    return "; ".join(changes)
+
+
 def _say_losses(
-    content: dict[str, Any], losses: list["Loss"], dry_run: bool, as_json: bool, line: str
+    content: dict[str, Any], losses: list["Loss"], dry_run: bool, as_json: bool, *more: str
 ) -> None:
     lines = [
         f"{'would remove' if dry_run else 'removed'} "
         + (loss.name if loss.removed else f"{counted(loss.captures, 'capture')} of {loss.name}")
         for loss in losses
     ]
-    say(content | {"losses": [asdict(loss) for loss in losses], "dry_run": dry_run}, as_json, *lines, line)
+    say(content | {"losses": [asdict(loss) for loss in losses], "dry_run": dry_run}, as_json, *lines, *more)
 
 
 SUBCOMMANDS: dict[str, Any] = {"list": list_people, "reset-sensor": reset_sensor} | {

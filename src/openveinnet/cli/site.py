@@ -198,7 +198,7 @@ def attendance(
     key_file: KeyFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Export each person's first and last entry of each day, as CSV."""
+    """Export each person's first and last entry of each shift, as CSV."""
     from openveinnet.files import atomic_write
     from openveinnet.gallery import Gallery, attendance_sheet
 

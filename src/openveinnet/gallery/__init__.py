@@ -22,9 +22,11 @@ from openveinnet.gallery.results import (
     Candidate,
     Enrolment,
     Finger,
+    Gain,
     Identification,
     Loss,
     Person,
+    Restoration,
     Verification,
 )
 from openveinnet.gallery.rules import Rules
@@ -44,6 +46,7 @@ __all__ = [
     "Event",
     "Finding",
     "Finger",
+    "Gain",
     "Gallery",
     "GalleryError",
     "Identification",
@@ -55,6 +58,7 @@ __all__ = [
     "Presence",
     "Preview",
     "Probe",
+    "Restoration",
     "Role",
     "Rules",
     "TooLateError",

@@ -116,7 +116,28 @@ class Loss:
     name: str
     captures: int
     removed: bool
-    """Whether nothing of them is left."""
+    """Whether none of their fingers is left."""
+
+
+@dataclass(frozen=True)
+class Gain:
+    """How a restore lets one person in where the gallery that it replaces does not."""
+
+    name: str
+    returns: bool
+    """Whether they have no finger enrolled now."""
+    fingers: tuple[str, ...]
+    """The labels of those that get captures back."""
+    loosened: tuple[str, ...]
+    """The fields of their `Rules` that allow more."""
+
+
+class Restoration(list[Loss]):
+    """What people lose by a restore, with what they gain in `gains`."""
+
+    gains: tuple[Gain, ...] = ()
+    lost_keys: tuple[str, ...] = ()
+    """Holders of access keys that cannot be kept, as the replaced gallery's key is not at hand."""
 
 
 @dataclass(frozen=True)

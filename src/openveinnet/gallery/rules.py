@@ -1,11 +1,11 @@
 """Who may enter when and where."""
 
-import re
 from dataclasses import asdict, dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from openveinnet.errors import InputError
+from openveinnet.gallery import hours as weekly
 from openveinnet.gallery.names import clean_name
 
 MAX_ENTRIES = 100
@@ -19,11 +19,6 @@ DENIALS = {
     "outside_hours": "this is outside this person's hours",
 }
 
-_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MINUTES = 24 * 60
-_TIME = r"([0-9]{1,2})(?:[:.]([0-5][0-9]))?"
-_SPAN = re.compile(rf"(?:([a-z,-]+)[ ,]?)?{_TIME}-{_TIME}")
-
 
 @dataclass(frozen=True)
 class Rules:
@@ -32,7 +27,7 @@ class Rules:
     disabled: bool = False
     first_day: date | None = None
     last_day: date | None = None
-    """Both days count in full."""
+    """Both days count in full, and so does a night shift that begins on the last."""
     doors: tuple[str, ...] = ()
     """Holders of access keys, or names given as `--door`."""
     hours: tuple[str, ...] = ()
@@ -50,19 +45,35 @@ class Rules:
             object.__setattr__(self, field, as_day(getattr(self, field)))
         if self.first_day and self.last_day and self.first_day > self.last_day:
             raise InputError(f"the first day, {self.first_day}, is after the last, {self.last_day}")
-        for span in self.hours:
-            _parsed(span)
+        weekly.minutes(self.hours)
 
     def denial(self, door: str | None, now: datetime) -> str | None:
         """The key in `DENIALS` of the first rule that forbids entry at the site's time `now`."""
         broken = {
             "disabled": self.disabled,
             "before_first_day": self.first_day and now.date() < self.first_day,
-            "after_last_day": self.last_day and now.date() > self.last_day,
+            "after_last_day": self.last_day and self.shift_day(now) > self.last_day,
             "wrong_door": self.doors and door not in self.doors,
-            "outside_hours": self.hours and not any(_within(span, now) for span in self.hours),
+            "outside_hours": not weekly.allow(self.hours, now),
         }
         return next((reason for reason, is_broken in broken.items() if is_broken), None)
+
+    def shift_day(self, moment: datetime) -> date:
+        """The day on which the shift began that this time belongs to."""
+        overnight = moment.hour * 60 + moment.minute < (weekly.night_ends(self.hours, moment.date()) or 0)
+        return moment.date() - timedelta(days=overnight)
+
+    def loosened_by(self, other: "Rules") -> tuple[str, ...]:
+        """The fields in which `other` allows something that these do not."""
+        now, then = weekly.minutes(self.hours), weekly.minutes(other.hours)
+        looser = {
+            "disabled": self.disabled and not other.disabled,
+            "first_day": (other.first_day or date.min) < (self.first_day or date.min),
+            "last_day": (other.last_day or date.max) > (self.last_day or date.max),
+            "doors": self.doors and not (other.doors and set(other.doors) <= set(self.doors)),
+            "hours": int.from_bytes(then) & ~int.from_bytes(now),
+        }
+        return tuple(field for field, is_looser in looser.items() if is_looser)
 
     def to_dict(self) -> dict[str, Any]:
         return {key: str(value) if isinstance(value, date) else value for key, value in asdict(self).items()}
@@ -76,36 +87,3 @@ def as_day(given: date | str | None) -> date | None:
         except ValueError:
             raise InputError(f"{given[:40]!r} is no date; write it as YEAR-MM-DD") from None
     return given.date() if isinstance(given, datetime) else given
-
-
-def _within(span: str, now: datetime) -> bool:
-    days, start, length = _parsed(span)
-    minute = now.weekday() * _MINUTES + now.hour * 60 + now.minute
-    return any((minute - day * _MINUTES - start) % (7 * _MINUTES) < length for day in days)
-
-
-def _parsed(span: str) -> tuple[set[int], int, int]:
-    """The days on which it starts, the minute at which it does, and its length in minutes."""
-    text = re.sub(r" ?([,-]) ?", r"\1", " ".join(re.sub("[–—−]", "-", span.lower()).split()))
-    try:
-        if not (match := _SPAN.fullmatch(text)):
-            raise ValueError
-        start, end = (60 * int(match[hour]) + int(match[hour + 1] or 0) for hour in (2, 4))
-        if start >= _MINUTES or end > _MINUTES or start == end:
-            raise ValueError
-        days: set[int] = set()
-        for part in (match[1] or "mon-sun").strip(",").split(","):
-            first, last = map(_day, part.split("-") if "-" in part else [part, part])
-            days |= {(first + step) % 7 for step in range((last - first) % 7 + 1)}
-    except ValueError:
-        raise InputError(
-            f"cannot read the hours {span!r}; write them as 'mon-fri 08:00-18:00' or 'sat,sun 00:00-24:00'"
-        ) from None
-    if ":" not in text and "." not in text and end < start <= 12 * 60:
-        raise InputError(f"the hours {span!r} would run overnight; use the 24-hour clock, as in 09:00-17:00")
-    return days, start, (end - start) % _MINUTES or _MINUTES
-
-
-def _day(word: str) -> int:
-    (day,) = (number for number, name in enumerate(_DAYS) if name.startswith(word))
-    return day

@@ -11,7 +11,7 @@ from openveinnet.gallery.audit.events import Event
 from openveinnet.gallery.audit.lockout import Lock
 from openveinnet.gallery.audit.policy import AttemptPolicy
 from openveinnet.gallery.names import clean_name
-from openveinnet.gallery.rules import Rules
+from openveinnet.gallery.rules import Rules, as_day
 from openveinnet.gallery.storage.store import Store
 
 Day = date | str | None
@@ -105,12 +105,15 @@ class Site:
     def attendance(
         self, *, name: str | None = None, door: str | None = None, since: Day = None, until: Day = None
     ) -> list[Presence]:
-        """Each person's first and last entry of each day, as far back as the log goes."""
+        """Each person's first and last entry of each shift that began in these days."""
         with self.store.records() as records:
             zone = permits.site_zone(records.settings)
-            which = events.matching(zone, _cleaned(name), _cleaned(door), "match", since, until)
+            which = events.matching(zone, _cleaned(name), _cleaned(door), "match", since, until, margin=2)
             entries = events.named(records, which)
-            return presences((datetime.fromtimestamp(time, zone), who, where) for time, who, where in entries)
+            rules = permits.sound_rules(records)
+        rows = presences(((datetime.fromtimestamp(time, zone), who, at) for time, who, at in entries), rules)
+        first, last = str(as_day(since) or date.min), str(as_day(until) or date.max)
+        return [row for row in rows if first <= row.date <= last]
 
     def bookmark(self, follower: str, event_id: int | None = None) -> int:
         """The last event that a follower of the log has dealt with, moved on to `event_id` if that is given.

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
 from openveinnet.capture import Kind, Pose
 from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.errors import InputError
-from openveinnet.gallery.administration import editing, maintenance
+from openveinnet.gallery.administration import backups, editing, maintenance
 from openveinnet.gallery.administration.info import Info, info_of
 from openveinnet.gallery.audit import access, events
 from openveinnet.gallery.audit.access import Access, Role
@@ -20,6 +20,7 @@ from openveinnet.gallery.results import (
     Calibration,
     Loss,
     Person,
+    Restoration,
 )
 from openveinnet.gallery.samples import sensor_geometry
 from openveinnet.gallery.sensor import health, rows
@@ -66,11 +67,6 @@ class Upkeep:
         """A new access key for the service. It cannot be shown again."""
         with self.store.records(write=True) as records:
             return access.grant(records, holder, role)
-
-    def grant_first_keys(self) -> dict[Role, str]:
-        """A new access key for each role if the gallery has none at all, and otherwise nothing."""
-        with self.store.records(write=True) as records:
-            return access.first_keys(records)
 
     def server_key(self) -> EllipticCurvePrivateKey:
         """The private key of the certificate that `serve` makes. Each access key ends in its fingerprint."""
@@ -145,15 +141,16 @@ class Upkeep:
     def backup(self, path: PathName) -> None:
         """Copy the gallery, while it is in use, to a new SQLite file. The key is not in it."""
         self._memory.flush()
-        maintenance.back_up(self.store, Path(path))
+        backups.back_up(self.store, Path(path))
 
-    def restore_to(self, location: Location, *, replace: bool = False, dry_run: bool = False) -> list[Loss]:
+    def restore_to(self, location: Location, *, replace: bool = False, dry_run: bool = False) -> Restoration:
         """Copy this gallery, as a rule a backup, to `location`. `replace` overwrites a gallery there.
 
-        Returns what people there lose by it. A `dry_run` does only that.
+        That one's access keys and log are kept. Returns what people there lose by it, with its `gains`.
+        A `dry_run` does only that.
         """
         with closing(connect(location)) as database:
-            return maintenance.restore(self.store, database, overwrite=replace, dry_run=dry_run)
+            return backups.restore(self.store, database, overwrite=replace, dry_run=dry_run)
 
     def rekey(self, new_key_file: PathName | None = None) -> Path:
         """Encrypt everything with a new key, and return its file. Earlier backups still need the old one."""

@@ -1,20 +1,18 @@
-"""Work on a whole gallery. Each job is one transaction, so it happens in full or not at all."""
+"""Change a whole gallery's key or model. Each job is one transaction, so it happens in full or not at all."""
 
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
+from sqlalchemy import select
 
 from openveinnet.capture import Geometry
 from openveinnet.errors import InputError
-from openveinnet.files import draft_of
 from openveinnet.gallery import server_key
+from openveinnet.gallery.administration.differences import holdings, losses
 from openveinnet.gallery.administration.editing import erase_person
 from openveinnet.gallery.audit import access, events, permits
-from openveinnet.gallery.errors import ConflictError, GalleryError
+from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.results import Loss
 from openveinnet.gallery.samples import Sample, kept_sample
 from openveinnet.gallery.sensor import rows as sensor_rows
@@ -23,89 +21,19 @@ from openveinnet.gallery.sensor.reading import Reading
 from openveinnet.gallery.sensor.sighting import sighting_of
 from openveinnet.gallery.sensor.signature import joined, signature_of
 from openveinnet.gallery.storage import schema
-from openveinnet.gallery.storage.database import Database
 from openveinnet.gallery.storage.keys import provide_key
 from openveinnet.gallery.storage.records import Records, Reference
-from openveinnet.gallery.storage.settings import Signature, new_token
-from openveinnet.gallery.storage.sqlite import Sqlite
-from openveinnet.gallery.storage.store import Store, holds_gallery
+from openveinnet.gallery.storage.settings import Settings, Signature, new_token
+from openveinnet.gallery.storage.store import Store
 from openveinnet.matchers import ModelMatcher
 
-_ROWS_AT_ONCE = 256
 _GEOMETRY_IMAGES = 32
 
 
-def back_up(store: Store, path: Path) -> None:
-    """Write the gallery as it is at one moment to a new SQLite file, which is itself a gallery."""
-    if path.exists():
-        raise ConflictError(f"{path} exists; a backup goes to a new file")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with (
-            draft_of(path, private=True) as draft,
-            closing(Sqlite(draft, str(path))) as database,
-            database.transaction(write=True) as target,
-        ):
-            _copy(store, target)
-    except OSError as error:
-        raise GalleryError(f"cannot write {path}: {error.strerror}") from error
-
-
-def restore(backup: Store, database: Database, *, overwrite: bool, dry_run: bool) -> list[Loss]:
-    if not database.exists():
-        if dry_run:
-            return []
-        database.make()
-    with database.transaction(write=not dry_run) as target:
-        lost, last_event = [], 0
-        if holds_gallery(target, database.name):
-            if not overwrite:
-                raise ConflictError(f"{database.name} holds a gallery; give --replace to overwrite it")
-            schema.known_version(target.scalar(schema.VERSION), database.name)
-            last_event = target.scalar(select(func.max(schema.events.c.id))) or 0
-            with backup.records() as source:
-                lost = _losses(_holdings(target), _holdings(source.connection))
-        if dry_run:
-            return lost
-        records = _copy(backup, target)
-        records.save_settings(replace(records.settings, edition=new_token()))
-        events.note_restore(records, last_event)
-    Store(database, backup.key_file).erase()
-    return lost
-
-
 def imageless_losses(records: Records) -> list[Loss]:
-    with_image = schema.captures.c.image.is_not(None)
-    return _losses(_holdings(records.connection), _holdings(records.connection, with_image))
-
-
-def _holdings(connection: Connection, *conditions: ColumnElement[bool]) -> Counter[tuple[str, str]]:
-    """Captures by name and label, which need no key to read."""
-    owners = select(schema.people.c.name, schema.captures.c.finger).join_from(schema.people, schema.captures)
-    return Counter((name, finger) for name, finger in connection.execute(owners.where(*conditions)))
-
-
-def _losses(before: Counter[tuple[str, str]], after: Counter[tuple[str, str]]) -> list[Loss]:
-    lost, staying = Counter(name for name, _ in (before - after).elements()), {name for name, _ in after}
-    return [Loss(name, count, name not in staying) for name, count in sorted(lost.items())]
-
-
-def _copy(store: Store, target: Connection) -> Records:
-    """Everything is authenticated first, so that a damaged gallery does not pass for a good backup."""
-    with store.records() as source:
-        store.model_data(source)
-        access.holders(source)
-        for page in source.pages():
-            for reference in page:
-                source.image(reference)
-        schema.upgrader()(target)
-        for table in reversed(schema.metadata.sorted_tables):
-            target.execute(delete(table))
-        for table in schema.metadata.sorted_tables:
-            rows = source.connection.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE))
-            for batch in rows.mappings().partitions():
-                target.execute(insert(table), [dict(row) for row in batch])
-        return replace(source, connection=target)
+    return losses(
+        holdings(records.connection), holdings(records.connection, schema.captures.c.image.is_not(None))
+    )
 
 
 def change_key(store: Store, key_file: Path | None) -> Path:
@@ -132,10 +60,13 @@ def change_key(store: Store, key_file: Path | None) -> Path:
 
 def migrate(store: Store, matcher: ModelMatcher, *, drop_missing: bool) -> int:
     """Make every template anew from its kept image. Returns how many captures were moved."""
+    settings, geometry = _geometry_for(matcher, store)
     with store.records(write=True) as old:
+        if (old.settings.matcher, old.settings.geometry) != (settings.matcher, settings.geometry):
+            raise ConflictError("the gallery's model or sensor changed meanwhile; migrate again")
+        store.database.allow_silence(old.connection)
         _drop_imageless(old, drop_missing)
         identity, new = matcher.model_identity(), replace(old)
-        geometry = _geometry_for(matcher, store, old)
         new.save_settings(
             replace(
                 old.settings,
@@ -184,19 +115,25 @@ def _cleaned(
         yield reference, image, Reading(sample, geometry, others, enrolling=True).sample
 
 
-def _geometry_for(matcher: ModelMatcher, store: Store, old: Records) -> Geometry | None:
-    """Another crop version decides anew, except for a kind or pose that the user had to give."""
-    stored = old.settings.geometry
-    if stored is None or matcher.model_identity().crop_version == old.settings.matcher.crop_version:
-        return stored
-    ids = old.connection.scalars(select(schema.captures.c.id).order_by(schema.captures.c.id)).all()
-    some = old.with_ids(ids[:: len(ids) // _GEOMETRY_IMAGES + 1])
-    images = [kept_sample(png, "").image for reference in some if (png := old.image(reference))]
-    if not images:
-        return None
-    detected = store.matcher(old).detect_geometry(images)
+def _geometry_for(matcher: ModelMatcher, store: Store) -> tuple[Settings, Geometry | None]:
+    """Another crop version decides anew, except for a kind or pose that the user had to give.
+
+    It takes too long for a write, so it also returns the settings that it went by.
+    """
+    with store.records() as old:
+        settings, stored, former = old.settings, old.settings.geometry, store.matcher(old)
+        if stored is None or matcher.model_identity().crop_version == settings.matcher.crop_version:
+            return settings, stored
+        kept = select(schema.captures.c.id).where(schema.captures.c.image.is_not(None))
+        ids = old.connection.scalars(kept.order_by(schema.captures.c.id)).all()
+        files = [old.image(reference) for reference in old.with_ids(ids[:: len(ids) // _GEOMETRY_IMAGES + 1])]
+    if not (images := [kept_sample(png, "").image for png in files if png]):
+        return settings, None
+    detected = former.detect_geometry(images)
     kind = None if detected.kind == stored.kind else stored.kind
-    return matcher.detect_geometry(images, kind, None if detected.pose == stored.pose else stored.pose)
+    return settings, matcher.detect_geometry(
+        images, kind, None if detected.pose == stored.pose else stored.pose
+    )
 
 
 def _drop_imageless(records: Records, allowed: bool) -> None:

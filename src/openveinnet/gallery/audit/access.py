@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -41,12 +42,6 @@ def grant(records: Records, holder: str, role: Role) -> str:
     return token + server_key.SEPARATOR + server_key.fingerprint(public_key)
 
 
-def first_keys(records: Records) -> dict[Role, str]:
-    if records.count(access_keys):
-        return {}
-    return {role: grant(records, role, role) for role in _ROLES.values()}
-
-
 def revoke(records: Records, holder: str) -> None:
     holder = clean_name(holder)
     if not records.connection.execute(delete(access_keys).where(access_keys.c.holder == holder)).rowcount:
@@ -69,6 +64,32 @@ def reseal(records: Records, key: Key) -> None:
     records.connection.execute(delete(access_keys))
     for row in rows:
         _store(replace(records, key=key), _opened(records, row), row.digest)
+
+
+def carry_over(
+    today: Records | None, restored: Records, backup: Records, *, joining: bool
+) -> tuple[str, ...]:
+    """Seal the keys of a gallery that is being replaced for the one that is restored in its place.
+
+    `today` is None if it cannot be read. Returns the holders of keys that neither it nor the backup can vouch
+    for. The backup's other keys have been revoked since, unless it is another gallery that is `joining`.
+    """
+    rows = restored.connection.execute(select(access_keys)).all()
+    older = {row.digest: _opened(backup, row) for row in backup.connection.execute(select(access_keys)).all()}
+    kept = {access.holder: (access, digest) for digest, access in older.items() if joining}
+    lost = []
+    for row in rows:
+        access = older.get(row.digest)
+        with suppress(GalleryError):
+            access = _opened(today, row) if today else access
+        if access:
+            kept[access.holder] = access, row.digest
+        else:
+            lost.append(row.holder)
+    restored.connection.execute(delete(access_keys))
+    for access, digest in kept.values():
+        _store(restored, access, digest)
+    return tuple(sorted(lost))
 
 
 def _digest(token: str) -> str:

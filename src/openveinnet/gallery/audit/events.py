@@ -78,7 +78,9 @@ def matching(
     outcome: str | None,
     since: date | str | None,
     until: date | str | None,
+    margin: int = 0,
 ) -> list[ColumnElement[bool]]:
+    """`margin` is a number of days to add at each end."""
     if outcome is not None:
         outcome = outcome.strip().lower().replace("_", " ").replace("-", " ")
         if outcome not in get_args(Outcome):
@@ -89,9 +91,9 @@ def matching(
     if first and last and first > last:
         raise InputError(f"the first day, {first}, is after the last, {last}")
     if first:
-        which.append(events.c.time >= _midnight(first, 0, zone))
+        which.append(events.c.time >= _midnight(first, -margin, zone))
     if last:
-        which.append(events.c.time < _midnight(last, 1, zone))
+        which.append(events.c.time < _midnight(last, 1 + margin, zone))
     return which
 
 
@@ -119,13 +121,6 @@ def named(records: Records, which: list[ColumnElement[bool]]) -> Sequence[Any]:
     """The time, name and holder of each such event that has a name and was no trial, in order of time."""
     query = select(events.c.time, events.c.name, events.c.holder).where(*which, events.c.name.is_not(None))
     return records.connection.execute(query.where(NO_TRIAL).order_by(events.c.time)).all()
-
-
-def note_restore(records: Records, last_id: int) -> None:
-    """Ids go on from `last_id`, the replaced log's, so that those who follow the log miss nothing."""
-    note(records, None, "restore")
-    if (number := records.last_id(events)) <= last_id:
-        records.connection.execute(update(events).where(events.c.id == number).values(id=last_id + 1))
 
 
 def bookmark(records: Records, follower: str) -> int | None:

@@ -15,11 +15,8 @@ from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.settings import Settings
 
 _AT_ONCE = 500
-_OF_NAMES = (
-    select(schema.people.c.name, schema.rules.c.rules)
-    .join_from(schema.people, schema.rules)
-    .where(schema.people.c.name.in_(bindparam("names", expanding=True)))
-)
+_STORED = select(schema.people.c.name, schema.rules.c.rules).join_from(schema.people, schema.rules)
+_OF_NAMES = _STORED.where(schema.people.c.name.in_(bindparam("names", expanding=True)))
 
 
 def rules_of(records: Records, names: Sequence[str]) -> dict[str, Rules]:
@@ -33,6 +30,12 @@ def rules_of(records: Records, names: Sequence[str]) -> dict[str, Rules]:
                 raise damaged(name)
             found[name] = rules
     return found
+
+
+def sound_rules(records: Records) -> dict[str, Rules]:
+    """By name, everyone's but those that are damaged."""
+    rows = records.connection.execute(_STORED).all()
+    return {name: rules for name, text in rows if (rules := parsed(text))}
 
 
 def parsed(text: str) -> Rules | None:

@@ -17,6 +17,7 @@ from openveinnet.gallery.results import Attempt
 from openveinnet.gallery.samples import Sample
 from openveinnet.gallery.sensor import signature
 from openveinnet.gallery.sensor.memory import Memory
+from openveinnet.gallery.storage.database import soon
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.store import Store
 
@@ -58,7 +59,7 @@ class Decider:
                 break
             except StaleError:
                 recent = None
-        self._learn(roster, probe, decision, reader)
+        self._learn(roster, probe, decision, reader, deadline)
         if wait:
             raise LockedOutError(wait)
         if decision.refusal:
@@ -101,15 +102,29 @@ class Decider:
             self._own_shapes.append(shape)
         return decision
 
-    def _learn(self, roster: Roster, probe: Probe | Refused, decision: Decision, reader: str) -> None:
+    def _learn(
+        self, roster: Roster, probe: Probe | Refused, decision: Decision, reader: str, deadline: float
+    ) -> None:
         where = self._memory, roster.settings, reader
         if isinstance(probe, Refused):
             if probe.reading:
                 probe.reading.teach_refused(*where)
         elif decision.matched:
             probe.reading.teach_known(*where, decision.matched.owner, probe.template)
+            if roster.settings.relearning:
+                self._learn_signature(probe, deadline)
         else:
             probe.reading.teach_unknown(*where, probe.template, roster.matcher, roster.thresholds)
+
+    def _learn_signature(self, probe: Probe, deadline: float) -> None:
+        """After a reset, the first match shows what the sensor's captures look like."""
+        with (
+            suppress(GalleryError),
+            self._store.records(write=True, deadline=min(deadline, soon())) as records,
+        ):
+            if records.settings.relearning and probe.suits(records.settings, probe.reader):
+                images = [probe.reading.sample.image]
+                records.save_settings(signature.learned(records.settings, images, probe.geometry))
 
 
 def _overtaken(records: Records, roster: Roster, decision: Decision) -> bool:

@@ -73,6 +73,9 @@ class Database(ABC):
         finally:
             lock.release()
 
+    def allow_silence(self, connection: Connection) -> None:  # noqa: B027
+        """Let this write compute for up to `WAIT_SECONDS` between its statements."""
+
     def too_late(self) -> TooLateError:
         return TooLateError(f"the gallery {self.name} did not answer in time")
 

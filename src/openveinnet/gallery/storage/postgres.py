@@ -1,13 +1,15 @@
 """A gallery in a PostgreSQL database, for several servers."""
 
 import math
+import os
 from collections.abc import Generator
 from typing import Any, TypeVar
 
 import psycopg
 from sqlalchemy import URL, Connection, create_engine, event
 
-from openveinnet.gallery.storage.database import Database, patience, seconds_left
+from openveinnet.gallery.addresses import is_this_machine
+from openveinnet.gallery.storage.database import WAIT_SECONDS, Database, patience, seconds_left
 
 SILENT_SECONDS = 3
 """PostgreSQL ends a write whose client has said nothing for this long, as every door waits behind it."""
@@ -67,11 +69,20 @@ def _connect(dialect: object, record: object, arguments: list[Any], options: dic
     return _Impatient.connect(*arguments, **options | {"connect_timeout": math.ceil(seconds)})
 
 
+def _encryption(url: URL) -> dict[str, str]:
+    """Left to itself, libpq would fall back on sending names and rules over a network in the clear."""
+    if {"sslmode", "service"} & url.query.keys() or os.environ.get("PGSSLMODE"):
+        return {}
+    given = url.normalized_query.get("host") or [url.host or os.environ.get("PGHOST", "")]
+    hosts = [host for listed in given for host in listed.split(",") if host and host[0] not in "/@"]
+    return {} if all(map(is_this_machine, hosts)) else {"sslmode": "require"}
+
+
 class Postgres(Database):
     def __init__(self, url: URL) -> None:
         engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={"client_encoding": "utf8"},
+            connect_args={"client_encoding": "utf8"} | _encryption(url),
             pool_pre_ping=True,
             max_overflow=-1,  # a wait for the pool would know no deadline
             hide_parameters=True,
@@ -84,6 +95,9 @@ class Postgres(Database):
 
     def exists(self) -> bool:
         return True
+
+    def allow_silence(self, connection: Connection) -> None:
+        connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{WAIT_SECONDS}s'")
 
     def size(self) -> int:
         sizes = " + ".join(f"pg_total_relation_size('{table}')" for table in _PERSONAL_TABLES)

@@ -46,6 +46,9 @@ class Sqlite(Database):
             raise GalleryError(f"{self.name} is a folder; a gallery is a file, such as gallery.db")
         return self._path.exists()
 
+    def is_same_file(self, other: Database) -> bool:
+        return isinstance(other, Sqlite) and self.exists() and self._path.samefile(other._path)
+
     def size(self) -> int:
         return self._path.stat().st_size
 

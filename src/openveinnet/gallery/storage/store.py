@@ -19,7 +19,6 @@ from openveinnet.gallery.storage.settings import Settings
 from openveinnet.gallery.storage.sqlite import Sqlite
 from openveinnet.matchers import Identity, ModelMatcher, model_matcher
 from openveinnet.matchers.model import Model
-from openveinnet.matchers.thresholds import Thresholds
 
 REWRITE_LIMIT = 256 * 2**20
 """A larger database is not rewritten after each removal, as doors would wait for seconds."""
@@ -111,12 +110,6 @@ class Store:
         records.connection.execute(delete(schema.model))
         records.connection.execute(insert(schema.model).values(onnx=matcher.model.data))
         self._matcher = matcher.model_identity(), matcher
-
-    def thresholds(self, records: Records) -> Thresholds:
-        thresholds = records.settings.calibration or self.matcher(records).thresholds()
-        if thresholds is None:
-            raise GalleryError(f"the model in {self.name} has no threshold; set one with `calibrate`")
-        return thresholds
 
     def erase(self) -> None:
         """Follows a committed deletion, which stands even if this fails."""

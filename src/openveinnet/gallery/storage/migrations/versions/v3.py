@@ -1,8 +1,43 @@
-"""The third schema. Changes of names and rules are listed too, which older programs would not do."""
+"""The third schema. Its list of changes also holds those of names and rules, as rosters follow it."""
+
+import json
+import logging
+import re
+from contextlib import suppress
+
+import sqlalchemy as sa
+from alembic import op
 
 revision = "3"
 down_revision = "2"
 
+_ENDS = re.compile(r"(\d+)(?:[:.](\d\d))?\s*[-–—−]\s*(\d+)(?:[:.](\d\d))?$")
+
+log = logging.getLogger("openveinnet.gallery")
+
 
 def upgrade() -> None:
-    pass
+    _mark_overnight_hours()
+
+
+def _mark_overnight_hours() -> None:
+    """Hours such as 9:00-5:00 now need a +1 to run overnight. Stored ones keep their meaning."""
+    connection = op.get_bind()
+    stored = sa.text("SELECT person_id, name, rules FROM rules JOIN people ON id = person_id")
+    for person_id, name, text in connection.execute(stored).all():
+        with suppress(KeyError, TypeError, ValueError):  # damaged rules stay so
+            rules = json.loads(text)
+            if doubtful := [span for span in rules["hours"] if _is_doubtful(span)]:
+                rules["hours"] = [f"{span}+1" if span in doubtful else span for span in rules["hours"]]
+                update = sa.text("UPDATE rules SET rules = :rules WHERE person_id = :id")
+                connection.execute(update, {"rules": json.dumps(rules), "id": person_id})
+                log.warning(
+                    "the hours %r of %s run overnight; check them with `gallery rules`", doubtful[0], name
+                )
+
+
+def _is_doubtful(span: str) -> bool:
+    if not (match := _ENDS.search(span)):
+        return False
+    start, end = (60 * int(match[hour]) + int(match[hour + 1] or 0) for hour in (1, 3))
+    return end < start < 13 * 60 and not (re.fullmatch("0[0-3]|0", match[3]) and match[4])

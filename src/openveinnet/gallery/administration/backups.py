@@ -1,0 +1,163 @@
+"""Back a gallery up, and restore one. A restore happens in full or not at all."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Table, delete, insert, select, update
+
+from openveinnet.errors import InputError
+from openveinnet.files import draft_of
+from openveinnet.gallery import server_key
+from openveinnet.gallery.administration.differences import gains, holdings, losses
+from openveinnet.gallery.audit import access, events, permits
+from openveinnet.gallery.errors import ConflictError, GalleryError
+from openveinnet.gallery.results import Restoration
+from openveinnet.gallery.storage import schema
+from openveinnet.gallery.storage.database import Database
+from openveinnet.gallery.storage.keys import find_key
+from openveinnet.gallery.storage.records import SETTINGS_CONTEXT, Records
+from openveinnet.gallery.storage.settings import Settings, new_token
+from openveinnet.gallery.storage.sqlite import Sqlite
+from openveinnet.gallery.storage.store import Store, holds_gallery
+
+_ROWS_AT_ONCE = 256
+_TODAYS = (schema.access_keys, schema.events, schema.bookmarks, schema.dirty_readers)
+"""What a restore keeps of the gallery that it replaces."""
+
+
+def back_up(store: Store, path: Path) -> None:
+    """Write the gallery as it is at one moment to a new SQLite file, which is itself a gallery."""
+    if path.exists():
+        raise ConflictError(f"{path} exists; a backup goes to a new file")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft_of(path, private=True) as draft:
+            if isinstance(store.database, Sqlite):
+                store.database.copy_to(draft)  # doors wait for this, and not for the check
+            else:
+                with store.records() as source, Sqlite(draft, str(path)).transaction(write=True) as target:
+                    schema.upgrader()(target)
+                    _copy(source, target, schema.metadata.sorted_tables)
+            with closing(Store(Sqlite(draft, store.name), store.key_file)) as copy, copy.records() as records:
+                _authenticate(copy, records)
+    except OSError as error:
+        raise GalleryError(f"cannot write {path}: {error.strerror}") from error
+
+
+def restore(backup: Store, database: Database, *, overwrite: bool, dry_run: bool) -> Restoration:
+    if isinstance(database, Sqlite) and database.is_same_file(backup.database):
+        raise InputError(f"{database.name} cannot be restored onto itself")
+    result, upgrade = Restoration(), schema.upgrader()
+    with backup.records() as source:
+        _authenticate(backup, source)
+        if dry_run and not database.exists():
+            return result
+        database.make()
+        with database.transaction(write=True) as target:
+            database.allow_silence(target)
+            if replacing := holds_gallery(target, database.name):
+                if not overwrite:
+                    raise ConflictError(f"{database.name} holds a gallery; give --replace to overwrite it")
+                schema.known_version(target.scalar(schema.VERSION), database.name)
+            upgrade(target)
+            restored = replace(source, name=database.name, connection=target)
+            if replacing:
+                result = _differences(restored, source)
+                result.lost_keys = _keep_todays(restored, source)
+            if dry_run:
+                target.rollback()
+                return result
+            _copy(
+                source, target, [t for t in schema.metadata.sorted_tables if not (replacing and t in _TODAYS)]
+            )
+            restored.save_settings(replace(restored.settings, edition=new_token()))
+            for gain in result.gains:
+                events.note(
+                    restored, None, "restore", gain.name, reason="returns" if gain.fingers else "loosened"
+                )
+            events.note(restored, None, "restore")
+    Store(database, backup.key_file).erase()
+    return result
+
+
+def _authenticate(store: Store, records: Records) -> None:
+    """So that a damaged gallery does not pass for a good backup."""
+    store.model_data(records)
+    access.holders(records)
+    for page in records.pages():
+        for reference in page:
+            records.image(reference)
+
+
+def _copy(source: Records, target: Connection, tables: list[Table]) -> None:
+    for table in reversed(tables):
+        target.execute(delete(table))
+    for table in tables:
+        for batch in _batches(source, table):
+            target.execute(insert(table), batch)
+
+
+def _batches(source: Records, table: Table) -> Iterator[list[dict[str, Any]]]:
+    query = select(table).order_by(*table.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
+    with source.connection.execute(query) as rows:
+        for batch in rows.mappings().partitions():
+            yield [dict(row) for row in batch]
+
+
+def _differences(target: Records, source: Records) -> Restoration:
+    before, after = holdings(target.connection), holdings(source.connection)
+    result = Restoration(losses(before, after))
+    result.gains = gains(before, after, permits.sound_rules(target), permits.sound_rules(source))
+    return result
+
+
+def _keep_todays(restored: Records, source: Records) -> tuple[str, ...]:
+    """Keeps the replaced gallery's access keys, log, retention and time zone. Returns whose keys are lost.
+
+    If that was another gallery than the backup's, such as a new one after a crash, the backup's keys and log
+    join its own.
+    """
+    today = _unlocked(restored)
+    same = today is None or today.settings.gallery_id == source.settings.gallery_id
+    settings = replace(source.settings, log_days=today.settings.log_days if today else None)
+    if today:
+        settings = replace(settings, time_zone=today.settings.time_zone or settings.time_zone)
+        if same or not source.count(schema.access_keys):
+            settings = replace(
+                settings, server_key=server_key.carried_over(today.key, source.key, today.settings)
+            )
+    restored.settings = settings
+    (_extend_log if same else _prepend_log)(restored, source)
+    return access.carry_over(today, restored, source, joining=not same)
+
+
+def _unlocked(target: Records) -> Records | None:
+    """The replaced gallery under its own key. None if that is missing, or its settings are damaged."""
+    with suppress(GalleryError):
+        if header := target.connection.execute(select(schema.gallery)).first():
+            key = target.key if target.key.id == header.key_id else find_key(header.key_id, None, target.name)
+            if data := key.unseal(header.settings, SETTINGS_CONTEXT):
+                return replace(target, key=key, settings=Settings.from_bytes(data))
+    return None
+
+
+def _extend_log(target: Records, source: Records) -> None:
+    """By the events that only the backup has, if it is the newer of the two."""
+    times = set(target.connection.scalars(select(schema.events.c.time)).all())
+    begun, last = min(times, default=0), target.last_id(schema.events)
+    for batch in _batches(source, schema.events):
+        if new := [row for row in batch if row["time"] > begun and row["time"] not in times]:
+            for row in new:
+                row["id"] = last = max(row["id"], last + 1)
+            target.connection.execute(insert(schema.events), new)
+
+
+def _prepend_log(target: Records, source: Records) -> None:
+    step = max(source.last_id(schema.events), target.last_id(schema.events))
+    target.connection.execute(update(schema.events).values(id=schema.events.c.id + step))
+    target.connection.execute(update(schema.bookmarks).values(event_id=schema.bookmarks.c.event_id + step))
+    for batch in _batches(source, schema.events):
+        target.connection.execute(insert(schema.events), batch)

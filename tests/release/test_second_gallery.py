@@ -1,0 +1,71 @@
+"""A gallery of the second release opens whole, in SQLite and in PostgreSQL."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from alembic import command
+from alembic.config import Config
+
+from openveinnet.gallery import Gallery, Rules
+from openveinnet.gallery.storage import schema
+from openveinnet.gallery.storage.locations import connect
+from tests.gallery.fixtures import postgres  # noqa: F401
+from tests.release.stored import ADA, JOSE, STRANGER, assert_kept, shipped, sql
+
+FOLDER = Path(__file__).with_name("stored-2fa6634") / "gallery"
+FACTS = json.loads((FOLDER / "second.json").read_bytes())
+TABLES = "gallery model people captures changes access_keys events sightings rules bookmarks"
+
+
+@pytest.fixture(autouse=True)
+def second_release(fresh_copy):
+    shutil.copytree(FOLDER, ".", dirs_exist_ok=True)
+    Path("second-key.txt").chmod(0o600)
+    sql("second.db", "UPDATE model SET onnx = ?", shipped("*.onnx", FACTS["model"]).read_bytes())
+
+
+def assert_whole(location):
+    with Gallery(location, key_file="second-key.txt") as gallery:
+        assert_kept(FACTS["events"], gallery.events(before=FACTS["events"][0]["id"] + 1))
+        assert_kept(FACTS["people"], gallery.people())
+        assert_kept(FACTS["attendance"], gallery.attendance())
+        assert (gallery.time_zone(), gallery.retention()) == ("Europe/Paris", None)
+        assert gallery.bookmark("webhook") == FACTS["bookmark"]
+        assert [bool(gallery.authenticate(key)) for key in FACTS["keys"].values()] == [True, False]
+        assert gallery.rules("ada") == Rules(doors=["front"], last_day="2999-01-01")
+        assert gallery.rules("José/指 2").hours == ("mon-fri 9:00 – 5:00+1", "sat 10:00-02:00")
+        outcomes = [gallery.attempt(image, by="front").outcome for image in (ADA, JOSE, STRANGER)]
+        assert outcomes == ["match", "denied", "unknown"]
+        assert gallery.migrate(drop_missing=True) == 2
+
+
+def test_in_sqlite(caplog):
+    assert_whole("second.db")
+    assert "of José/指 2 run overnight" in caplog.text
+
+
+def test_as_a_backup_that_is_restored_over_itself_as_it_was():
+    shutil.copy("second.db", "today.db")
+    with Gallery("second.db", key_file="second-key.txt", read_only=True) as backup:
+        assert not backup.restore_to("today.db", replace=True, dry_run=True).gains
+        assert sql("today.db", "SELECT * FROM alembic_version") == [("2",)]
+        backup.restore_to("today.db", replace=True)
+    assert_whole("today.db")
+
+
+def test_in_postgres(postgres):  # noqa: F811
+    database = connect(postgres)
+    with database.transaction(write=True) as connection:
+        database.allow_silence(connection)
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(schema.MIGRATIONS))
+        command.upgrade(config, "2")
+        for table in TABLES.split():
+            rows = sql("second.db", f"SELECT * FROM {table}")
+            connection.exec_driver_sql(
+                f"INSERT INTO {table} VALUES ({', '.join(['%s'] * len(rows[0]))})", rows
+            )
+    database.close()
+    assert_whole(postgres)
