@@ -34,7 +34,7 @@ def test_others_and_strangers_are_not_recognised(gallery):
 
 
 def test_rates_hold_per_attempt(gallery):
-    threshold = load_matcher().threshold
+    threshold = load_matcher("default").threshold
     gallery.enroll("person-1", picture(3), "thumb")
     assert gallery.verify("person-1", picture(3, 1)).threshold == pytest.approx(threshold(1e-6 / 3))
     one = gallery.verify("person-1", picture(3, 1), "thumb", fmr=1e-2)
@@ -54,11 +54,11 @@ def test_a_large_search_shares_its_rate_and_misses_nobody_for_a_far_embedding(ga
         records.note_change(far.person_id)
     assert not gallery.identify(picture(2), shortlist=300)
     found = gallery.identify(picture(2))
-    assert found.name == "person-2" and found.threshold == pytest.approx(load_matcher().threshold(1e-4 / 403))
+    assert found.name == "person-2" and found.threshold == pytest.approx(load_matcher("default").threshold(1e-4 / 403))
 
 
 def test_a_rate_that_cannot_be_promised_is_refused(gallery):
-    least = load_matcher().thresholds().table[0][0]
+    least = load_matcher("default").thresholds().table[0][0]
     with pytest.raises(InputError, match=f"the least is {3 * least:g}"):
         gallery.identify(picture(1), fpir=2 * least)
     assert gallery.identify(picture(1), fpir=3 * least).extrapolated
