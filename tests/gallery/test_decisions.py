@@ -54,7 +54,9 @@ def test_a_large_search_shares_its_rate_and_misses_nobody_for_a_far_embedding(ga
         records.note_change(far.person_id)
     assert not gallery.identify(picture(2), shortlist=300)
     found = gallery.identify(picture(2))
-    assert found.name == "person-2" and found.threshold == pytest.approx(load_matcher("default").threshold(1e-4 / 403))
+    assert found.name == "person-2" and found.threshold == pytest.approx(
+        load_matcher("default").threshold(1e-4 / 403)
+    )
 
 
 def test_a_rate_that_cannot_be_promised_is_refused(gallery):
