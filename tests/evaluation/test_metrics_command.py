@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 from openveinnet import evaluate
 from openveinnet.evaluation import Export
@@ -155,3 +156,32 @@ def test_score_files_stand_beside_our_matchers(run, rows):
         ("Theirs", "other"),
     ]
     assert np.ptp(found["each_pair"][0]["interval"]) > 1.2 * np.ptp(theirs["interval"])
+
+
+@pytest.mark.parametrize(("name", "form"), [("Scores.MAT", "5"), ("old.mat", "4"), ("scores.dat", "5")])
+def test_a_matlab_file_is_refused_with_the_way_to_save_it_as_text(run, name, form):
+    savemat(name, {"positives": [0.9, 0.8], "negatives": [0.1, 0.2]}, appendmat=False, format=form)
+    status, err = run(f"metrics {name}")
+    assert status == 2 and "writematrix(genuine(:), 'genuine.txt')" in err
+
+
+def test_a_numpy_file_is_refused_with_the_way_to_save_it_as_text(run):
+    np.save("scores.npy", [0.9, 0.8])
+    assert "np.savetxt" in run("metrics scores.npy")[1]
+
+
+@pytest.mark.parametrize(("form", "separator"), [("%.15g", ","), ("%16.7e", "")])
+def test_text_from_matlab_is_read_as_a_column_and_refused_as_a_row(run, form, separator):
+    """As `writematrix` and `save -ascii` write it. Only the last of a row would count."""
+    scores = {
+        "genuine.mat": [0.9, 0.8, 0.7, 0.4, 0.85, 0.95],
+        "impostor.mat": [0.1, 0.2, 0.6, 0.3, 0.15, 0.25, 0.35],
+    }
+    for shape in (-1, 1), (1, -1):
+        for name, some in scores.items():
+            np.savetxt(name, np.reshape(some, shape), form, separator)
+        found, err = run("metrics genuine.mat impostor.mat")
+        if shape[1] == 1:
+            assert (found["genuine"], found["impostor"]) == (6, 7)
+        else:
+            assert found == 2 and "6 scores in a row" in err

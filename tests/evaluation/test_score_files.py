@@ -7,7 +7,7 @@ import pytest
 
 from openveinnet import InputError
 from openveinnet.evaluation import Export
-from openveinnet.evaluation.scorefiles import exports, read_scores, reading
+from openveinnet.evaluation.scorefiles import exports, pooling, read_scores
 from tests.evaluation.made_up import make_dataset, make_templates, measure
 from tests.pictures import PixelMatcher
 
@@ -160,13 +160,13 @@ def test_the_format_can_be_named(read):
     [("MAX_IDS", "limit of 0 fingers"), ("MAX_FILES", "1 to 0 score files"), ("MAX_GIGABYTES", "is 0 GB")],
 )
 def test_other_limits(read, monkeypatch, limit, message):
-    monkeypatch.setattr(reading, limit, 0)
+    monkeypatch.setattr(pooling, limit, 0)
     with pytest.raises(InputError, match=message):
         read("a a x 1\na b x 0\n")
 
 
 def test_too_many_scores_are_refused(read, monkeypatch, tmp_path):
-    monkeypatch.setattr(reading, "MAX_LINES", 2)
+    monkeypatch.setattr(pooling, "MAX_LINES", 2)
     monkeypatch.setattr(exports, "MAX_LINES", 2)
     for texts in ["1\n2\n", "3\n"], ["refused\rbefore\rparsing\r"]:
         with pytest.raises(InputError, match="limit of 2 lines"):

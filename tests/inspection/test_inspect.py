@@ -3,17 +3,24 @@ import io
 import json
 import shutil
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 
 from openveinnet import cli, load_dataset, load_matcher
 from openveinnet.capture import read_capture
+from openveinnet.evaluation.extraction import Extraction
 from openveinnet.inspection import inspect_dataset
 from openveinnet.inspection.quality import measure_quality
+from openveinnet.inspection.scores import Scores
+from openveinnet.inspection.suspects import find_suspects
 from openveinnet.synthetic import write_dataset
+from tests.evaluation.made_up import make_dataset
 from tests.pictures import PixelMatcher, write_fingers, write_picture
 
 
@@ -131,6 +138,59 @@ def test_a_swap_accuses_two_captures_only(run, tmp_path, shots, moved):
     assert [[each["path"] for each in swap] for swap in found["swapped"]] == [swapped]
     assert sorted(each["path"] for each in found["mislabelled"]) == swapped and not found["same_finger"]
     assert f"a/b_{moved}.png and b/a_{moved}.png" in run("inspect set")[1]
+
+
+def swap(one, other):
+    contents = one.read_bytes(), other.read_bytes()
+    other.write_bytes(contents[0])
+    one.write_bytes(contents[1])
+
+
+@pytest.mark.parametrize("names", ["abcdefgh", "12345678"])
+@pytest.mark.parametrize("shots", ["11", "12", "21", "22"])
+def test_of_two_captures_a_finger_either_pair_may_be_the_swap(run, tmp_path, names, shots):
+    """Files that are called 1 and 2, as some fingers are, tell nothing."""
+    for (finger, name), shot in product(enumerate(names), (1, 2)):
+        write_picture(tmp_path / f"set/{name}/{shot}.png", finger, shot)
+    swapped = [tmp_path / f"set/{name}/{shot}.png" for name, shot in zip(names, shots, strict=False)]
+    swap(*swapped)
+    (pairs,) = json.loads(run("inspect set --json")[1])["either_swapped"]
+    paths = [[each["path"] for each in pair] for pair in pairs]
+    assert list(map(str, swapped)) in paths and len({*paths[0], *paths[1]}) == 4
+    screen = run("inspect set")[1]
+    assert f"the fingers {names[0]} and {names[1]}; either pair may be the swap" in screen
+    assert "Probably mislabelled: none" in screen
+
+
+def test_a_stranger_among_two_captures_is_listed_with_its_partner(run, tmp_path):
+    write_picture(write_fingers(tmp_path / "set", names="abcdefgh") / "c/1.png", finger=99)
+    found = json.loads(run("inspect set --json")[1])["unmatched"]
+    both = [str(tmp_path / f"set/c/{shot}.png") for shot in (0, 1)]
+    assert [(each["path"], each["or_instead"]["path"]) for each in found] == [tuple(both), tuple(both[::-1])]
+    assert run("inspect set")[1].count("either it or c/1.png is wrong") == 1
+
+
+class Listed(PixelMatcher):
+    """Looks its scores up. A template is a row's number."""
+
+    def __init__(self, scores):
+        self.scores = scores
+
+    def compare(self, probes, references):
+        return self.scores[np.ix_(probes[:, 0], references[:, 0])]
+
+
+@given(st.lists(st.integers(0, 59), min_size=2, max_size=2, unique_by=lambda capture: capture // 6))
+def test_a_swap_casts_no_doubt_on_poor_captures_that_resemble_it(swapped):
+    """Each finger's first two captures are rolled: they match each other well, and the rest only fairly."""
+    fingers, rolled = np.arange(60) // 6, np.arange(60) % 6 < 2
+    noise = np.random.default_rng(0).normal(0, 0.01, (60, 60))
+    genuine = np.where(rolled[:, None] == rolled, 0.6, 0.15) * (fingers[:, None] == fingers)
+    order = np.arange(60)
+    order[swapped] = swapped[::-1]
+    dataset, extraction = make_dataset([6] * 10), Extraction(order[:, None], np.ones(60, bool), ())
+    suspects = find_suspects(Scores.of(dataset, Listed(genuine + noise + noise.T), extraction))
+    assert {each.capture for each in suspects} == {dataset.captures[place] for place in swapped}
 
 
 def test_one_finger_under_two_labels(run, tmp_path):

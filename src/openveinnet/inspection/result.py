@@ -79,7 +79,10 @@ class Inspection:
             "duplicates": [[str(capture.path) for capture in group] for group in self.duplicates()],
             "mislabelled": [_suspect(suspect) for suspect in self.suspects if suspect.resembles],
             "unmatched": [_suspect(suspect) for suspect in self.suspects if not suspect.resembles],
-            "swapped": [list(map(_capture, swap)) for swap in self.swaps],
+            "swapped": [list(map(_capture, pair)) for swap in self.swaps for pair in swap.pairs],
+            "either_swapped": [
+                [list(map(_capture, pair)) for pair in swap.pairs] for swap in self.swaps if swap.pairs[1:]
+            ],
             "same_finger": [{"fingers": list(twins.fingers), "score": twins.score} for twins in self.twins],
             "images": [
                 _capture(capture) | picture.quality._asdict() for capture, picture in self.pictures.items()
@@ -95,4 +98,6 @@ def _suspect(suspect: Suspect) -> dict[str, Any]:
     entry = _capture(suspect.capture) | {"own_score": suspect.own_score}
     if suspect.resembles:
         entry["resembles"] = _capture(suspect.resembles) | {"score": suspect.score}
+    if suspect.instead:
+        entry["or_instead"] = _capture(suspect.instead)
     return entry

@@ -17,7 +17,7 @@ REFERENCES_A_FINGER = 4
 
 _SAMPLE = 64
 _AT_ONCE = 32
-_CONVINCING = 7.0  # standard deviations of the impostor scores, over their median
+_STRANGE, _CONVINCING = 5.0, 7.0  # standard deviations of the impostor scores, over their median
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,11 @@ class Scores:
         halfway = float(centre + np.nanquantile(genuine.scores, 0.75)) / 2
         captures = [dataset.captures[source] for source in labels.sources]
         return cls(matcher, templates, captures, fingers, own, centre, spread, halfway)
+
+    @property
+    def strange(self) -> float:
+        """A score below this is like an impostor's. It is lower for a matcher whose genuine scores are."""
+        return min(self.centre + _STRANGE * self.spread, (self.centre + self.halfway) / 2)
 
     @property
     def convincing(self) -> float:

@@ -2,6 +2,8 @@
 
 import csv
 import io
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,8 @@ from openveinnet.files import atomic_write, check_own
 from openveinnet.inspection.quality import Quality
 from openveinnet.inspection.result import Inspection
 from openveinnet.inspection.sheet import contact_sheets
+from openveinnet.inspection.suspects import Suspect
+from openveinnet.inspection.swaps import Swap
 from openveinnet.reports.folder import check_writable, write_json
 from openveinnet.reports.screen import print_lines, print_tables
 from openveinnet.reports.tables import Table
@@ -82,28 +86,41 @@ def print_inspection(inspection: Inspection) -> None:
 def _findings(inspection: Inspection) -> dict[str, list[str]]:
     dataset = inspection.dataset
     names = {capture.path: name for capture, name in zip(dataset.captures, dataset.names(), strict=True)}
+    line = partial(_suspect_line, names=names)
+    told = {each for swap in inspection.swaps if swap.pairs[1:] for pair in swap.pairs for each in pair}
+    suspects = []
+    for suspect in inspection.suspects:
+        if suspect.capture not in told:  # one line serves two captures of which either may be wrong
+            suspects.append(suspect)
+            told |= {suspect.instead} if suspect.instead else set()
     return {
         "Left out, as the name or place does not fit the layout": list(map(str, dataset.left_out)),
         "Failed to acquire": [f"{names[failure.path]}: {failure.reason}" for failure in inspection.failures],
         "Duplicates": [
             " = ".join(names[capture.path] for capture in group) for group in inspection.duplicates()
         ],
-        "Probably mislabelled": [
-            f"{names[suspect.capture.path]} scores {suspect.own_score:.3f} with its own finger, "
-            f"but {suspect.score:.3f} with {names[suspect.resembles.path]}"
-            for suspect in inspection.suspects
-            if suspect.resembles
-        ],
-        "Probably swapped": [f"{names[one.path]} and {names[other.path]}" for one, other in inspection.swaps],
+        "Probably mislabelled": [line(each) for each in suspects if each.resembles],
+        "Probably swapped": [_swap_line(swap, names) for swap in inspection.swaps],
         "Probably one finger under two labels": [
             f"{' and '.join(twins.fingers)} score {twins.score:.3f}" for twins in inspection.twins
         ],
-        "Unlike their own finger, and any other": [
-            f"{names[suspect.capture.path]} scores {suspect.own_score:.3f} with its own finger"
-            for suspect in inspection.suspects
-            if not suspect.resembles
-        ],
+        "Unlike their own finger, and any other": [line(each) for each in suspects if not each.resembles],
     }
+
+
+def _suspect_line(suspect: Suspect, names: Mapping[Path, str]) -> str:
+    line = f"{names[suspect.capture.path]} scores {suspect.own_score:.3f} with its own finger"
+    if suspect.resembles:
+        line += f", but {suspect.score:.3f} with {names[suspect.resembles.path]}"
+    return f"{line}; either it or {names[suspect.instead.path]} is wrong" if suspect.instead else line
+
+
+def _swap_line(swap: Swap, names: Mapping[Path, str]) -> str:
+    pairs = [f"{names[one.path]} and {names[other.path]}" for one, other in swap.pairs]
+    if len(pairs) == 1:
+        return pairs[0]
+    fingers = " and ".join(capture.finger for capture in swap.pairs[0])
+    return f"the fingers {fingers}; either pair may be the swap: {', or '.join(pairs)}"
 
 
 def _quality_csv(inspection: Inspection) -> bytes:

@@ -1,5 +1,5 @@
 """Scores in the files of other tools: read, and written."""
 
-from openveinnet.evaluation.scorefiles.reading import FileScores, read_scores
+from openveinnet.evaluation.scorefiles.pooling import FileScores, read_scores
 
 __all__ = ["FileScores", "read_scores"]

@@ -9,11 +9,29 @@ from openveinnet.datasets.delimited import find_header
 from openveinnet.errors import InputError
 from openveinnet.evaluation.scorefiles.columns import score_rows
 from openveinnet.evaluation.scorefiles.labelled import find_labels
-from openveinnet.evaluation.scorefiles.records import BOB_COLUMNS
+from openveinnet.evaluation.scorefiles.row_formats import BOB_COLUMNS
 
 ScoreFormat = Literal["bob-csv", "bob-4col", "bob-5col", "labelled", "pyeer", "pyeer-hist"]
 
 _IMPOSTOR_NAME = re.compile(r"impost|(?<![a-z])imp(?![a-z])|non.?mate", re.IGNORECASE)
+_HOW_TO_SAVE = {
+    b"MATLAB ": "a MATLAB file. In MATLAB, load it and save the two kinds of scores as text, with "
+    "writematrix(genuine(:), 'genuine.txt') and writematrix(impostor(:), 'impostor.txt')",
+    b"\x93NUMPY": "a NumPy file. Load it and save the two kinds of scores as text, with "
+    "np.savetxt('genuine.txt', genuine.ravel()) and np.savetxt('impostor.txt', impostor.ravel())",
+}
+
+
+def check_is_text(path: Path) -> None:
+    """Raise `InputError`, which says how to save it as text, for a binary file of MATLAB or NumPy."""
+    with path.open("rb") as file:
+        start = file.read(128)
+    # A text file's title may start with the same word, and MATLAB's oldest format starts with no word.
+    is_binary = b"\0" in start
+    start = b"MATLAB " if path.suffix.lower() == ".mat" else start
+    for mark, advice in _HOW_TO_SAVE.items():
+        if is_binary and start.startswith(mark):
+            raise InputError(f"{path} is {advice}; then run: openveinnet metrics genuine.txt impostor.txt")
 
 
 def names_impostors(path: Path) -> bool:

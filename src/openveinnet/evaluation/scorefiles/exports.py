@@ -17,7 +17,7 @@ from openveinnet.datasets.protocol import LISTED
 from openveinnet.errors import InputError
 from openveinnet.evaluation.extraction import Extraction
 from openveinnet.evaluation.out_folder import check_replaceable
-from openveinnet.evaluation.scorefiles.reading import MAX_LINES
+from openveinnet.evaluation.scorefiles.pooling import MAX_LINES
 from openveinnet.files import atomic_write
 from openveinnet.matchers import Matcher
 

@@ -15,10 +15,15 @@ from openveinnet.arrays import Doubles, Ints
 from openveinnet.datasets.dataset import natural
 from openveinnet.datasets.delimited import count_lines, loosely
 from openveinnet.errors import InputError
-from openveinnet.evaluation.scorefiles import records
+from openveinnet.evaluation.scorefiles import row_formats
 from openveinnet.evaluation.scorefiles.columns import score_rows
-from openveinnet.evaluation.scorefiles.detection import ScoreFormat, detect_format, names_impostors
-from openveinnet.evaluation.scorefiles.records import Id, Record
+from openveinnet.evaluation.scorefiles.detection import (
+    ScoreFormat,
+    check_is_text,
+    detect_format,
+    names_impostors,
+)
+from openveinnet.evaluation.scorefiles.row_formats import Id, Record
 from openveinnet.metrics import ScoreList
 
 MAX_LINES = 50_000_000
@@ -27,10 +32,10 @@ MAX_GIGABYTES = 10
 MAX_FILES = 500
 
 _READERS: dict[str, Callable[[Path], Iterator[Record]]] = {
-    "bob-csv": records.bob_csv,
-    "bob-4col": partial(records.bob_columns, width=4),
-    "bob-5col": partial(records.bob_columns, width=5),
-    "labelled": records.labelled,
+    "bob-csv": row_formats.bob_csv,
+    "bob-4col": partial(row_formats.bob_columns, width=4),
+    "bob-5col": partial(row_formats.bob_columns, width=5),
+    "labelled": row_formats.labelled,
 }
 _CHANCE = 0.1  # how near to one half an AUC is when both files hold both kinds of pair
 
@@ -62,6 +67,7 @@ def read_scores(paths: Sequence[Path], form: ScoreFormat | None = None) -> FileS
             raise InputError(f"{path} is given twice")
         if (lines := lines + count_lines(path, MAX_LINES - lines)) > MAX_LINES:
             raise InputError(f"with {path}, the score files have more than the limit of {MAX_LINES:,} lines")
+        check_is_text(path)
     form = form or detect_format(paths)
     found = _pooled(paths, _READERS[form]) if form in _READERS else _pyeer(paths, form == "pyeer-hist")
     genuine = found.real().is_genuine
@@ -81,7 +87,7 @@ def _pyeer(paths: Sequence[Path], histogram: bool) -> FileScores:
     if names_impostors(paths[0]) and not names_impostors(paths[1]):
         log.info("going by their names, taking %s as genuine and %s as impostor", paths[1], paths[0])
         paths = paths[::-1]
-    genuine, impostor = (np.fromiter(records.last_fields(path), np.float64) for path in paths)
+    genuine, impostor = (np.fromiter(row_formats.last_fields(path), np.float64) for path in paths)
     _warn_of_copies(paths, [genuine, impostor])
     if histogram:
         if not _are_counts(impostor):

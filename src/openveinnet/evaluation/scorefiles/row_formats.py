@@ -9,12 +9,14 @@ from openveinnet.datasets.vocabulary import says_attack, says_genuine, word
 from openveinnet.errors import InputError
 from openveinnet.evaluation.scorefiles.columns import score_rows
 from openveinnet.evaluation.scorefiles.labelled import find_labels
-from openveinnet.evaluation.scorefiles.numerals import Numerals
+from openveinnet.evaluation.scorefiles.numerals import Numerals, is_number
+from openveinnet.text import as_typed
 
 BOB_COLUMNS = ("probe_subject_id", "bio_ref_subject_id", "score")
 _PERSON_COLUMNS = ("probe_person", "bio_ref_person")
 _TEMPLATE_COLUMNS = ("probe_template_id", "bio_ref_template_id")
 _ATTACK_COLUMNS = ("probe_attack_type", "attack_type", "attack")
+_MOST_FIELDS = 8
 _WHAT_WORKS = (
     f"give a bob CSV (with the columns {', '.join(BOB_COLUMNS)}), a bob file of 4 or 5 columns "
     "(claimed_id [model] real_id probe_label score), rows of a score and a label such as genuine or 1, "
@@ -96,5 +98,18 @@ def last_fields(path: Path) -> Iterator[float]:
     """One of pyeer's two files."""
     separator, rows = score_rows(path)
     numerals = Numerals(path, separator)
-    yield from (numerals.read(row[-1], line) for line, row in rows)
+    for line, row in rows:
+        if len(row) > 2 and _are_scores(row):
+            raise InputError(
+                f"{path}, line {line}: found {len(row):,} scores in a row; save them as one column, "
+                "as MATLAB does with writematrix(scores(:), 'scores.txt')"
+            )
+        yield numerals.read(row[-1], line)
     numerals.check()
+
+
+def _are_scores(row: list[str]) -> bool:
+    """Rather than two ids and a score. An id may be a number, even `1.0e+00`, but it is a whole one."""
+    if not all(map(is_number, row)):
+        return False
+    return len(row) > _MOST_FIELDS or all(float(as_typed(cell).replace(",", ".")) % 1 for cell in row[:-1])
