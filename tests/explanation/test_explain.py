@@ -1,14 +1,20 @@
 import json
 import sys
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from PIL import Image
 
 from openveinnet import cli, compare, load_matcher
 from openveinnet.explanation import panels, retrace
+from openveinnet.matchers import Segment
 from openveinnet.matchers.handcrafted.scoring import pack
 from openveinnet.synthetic import Sensor, capture
 
@@ -94,3 +100,16 @@ def test_vein_maps_are_aligned_by_their_shift():
     matcher, veins = load_matcher("mcp"), np.random.default_rng(0).random((64, 192)) < 0.2
     [part] = matcher.align_templates(pack(np.roll(veins, (3, -12), (0, 1))), pack(veins)).segments
     assert (part.slide, part.roll, part.agreement) == pytest.approx((-12 / 192, 3 / 64, 0.5))
+
+
+@pytest.mark.parametrize("count", [1, 10, 16])
+def test_the_numbers_of_narrow_parts_do_not_overprint(run, count):
+    found = retrace(Path("a.png"), Path("other.png"), load_matcher("mcp"))
+    parts = [Segment(number / 40, (number + 1) / 40, -0.32, -0.12, -0.012) for number in range(count)]
+    alignment = replace(found.alignment, segments=tuple(parts))
+    for paint in partial(panels.overlay, reference=found.sides[1]), panels.agreement:
+        figure = Figure((5.2, 3))
+        paint(axes := figure.add_axes((0, 0.2, 1, 0.8)), probe=found.sides[0], alignment=alignment)
+        FigureCanvasAgg(figure).draw()
+        boxes = [Text.get_window_extent(label) for label in axes.texts]
+        assert len(boxes) == count and all(left.x1 + 2 < right.x0 for left, right in pairwise(boxes))

@@ -18,6 +18,7 @@ FORMATS = ("png", "jpg", "jpeg", "svg", "pdf")
 
 # In inches:
 _PANEL, _MARGIN, _TITLE, _LINE = 5.2, 0.2, 0.52, 0.24
+_LABELS = 0.42
 _TALLEST = 0.75  # of a panel's width
 _NAME_LENGTH = 50
 _LAYERS = {"stem": "the end of the stem", "backbone": "the last graph unit"}
@@ -29,6 +30,8 @@ class _Panel:
     paint: Callable[[Axes], None]
     shape: float = panels.CROP_SHAPE
     """Height over width."""
+    below: float = 0
+    """The room for its labels, in inches."""
 
 
 def draw(explanation: Explanation, form: str) -> bytes:
@@ -36,22 +39,24 @@ def draw(explanation: Explanation, form: str) -> bytes:
     shown = _steps(explanation) + (_insights(explanation.insight) if explanation.insight else [])
     rows = [shown[start : start + 2] for start in range(0, len(shown), 2)]
     heights = [_PANEL * min(max(panel.shape for panel in row), _TALLEST) for row in rows]
+    labels = [max(panel.below for panel in row) for row in rows]
     outcome = drawable(f"{explanation.outcome} · matcher {explanation.matcher}", form)
     heading = textwrap.wrap(outcome, 100)
     top = _MARGIN + _LINE * len(heading) - _TITLE / 4
-    width, height = 2 * _PANEL + 3 * _MARGIN, top + sum(heights) + _TITLE * len(rows) + 1.5 * _MARGIN
+    width, height = 2 * _PANEL + 3 * _MARGIN, top + sum(heights + labels) + _TITLE * len(rows) + 1.5 * _MARGIN
     with house_style(outcome + "".join(panel.title for panel in shown)):
         figure = Figure((width, height))
         figure.text(
             _MARGIN / width, 1 - _MARGIN / height, "\n".join(heading), va="top", size=12, weight="bold"
         )
-        for row, tall in zip(rows, heights, strict=True):
+        for row, tall, below in zip(rows, heights, labels, strict=True):
             top += _TITLE + tall
             for left, panel in zip((_MARGIN, 2 * _MARGIN + _PANEL), row, strict=False):
                 axes = figure.add_axes((left / width, 1 - top / height, _PANEL / width, tall / height))
                 axes.set_anchor("NW")
                 axes.set_title(drawable(panel.title, form), loc="left", size=9)
                 panel.paint(axes)
+            top += below
         return encode(figure, form, dpi=130)
 
 
@@ -72,7 +77,7 @@ def _steps(explanation: Explanation) -> list[_Panel]:
     if not alignment:
         unmoved = [] if probe.veins is None else [_Panel(f"As they lie: {colours}", paint)]
         return frames + crops + unmoved
-    overlay = _Panel(f"Aligned: {colours}. Below: slide, roll in %", paint)
+    overlay = _Panel(f"Aligned: {colours}. Below: slide over roll, in %", paint, below=_LABELS)
     agreement = _Panel(
         "Where the features agree (blue) and disagree (red). Below: each part's sum",
         partial(panels.agreement, probe=probe, alignment=alignment),

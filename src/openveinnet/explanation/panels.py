@@ -54,7 +54,7 @@ def overlay(axes: Axes, probe: Side, reference: Side, alignment: Alignment | Non
     colours = np.stack([moved, one, moved], axis=-1)
     _show(axes, np.where(np.isnan(moved + one)[..., None], 0.93, colours))
     if alignment:
-        _mark_parts(axes, alignment, lambda part: f"{100 * part.slide:+.0f}, {100 * part.roll:+.0f}")
+        _mark_parts(axes, alignment, lambda part: f"{100 * part.slide:+.0f}\n{100 * part.roll:+.0f}")
 
 
 def agreement(axes: Axes, probe: Side, alignment: Alignment) -> None:
@@ -117,5 +117,16 @@ def _enlarged(cells: Floats, shape: tuple[int, ...]) -> Floats:
 def _mark_parts(axes: Axes, alignment: Alignment, label: Callable[[Segment], str]) -> None:
     parts = alignment.segments
     axes.vlines([part.start for part in parts] + [parts[-1].stop], 0, 1, colors="white", linewidths=0.7)
-    axes.set_xticks([(part.start + part.stop) / 2 for part in parts], list(map(label, parts)))
-    axes.tick_params(length=0, labelsize=8)
+    # A part can be narrower than its label, so the labels are spaced evenly and a line leads to each.
+    leader = {"arrowstyle": "-", "linewidth": 0.5, "color": "#596575", "shrinkA": 1, "shrinkB": 0}
+    for number, part in enumerate(parts):
+        axes.annotate(
+            label(part).replace("-", "−"),
+            ((part.start + part.stop) / 2, 0),
+            ((number + 0.5) / len(parts), -0.12),
+            xycoords="axes fraction",
+            ha="center",
+            va="top",
+            size=min(8, 88 / len(parts)),
+            arrowprops=leader | {"relpos": (0.5, 1)},
+        )
