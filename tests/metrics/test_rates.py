@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openveinnet.metrics import Tally, rates
-from openveinnet.metrics.radix import radix_sorted
 
 NAN = float("nan")
 SCORE = st.integers(0, 8).map(float) | st.floats(-9, 9) | st.just(NAN)
@@ -51,11 +50,6 @@ def test_figures_equal_brute_force(genuine, impostor, batch):
         assert result.auc == pytest.approx(wins / len(genuine) / len(scored))
         assert result.tar_at_far[0.1] == pytest.approx(tar)
         assert (result.fmr, result.fnmr) == pytest.approx(tuple(map(float, errors(4.0))))
-
-
-@given(st.lists(st.floats(width=32, allow_nan=False)))
-def test_radix_sort_orders_every_float(scores):
-    assert radix_sorted(np.array(scores, np.float32)).tolist() == sorted(scores)
 
 
 @pytest.mark.parametrize("decimals", [1, 7])

@@ -18,7 +18,6 @@ from openveinnet.metrics.figures import Rates
 
 FARS = (0.001, 0.01, 0.1)
 _HISTOGRAM_BINS = 80
-_RADIX_FROM = 2**23  # scores; fewer are sorted sooner than the radix sort is compiled
 
 Scores = NDArray[np.floating[Any]]
 
@@ -125,7 +124,8 @@ class Tally:
         scores = np.concatenate(self._pending)
         self._pending, self._pending_size = [], 0
         self._impostor += scores.size
-        scores = _sorted_numbers(scores)
+        scores.sort()
+        scores = scores[: np.searchsorted(scores, scores.dtype.type("nan"))]  # NaN sorts last
         self._below += np.searchsorted(scores, self._levels, "left")
         self._not_above += np.searchsorted(scores, self._levels, "right")
         if self._threshold is not None:
@@ -183,18 +183,6 @@ class Tally:
         thresholds: Doubles = points.astype(np.float64)
         rejections = rejected[np.searchsorted(self._levels, points)]
         return Curve.thinned(thresholds, self._accepted(points), rejections, (self._scored, rejected[-1]))
-
-
-def _sorted_numbers(scores: Scores) -> Scores:
-    """The scores in rising order, without NaN. Overwrites them."""
-    if (missing := np.isnan(scores)).any():
-        scores = scores[~missing]
-    if scores.dtype == np.float32 and scores.size >= _RADIX_FROM:
-        from openveinnet.metrics.radix import radix_sorted
-
-        return radix_sorted(scores)
-    scores.sort()
-    return scores
 
 
 def _flat(scores: ArrayLike) -> Scores:
