@@ -7,6 +7,4 @@ from openveinnet.training.storage import Weights
 from openveinnet.training.synthetic_task import train_synthetic
 from openveinnet.training.tuning.run import fine_tune
 
-Tally = Progress  # its name in the first release
-
-__all__ = ["Progress", "Recipe", "Tally", "Weights", "fine_tune", "make_recipe", "train", "train_synthetic"]
+__all__ = ["Progress", "Recipe", "Weights", "fine_tune", "make_recipe", "train", "train_synthetic"]

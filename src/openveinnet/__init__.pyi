@@ -1,0 +1,17 @@
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .datasets import Dataset as Dataset
+from .datasets import load_dataset as load_dataset
+from .errors import CaptureRefusedError as CaptureRefusedError
+from .errors import InputError as InputError
+from .evaluation import Evaluation as Evaluation
+from .evaluation import Rates as Rates
+from .evaluation import evaluate as evaluate
+from .gallery import Enrolment as Enrolment
+from .gallery import Gallery as Gallery
+from .gallery import Identification as Identification
+from .gallery import Verification as Verification
+from .live import watch as watch
+from .matchers import Matcher as Matcher
+from .matchers import load_matcher as load_matcher
+from .training import train as train
