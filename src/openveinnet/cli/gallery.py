@@ -256,6 +256,7 @@ def _gained(gain: "Gain", dry_run: bool) -> str:
         changes.append(f"{'would bring' if dry_run else 'brought'} back {who}")
     if gain.loosened:
         fields = ", ".join(gain.loosened).replace("_", " ").replace("disabled", "no longer disabled")
+        fields = fields.replace("card", "an earlier card works again")
         changes.append(f"{'would loosen' if dry_run else 'loosened'} the rules of {gain.name}: {fields}")
     return "; ".join(changes)
 

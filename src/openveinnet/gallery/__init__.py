@@ -14,6 +14,7 @@ from openveinnet.gallery.errors import (
     TooLateError,
 )
 from openveinnet.gallery.gallery import Gallery
+from openveinnet.gallery.profiles import Group, Profile
 from openveinnet.gallery.recognition.preview import Preview
 from openveinnet.gallery.recognition.probe import Probe
 from openveinnet.gallery.results import (
@@ -32,6 +33,7 @@ from openveinnet.gallery.results import (
 from openveinnet.gallery.rules import Rules
 from openveinnet.gallery.sensor.fitness import Finding
 from openveinnet.gallery.sensor.health import DirtyReader
+from openveinnet.gallery.storage.settings import DoorMark
 
 __all__ = [
     "Access",
@@ -42,6 +44,7 @@ __all__ = [
     "Candidate",
     "ConflictError",
     "DirtyReader",
+    "DoorMark",
     "Enrolment",
     "Event",
     "Finding",
@@ -49,6 +52,7 @@ __all__ = [
     "Gain",
     "Gallery",
     "GalleryError",
+    "Group",
     "Identification",
     "Lock",
     "LockedOutError",
@@ -58,6 +62,7 @@ __all__ = [
     "Presence",
     "Preview",
     "Probe",
+    "Profile",
     "Restoration",
     "Role",
     "Rules",

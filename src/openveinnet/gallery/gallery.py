@@ -11,9 +11,12 @@ import numpy as np
 
 from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.errors import InputError
-from openveinnet.gallery.audit.journal import Request
+from openveinnet.gallery.administration.doors import Doors
+from openveinnet.gallery.administration.groups import Groups
+from openveinnet.gallery.administration.people import People
+from openveinnet.gallery.audit.journal import Request, Standing
 from openveinnet.gallery.audit.policy import CLAIM_FMR, AttemptPolicy
-from openveinnet.gallery.names import clean_label, clean_name
+from openveinnet.gallery.names import clean_card, clean_label, clean_name
 from openveinnet.gallery.recognition.decider import Decider
 from openveinnet.gallery.recognition.decisions import decide
 from openveinnet.gallery.recognition.enrolment import Enroller
@@ -36,7 +39,7 @@ from openveinnet.matchers import (
 )
 
 
-class Gallery(Site, Upkeep):
+class Gallery(People, Groups, Doors, Site, Upkeep):
     """Enrolled fingers of one sensor, in a SQLite file or a PostgreSQL database.
 
     Threads may share an instance, and processes a location: each call sees every change that was
@@ -176,21 +179,26 @@ class Gallery(Site, Upkeep):
         finger: str | None = None,
         *,
         by: str,
+        card: str | None = None,
         policy: AttemptPolicy | None = None,
         trusted: bool = False,
         deadline: float | None = None,
     ) -> Attempt:
-        """Decide for the door `by`: verify `name` or, without one, identify. The outcome is logged first.
+        """Decide for the door `by`: verify `name` or the holder of `card`, or else identify; then log it.
 
         Raises `LockedOutError` after too many failures, which `verify` and `identify` never do, and
-        `TooLateError` past the `deadline`, which is by `time.monotonic` and by default 5 s away. A name that
-        is not enrolled is no match. A `trusted` caller only makes a trial: it is no entry and no failure, is
-        never locked out, and gets `NotEnrolledError`.
+        `TooLateError` past the `deadline`, which is by `time.monotonic` and by default 5 s away. A name or
+        card that nobody has is no match. A `trusted` caller only makes a trial: it is no entry and no
+        failure, is never locked out, and gets `NotEnrolledError`.
         """
-        if name is None and finger is not None:
+        if name is not None and card is not None:
+            raise InputError("claim either by a name or by a card")
+        if name is None and card is None and finger is not None:
             raise InputError("a finger's label needs a name to go with it")
         claim, policy = None if name is None else clean_name(name), policy or AttemptPolicy()
-        request = Request(clean_name(by), claim, clean_label(finger), policy, "trial" if trusted else "door")
+        card = None if card is None else clean_card(card)
+        standing: Standing = "trial" if trusted else "door"
+        request = Request(clean_name(by), claim, clean_label(finger), policy, standing, card)
         deadline = self._deadline(deadline)
         return self._decider.attempt(
             image if isinstance(image, Probe) else read_sample(image), request, deadline

@@ -1,11 +1,13 @@
 """One spelling for each name, however it was typed."""
 
+import re
 import unicodedata
 
 from openveinnet.errors import InputError
 from openveinnet.text import as_typed
 
 MAX_NAME_LENGTH = 100
+MAX_CARD_DIGITS = 40
 
 _UNPRINTABLE = {"Cc", "Cs", "Zl", "Zp"}
 # Letters that people search and sort under others, and that Unicode does not take apart.
@@ -33,6 +35,15 @@ def clean_name(text: str, what: str = "a name") -> str:
     if any(unicodedata.category(character) in _UNPRINTABLE for character in name):
         raise InputError(f"{what} must be one line of valid text, without control characters")
     return name
+
+
+def clean_card(text: str) -> str:
+    """Without leading zeros, which some readers send and spreadsheets drop."""
+    if not isinstance(text, str):
+        raise InputError(f"a card's number must be a string, not {type(text).__name__}")
+    if not re.fullmatch(rf"[0-9]{{1,{MAX_CARD_DIGITS}}}", digits := "".join(text.split())):
+        raise InputError(f"a card's number is 1 to {MAX_CARD_DIGITS} decimal digits, not {text[:60]!r}")
+    return str(int(digits))
 
 
 def clean_label(finger: str | None) -> str | None:

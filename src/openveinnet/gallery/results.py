@@ -129,7 +129,7 @@ class Gain:
     fingers: tuple[str, ...]
     """The labels of those that get captures back."""
     loosened: tuple[str, ...]
-    """The fields of their `Rules` that allow more."""
+    """The fields of their `Rules` that allow more, by their group too, and `card` if they get another."""
 
 
 class Restoration(list[Loss]):

@@ -17,12 +17,13 @@ DENIALS = {
     "after_last_day": "this person's last day is over",
     "wrong_door": "this person may not use this door",
     "outside_hours": "this is outside this person's hours",
+    "card_required": "this door needs a card with the finger",
 }
 
 
 @dataclass(frozen=True)
 class Rules:
-    """One person's limits, in the site's time zone. Those that are left out do not limit."""
+    """A person's or a group's limits, in the site's time zone. Those that are left out do not limit."""
 
     disabled: bool = False
     first_day: date | None = None
@@ -38,7 +39,7 @@ class Rules:
             given = getattr(self, field)
             entries = [given] if isinstance(given, str) else list(given)
             if len(entries) > MAX_ENTRIES:
-                raise InputError(f"a person's rules hold up to {MAX_ENTRIES} entries for {field}")
+                raise InputError(f"rules hold up to {MAX_ENTRIES} entries for {field}")
             cleaned = (clean_name(entry, f"an entry for {field}") for entry in entries)
             object.__setattr__(self, field, tuple(dict.fromkeys(cleaned)))
         for field in "first_day", "last_day":
@@ -63,6 +64,18 @@ class Rules:
         overnight = moment.hour * 60 + moment.minute < (weekly.night_ends(self.hours, moment.date()) or 0)
         return moment.date() - timedelta(days=overnight)
 
+    def within(self, group: "Rules") -> "Rules":
+        """Disabling and the days of both bind. One's own doors or hours take the place of the group's.
+
+        Someone whose days lie outside their group's is disabled.
+        """
+        first = max(filter(None, (self.first_day, group.first_day)), default=None)
+        last = min(filter(None, (self.last_day, group.last_day)), default=None)
+        if never := bool(first and last and first > last):
+            first = None
+        disabled = self.disabled or group.disabled or never
+        return Rules(disabled, first, last, self.doors or group.doors, self.hours or group.hours)
+
     def loosened_by(self, other: "Rules") -> tuple[str, ...]:
         """The fields in which `other` allows something that these do not."""
         now, then = weekly.minutes(self.hours), weekly.minutes(other.hours)
@@ -74,6 +87,16 @@ class Rules:
             "hours": int.from_bytes(then) & ~int.from_bytes(now),
         }
         return tuple(field for field, is_looser in looser.items() if is_looser)
+
+    def shown(self) -> dict[str, str]:
+        """Each rule in words, under its title."""
+        return {
+            "disabled": "yes" if self.disabled else "no",
+            "first day": str(self.first_day or "any"),
+            "last day": str(self.last_day or "any"),
+            "doors": ", ".join(self.doors) or "any",
+            "hours": "; ".join(self.hours) or "any",
+        }
 
     def to_dict(self) -> dict[str, Any]:
         return {key: str(value) if isinstance(value, date) else value for key, value in asdict(self).items()}

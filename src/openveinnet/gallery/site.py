@@ -1,6 +1,5 @@
-"""The part of `Gallery` that needs no capture: rules, locks, the log and attendance."""
+"""The part of `Gallery` that needs no capture: locks, the log and attendance."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
 
@@ -11,7 +10,7 @@ from openveinnet.gallery.audit.events import Event
 from openveinnet.gallery.audit.lockout import Lock
 from openveinnet.gallery.audit.policy import AttemptPolicy
 from openveinnet.gallery.names import clean_name
-from openveinnet.gallery.rules import Rules, as_day
+from openveinnet.gallery.rules import as_day
 from openveinnet.gallery.storage.store import Store
 
 Day = date | str | None
@@ -23,25 +22,6 @@ class Site:
     """A door is the holder of an access key, or the `by` of an attempt. Days are the site's."""
 
     store: Store
-
-    def rules(self, name: str) -> Rules:
-        name = clean_name(name)
-        with self.store.records() as records:
-            if records.person_id(name) is None:
-                raise records.not_enrolled(name)
-            return permits.rules_of(records, [name]).get(name, Rules())
-
-    def rules_among(self, names: Sequence[str]) -> dict[str, Rules]:
-        """The rules of those of these people who have any."""
-        with self.store.records() as records:
-            return permits.rules_of(records, names)
-
-    def set_rules(self, name: str, rules: Rules, *, by: str | None = None) -> None:
-        """Replace a person's rules, at every door at once. `Rules()` lifts them all."""
-        name = clean_name(name)
-        with self.store.records(write=True) as records:
-            permits.save(records, name, rules)
-            events.note(records, by, "set rules", name)
 
     def time_zone(self) -> str | None:
         """The site's. Until one is set, each machine goes by its own."""

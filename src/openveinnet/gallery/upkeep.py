@@ -19,7 +19,6 @@ from openveinnet.gallery.names import clean_label, clean_name
 from openveinnet.gallery.results import (
     Calibration,
     Loss,
-    Person,
     Restoration,
 )
 from openveinnet.gallery.samples import sensor_geometry
@@ -81,11 +80,6 @@ class Upkeep:
     def authenticate(self, access_key: str) -> Access | None:
         with self.store.records(deadline=soon()) as records:
             return access.authenticate(records, access_key)
-
-    def people(self, search: str = "", *, offset: int = 0, limit: int | None = None) -> list[Person]:
-        """Those whose name contains `search`, in alphabetical order."""
-        with self.store.records() as records:
-            return records.list_people(search.strip() and clean_name(search, "a search"), offset, limit)
 
     def rename(self, name: str, new_name: str, finger: str | None = None, *, by: str | None = None) -> None:
         """Rename a person or, with `finger`, give that finger the label `new_name`."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Query
 
-from openveinnet.gallery import DirtyReader, Enrolment, Person, Rules
+from openveinnet.gallery import DirtyReader, Enrolment, Person, Profile, Rules
 from openveinnet.gallery.names import clean_name
 from openveinnet.service.context import InContext
 from openveinnet.service.fields import Images, Label, Name
@@ -21,7 +21,8 @@ class People:
     people: list[Person]
     more: bool
     rules: dict[str, Rules]
-    """By name, of those of them who have any."""
+    """By name, of those of them who have any of their own."""
+    profiles: dict[str, Profile]
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,9 @@ def people(
     """The people whose name contains `search`, in alphabetical order."""
     found = context.gallery.people(search, offset=offset, limit=limit + 1)
     shown = found[:limit]
-    return People(shown, len(found) > limit, context.gallery.rules_among([person.name for person in shown]))
+    profiles = context.gallery.profiles([person.name for person in shown])
+    rules = {name: profile.rules for name, profile in profiles.items() if profile.rules != Rules()}
+    return People(shown, len(found) > limit, rules, profiles)
 
 
 @router.patch("/people", status_code=204, dependencies=[Depends(only_known_parameters)])

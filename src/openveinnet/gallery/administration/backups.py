@@ -11,8 +11,8 @@ from sqlalchemy import Connection, Table, delete, insert, select, update
 from openveinnet.errors import InputError
 from openveinnet.files import draft_of
 from openveinnet.gallery import server_key
-from openveinnet.gallery.administration.differences import gains, holdings, losses
-from openveinnet.gallery.audit import access, events, permits
+from openveinnet.gallery.administration import differences
+from openveinnet.gallery.audit import access, events
 from openveinnet.gallery.errors import ConflictError, GalleryError
 from openveinnet.gallery.results import Restoration
 from openveinnet.gallery.storage import schema
@@ -65,7 +65,7 @@ def restore(backup: Store, database: Database, *, overwrite: bool, dry_run: bool
             upgrade(target)
             restored = replace(source, name=database.name, connection=target)
             if replacing:
-                result = _differences(restored, source)
+                result = differences.between(target, source.connection)
                 result.lost_keys = _keep_todays(restored, source)
             if dry_run:
                 target.rollback()
@@ -107,15 +107,8 @@ def _batches(source: Records, table: Table) -> Iterator[list[dict[str, Any]]]:
             yield [dict(row) for row in batch]
 
 
-def _differences(target: Records, source: Records) -> Restoration:
-    before, after = holdings(target.connection), holdings(source.connection)
-    result = Restoration(losses(before, after))
-    result.gains = gains(before, after, permits.sound_rules(target), permits.sound_rules(source))
-    return result
-
-
 def _keep_todays(restored: Records, source: Records) -> tuple[str, ...]:
-    """Keeps the replaced gallery's access keys, log, retention and time zone. Returns whose keys are lost.
+    """Keeps the replaced gallery's keys, doors, log, retention and time zone. Returns whose keys are lost.
 
     If that was another gallery than the backup's, such as a new one after a crash, the backup's keys and log
     join its own.
@@ -125,6 +118,7 @@ def _keep_todays(restored: Records, source: Records) -> tuple[str, ...]:
     settings = replace(source.settings, log_days=today.settings.log_days if today else None)
     if today:
         settings = replace(settings, time_zone=today.settings.time_zone or settings.time_zone)
+        settings = settings.with_doors(*today.settings.doors)
         if same or not source.count(schema.access_keys):
             settings = replace(
                 settings, server_key=server_key.carried_over(today.key, source.key, today.settings)

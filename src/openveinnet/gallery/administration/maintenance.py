@@ -153,8 +153,13 @@ def _drop_imageless(records: Records, allowed: bool) -> None:
         )
     for person_id, name in owners:
         records.remove(person_id, imageless)
+        row = records.connection.execute(permits.PEOPLE.where(schema.people.c.id == person_id)).one()
         if not (
-            records.of_person(name) or permits.rules_of(records, [name]) or events.has_entered(records, name)
+            records.of_person(name)
+            or row.rules
+            or row.group_id
+            or row.card
+            or events.has_entered(records, name)
         ):
             erase_person(records, person_id, name)
         sensor_rows.forget_person(records, person_id)

@@ -19,21 +19,27 @@ they could enrol any finger instead. Of plain calls, only a denial is logged."""
 
 @dataclass(frozen=True)
 class Request:
-    """What is asked about a capture: whether it is the finger of `claim` or, without one, whose it is."""
+    """What is asked about a capture: whose finger it is, or whether it is that of `claim` or `card`."""
 
     door: str | None
     claim: str | None
     finger: str | None
     policy: AttemptPolicy
     standing: Standing
+    card: str | None = None
+
+    @property
+    def claimed(self) -> str | None:
+        """What a claim is logged and locked under if nobody has that name or card. None for a search."""
+        return f"card {self.card}" if self.card else self.claim
 
     @property
     def action(self) -> str:
-        return "verify" if self.claim else "identify"
+        return "verify" if self.claimed else "identify"
 
     @property
     def failure(self) -> Outcome:
-        return "no match" if self.claim else "unknown"
+        return "no match" if self.claimed else "unknown"
 
 
 @dataclass(frozen=True)
@@ -53,14 +59,15 @@ def append(records: Records, request: Request, entry: Entry) -> int:
     """
     door, limited = request.door, request.standing == "door"
     outcome, name, reason = entry.outcome, entry.name, entry.reason
-    locks = lockout.locks_on(records, request.policy, door, request.claim) if limited else []
+    claim = name if request.claimed else None
+    locks = lockout.locks_on(records, request.policy, door, claim) if limited else []
     if locks:
-        outcome, name, reason = "locked", name if request.claim else None, None
+        outcome, name, reason = "locked", claim, None
     elif request.standing == "trial" and outcome in ("match", *lockout.FAILURES):
         reason = events.TRIAL
     events.note(records, door, request.action, name, outcome, reason, at=entry.time)
     if limited and outcome in lockout.FAILURES:
-        for lock in lockout.locks_on(records, request.policy, door, request.claim):
+        for lock in lockout.locks_on(records, request.policy, door, claim):
             events.note(records, door, "lock name" if lock.name else "lock door", lock.name, "locked")
     events.expire(records)
     return max((lock.seconds for lock in locks), default=0)

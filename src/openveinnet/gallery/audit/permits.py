@@ -1,63 +1,68 @@
-"""People's rules as they are stored, and the site's clock that they go by."""
+"""People's and groups' rules as they are stored, and the site's clock that they go by."""
 
 import json
-from collections.abc import Sequence
 from datetime import tzinfo
+from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
-from sqlalchemy import bindparam, delete, insert, select
+from sqlalchemy import Row, func, or_, select, union
 
 from openveinnet.errors import InputError
 from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.rules import Rules
-from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Records
+from openveinnet.gallery.storage.schema import groups, people, rules
 from openveinnet.gallery.storage.settings import Settings
 
-_AT_ONCE = 500
-_STORED = select(schema.people.c.name, schema.rules.c.rules).join_from(schema.people, schema.rules)
-_OF_NAMES = _STORED.where(schema.people.c.name.in_(bindparam("names", expanding=True)))
+_DEFAULT = select(func.min(groups.c.id)).where(groups.c.is_default).correlate(None).scalar_subquery()
+PEOPLE = (
+    select(people, rules.c.rules, groups.c.name.label("group_name"), groups.c.rules.label("group_rules"))
+    .outerjoin_from(people, rules)
+    .outerjoin(groups, groups.c.id == func.coalesce(people.c.group_id, _DEFAULT))
+)
+"""Each person, with their own rules and the group that they go by."""
 
 
-def rules_of(records: Records, names: Sequence[str]) -> dict[str, Rules]:
-    """Of those who have any."""
-    found = {}
-    for start in range(0, len(names), _AT_ONCE):
-        for name, text in records.connection.execute(
-            _OF_NAMES, {"names": names[start : start + _AT_ONCE]}
-        ).all():
-            if (rules := parsed(text)) is None:
-                raise damaged(name)
-            found[name] = rules
-    return found
+def effective(row: Row[Any]) -> Rules | None:
+    """What doors go by, for a row of `PEOPLE`. None if it is damaged."""
+    group_is_lost = row.group_id is not None and row.group_rules is None
+    return None if group_is_lost else _combined(row.rules, row.group_rules)
+
+
+@lru_cache(1024)
+def _combined(own_text: str | None, group_text: str | None) -> Rules | None:
+    own, group = parsed(own_text), parsed(group_text)
+    return own.within(group) if own and group else None
 
 
 def sound_rules(records: Records) -> dict[str, Rules]:
-    """By name, everyone's but those that are damaged."""
-    rows = records.connection.execute(_STORED).all()
-    return {name: rules for name, text in rows if (rules := parsed(text))}
+    """By name, the effective rules of everyone who has any, but those that are damaged."""
+    limited = PEOPLE.where(or_(rules.c.rules.is_not(None), groups.c.rules.is_not(None)))
+    return {row.name: found for row in records.connection.execute(limited).all() if (found := effective(row))}
 
 
-def parsed(text: str) -> Rules | None:
+def all_rules(records: Records) -> list[Rules]:
+    """The different sound ones that people and groups have."""
+    texts = records.connection.scalars(union(select(rules.c.rules), select(groups.c.rules))).all()
+    return list(filter(None, map(parsed, texts)))
+
+
+@lru_cache(4096)
+def parsed(text: str | None) -> Rules | None:
     """None if they are damaged."""
     try:
-        return Rules(**json.loads(text))
+        return Rules() if text is None else Rules(**json.loads(text))
     except (InputError, TypeError, ValueError):
         return None
 
 
+def as_text(limits: Rules) -> str:
+    return json.dumps(limits.to_dict())
+
+
 def damaged(name: str) -> GalleryError:
     return GalleryError(f"the stored rules of {name} are damaged; clear them")
-
-
-def save(records: Records, name: str, rules: Rules) -> None:
-    if (person_id := records.person_id(name)) is None:
-        raise records.not_enrolled(name)
-    records.connection.execute(delete(schema.rules).where(schema.rules.c.person_id == person_id))
-    records.note_change(person_id)
-    if rules != Rules():
-        row = {"person_id": person_id, "rules": json.dumps(rules.to_dict())}
-        records.connection.execute(insert(schema.rules), row)
 
 
 def site_zone(settings: Settings) -> tzinfo | None:

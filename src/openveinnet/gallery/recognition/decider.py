@@ -52,7 +52,7 @@ class Decider:
                 decision = self._checked_for_sensor(
                     decide(roster, probe, request, time.time()), roster, probe
                 )
-                if was_enrolled and request.claim and decision.about is None:  # an erased name stays erased
+                if was_enrolled and request.claimed and decision.about is None:  # an erased name stays erased
                     decision = replace(decision, entry=replace(decision.entry, name=None))
                 was_enrolled |= decision.about is not None
                 wait = self._settle(roster, request, decision, deadline, unchanged=roster is recent)
@@ -78,7 +78,7 @@ class Decider:
             if records.revision != roster.revision and (unchanged or _overtaken(records, roster, decision)):
                 raise StaleError
             if request.standing != "door" and not (decision.answer is not None or decision.refusal):
-                raise records.not_enrolled(request.claim or "", request.finger)
+                raise records.not_enrolled(decision.entry.name or request.claimed or "", request.finger)
             return journal.append(records, request, decision.entry) if logged else 0
 
     def _retract(self, request: Request, entry: Entry) -> None:

@@ -27,23 +27,26 @@ class Decision:
     matched: Reference | None = None
     """Even if the rules deny its owner."""
     refusal: CaptureRefusedError | None = None
+    card: str | None = None
+    """Of the person who is let in."""
 
     def as_attempt(self, quality: float | None) -> Attempt:
         entry = self.entry
         admitted = entry.name if entry.outcome == "match" else None
-        return Attempt(entry.outcome, admitted, self.answer, entry.reason, quality)
+        return Attempt(entry.outcome, admitted, self.answer, entry.reason, quality, self.card)
 
 
 def decide(roster: Roster, probe: Probe | Refused, request: Request, now: float) -> Decision:
     """`now` is in Unix time. A refusal comes first, so that it tells nothing of who is enrolled."""
     member = roster.member(request.claim) if request.claim else None
-    failed = Decision(Entry(now, request.failure, request.claim), member.id if member else None)
+    if request.card:
+        member = roster.holder(request.card)
+    claim = member.name if member else request.claimed
+    failed = Decision(Entry(now, request.failure, claim), member.id if member else None)
     if isinstance(probe, Refused):
-        return replace(
-            failed, entry=Entry(now, "refused", request.claim, probe.error.code), refusal=probe.error
-        )
+        return replace(failed, entry=Entry(now, "refused", claim, probe.error.code), refusal=probe.error)
     answer: Verification | Identification
-    if not request.claim:
+    if not claim:
         answer, matched, member = _identify(roster, probe, request)
     elif member and (references := _claimed(member, request.finger)):
         answer, matched = _verify(roster, probe, references, request.policy.fmr)
@@ -54,9 +57,10 @@ def decide(roster: Roster, probe: Probe | Refused, request: Request, now: float)
     if member.rules is None:
         raise permits.damaged(member.name)
     moment = datetime.fromtimestamp(now, permits.site_zone(roster.settings))
-    if denial := member.rules.denial(request.door, moment):
+    lacks_card = roster.settings.door(request.door).needs_card and not request.card
+    if denial := member.rules.denial(request.door, moment) or ("card_required" if lacks_card else None):
         return Decision(Entry(now, "denied", member.name, denial), member.id, answer.denied(denial), matched)
-    return Decision(Entry(now, "match", member.name), member.id, answer, matched)
+    return Decision(Entry(now, "match", member.name), member.id, answer, matched, card=member.card)
 
 
 def _claimed(member: Member, finger: str | None) -> list[Reference]:

@@ -33,10 +33,11 @@ class Member:
     id: int
     name: str
     rules: Rules | None = field(default_factory=Rules)
-    """None if they are damaged."""
+    """Their own together with their group's. None if they are damaged."""
     references: tuple[Reference, ...] = ()
     damage: str | None = None
     """What is wrong with their stored templates. It stops every decision about them."""
+    card: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,9 @@ class Roster(ABC):
 
     @abstractmethod
     def member(self, name: str) -> Member | None: ...
+
+    @abstractmethod
+    def holder(self, card: str) -> Member | None: ...
 
     @abstractmethod
     def nearest(self, template: Bytes, count: int | None) -> tuple[list[int], int]:
@@ -99,6 +103,9 @@ class HeldRoster(Roster):
     def member(self, name: str) -> Member | None:
         return self._by_name.get(name)
 
+    def holder(self, card: str) -> Member | None:
+        return self._by_card.get(card)
+
     def nearest(self, template: Bytes, count: int | None) -> tuple[list[int], int]:
         return self._embeddings.nearest(template, count or len(self._ids)), len(self._ids)
 
@@ -116,6 +123,10 @@ class HeldRoster(Roster):
     @cached_property
     def _by_name(self) -> dict[str, Member]:
         return {member.name: member for member in self.members.values()}
+
+    @cached_property
+    def _by_card(self) -> dict[str, Member]:
+        return {member.card: member for member in self.members.values() if member.card}
 
     @cached_property
     def _by_id(self) -> dict[int, Reference]:

@@ -21,10 +21,9 @@ from openveinnet.gallery.recognition.roster import (
     StaleError,
     cohort_among,
 )
-from openveinnet.gallery.rules import Rules
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.storage.records import Records, Reference, Revision
-from openveinnet.gallery.storage.schema import captures, people, rules
+from openveinnet.gallery.storage.schema import captures, people
 from openveinnet.gallery.storage.store import Store
 
 HELD = 8000
@@ -34,8 +33,6 @@ SHORTLIST = 300
 
 _RECENT_SECONDS = 1.0
 _PAGE = 2048
-_UNLIMITED = Rules()
-_PEOPLE = select(people.c.id, people.c.name, rules.c.rules).outerjoin_from(people, rules)
 _OWNERS = select(captures.c.id, captures.c.person_id, captures.c.finger).limit(AROUND)
 _AROUND = union_all(
     _OWNERS.where(captures.c.id <= bindparam("near")).order_by(captures.c.id.desc()).subquery().select(),
@@ -50,9 +47,9 @@ def members(records: Records, *conditions: ColumnElement[bool]) -> dict[int, Mem
     for reference in sound:
         references[reference.person_id].append(reference)
     found = {}
-    for number, name, text in records.connection.execute(_PEOPLE.where(*conditions)).all():
-        theirs = _UNLIMITED if text is None else permits.parsed(text)
-        found[number] = Member(number, name, theirs, tuple(references[number]), damaged.get(number))
+    for row in records.connection.execute(permits.PEOPLE.where(*conditions)).all():
+        theirs, damage = tuple(references[row.id]), damaged.get(row.id)
+        found[row.id] = Member(row.id, row.name, permits.effective(row), theirs, damage, row.card)
     return found
 
 
@@ -149,6 +146,10 @@ class StoredRoster(Roster):
     def member(self, name: str) -> Member | None:
         with self.reading() as records:
             return next(iter(members(records, people.c.name == name).values()), None)
+
+    def holder(self, card: str) -> Member | None:
+        with self.reading() as records:
+            return next(iter(members(records, people.c.card == card).values()), None)
 
     def nearest(self, template: Bytes, count: int | None) -> tuple[list[int], int]:
         return self.index.nearest(self, template, count or SHORTLIST)

@@ -1,7 +1,7 @@
 """A gallery's rows within one transaction. Biometric data passes here only: sealed in, authenticated out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,9 +102,25 @@ class Records:
         return {row.person_id for row in rows if row.id > earlier.change}
 
     def note_change(self, person_id: int) -> None:
-        """Whatever alters a person's name, captures or rules must call this."""
+        """Whatever alters a person's name, captures, rules or card must call this."""
         change = {"id": self.last_id(changes) + 1, "person_id": person_id, "token": new_token()}
         self.connection.execute(insert(changes), change)
+
+    def note_changes(self, which: ColumnElement[bool]) -> None:
+        """For all the people who meet the condition. If they are very many, everybody counts as changed."""
+        ids = self.connection.scalars(select(people.c.id).where(which).limit(_MOST_CHANGES + 1)).all()
+        if len(ids) > _MOST_CHANGES:
+            self.save_settings(replace(self.settings, edition=new_token()))
+        elif ids:
+            numbered = enumerate(ids, self.last_id(changes) + 1)
+            rows = [{"id": number, "person_id": each, "token": new_token()} for number, each in numbered]
+            self.connection.execute(insert(changes), rows)
+
+    def add_person(self, name: str) -> int:
+        person_id = self.last_id(changes) + 1  # so that a removed person's id is never used again
+        self.connection.execute(insert(people), {"id": person_id, "name": name})
+        self.note_change(person_id)
+        return person_id
 
     def person_id(self, name: str) -> int | None:
         found: int | None = self.connection.scalar(select(people.c.id).where(people.c.name == name))
@@ -166,10 +182,7 @@ class Records:
         self, name: str, finger: str, new: Sequence[tuple[bytes, bytes | None]], digests: Sequence[str] = ()
     ) -> None:
         """Store templates, each with its image or None."""
-        person_id = self.person_id(name)
-        if person_id is None:
-            person_id = self.last_id(changes) + 1  # so that a removed person's id is never used again
-            self.connection.execute(insert(people), {"id": person_id, "name": name})
+        person_id = self.person_id(name) or self.add_person(name)
         rows = [
             self.row(Reference(number, person_id, name, finger, template), image)
             for number, (template, image) in enumerate(new, self.last_id(captures) + 1)

@@ -9,6 +9,7 @@ from threading import Lock
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Connection,
     Double,
@@ -46,6 +47,16 @@ people = Table(
     Column("id", _ID, primary_key=True, autoincrement=False),
     Column("name", Text, nullable=False, unique=True),
     Column("appearance", Text, index=True),  # see `gallery.lookalikes`
+    Column("group_id", _ID, index=True),  # no foreign key, which SQLite cannot add to a table
+    Column("card", Text, index=True, unique=True),
+)
+groups = Table(
+    "groups",
+    metadata,
+    Column("id", _ID, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False, unique=True),
+    Column("rules", Text, nullable=False),
+    Column("is_default", Boolean, nullable=False),
 )
 captures = Table(
     "captures",
@@ -72,7 +83,7 @@ dirty_readers = Table(
     Column("reader", Text, primary_key=True),
     Column("since", Double, nullable=False),
 )
-# Whose name, captures or rules changed, in order. Every process follows it to keep its roster fresh.
+# Whose name, captures, rules or card changed, in order. Every process follows it to keep its roster fresh.
 changes = Table(
     "changes",
     metadata,

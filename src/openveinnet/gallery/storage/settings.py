@@ -2,12 +2,14 @@
 
 import json
 import secrets
-from dataclasses import asdict, dataclass, field
-from typing import NamedTuple, Self
+from dataclasses import asdict, dataclass, field, replace
+from typing import Literal, NamedTuple, Self
 
 from openveinnet.capture import Geometry
 from openveinnet.matchers import Identity
 from openveinnet.matchers.thresholds import Thresholds
+
+Direction = Literal["in", "out"]
 
 
 def new_token() -> str:
@@ -24,6 +26,19 @@ class Signature(NamedTuple):
 
 
 @dataclass(frozen=True)
+class DoorMark:
+    """What an administrator has set for a door."""
+
+    name: str
+    direction: Direction | None = None
+    """Whether passing it begins or ends a stay, for attendance."""
+    needs_card: bool = False
+    """Whether a finger opens it only together with its owner's card."""
+    warnings: tuple[str, ...] = field(default=(), compare=False)
+    """About a change that was just made."""
+
+
+@dataclass(frozen=True)
 class Settings:
     matcher_name: str
     matcher: Identity
@@ -32,7 +47,7 @@ class Settings:
     calibration: Thresholds | None = None
     gallery_id: str = field(default_factory=new_token)
     edition: str = field(default_factory=new_token)
-    """Renewed when all templates are replaced, which tells other processes to load them again."""
+    """Renewed when all templates, or very many people's rules, change. Other processes then read again."""
     time_zone: str | None = None
     log_days: int | None = None
     """How long events stay. None keeps them for ever."""
@@ -44,6 +59,14 @@ class Settings:
     """Sealed, and in hexadecimal. Empty while the servers' private key follows from the gallery's key."""
     forgotten: str = ""
     """Renewed when sightings are erased, which tells other processes not to store those that they hold."""
+    doors: tuple[DoorMark, ...] = ()
+
+    def door(self, name: str | None) -> DoorMark:
+        return next((door for door in self.doors if door.name == name), DoorMark(name or ""))
+
+    def with_doors(self, *marks: DoorMark) -> Self:
+        """Each takes the place of an earlier mark of the same door."""
+        return replace(self, doors=tuple({door.name: door for door in (*self.doors, *marks)}.values()))
 
     def to_bytes(self) -> bytes:
         stored = {"matcher": self.matcher.to_list(), "geometry": self.geometry and self.geometry.to_dict()}
@@ -59,4 +82,6 @@ class Settings:
             table = tuple(map(tuple, calibration.pop("table")))
             fields["calibration"] = Thresholds(table, **calibration)
         fields["signatures"] = tuple(Signature(*each) for each in fields.get("signatures", ()))
+        marks = fields.get("doors", ())
+        fields["doors"] = tuple(DoorMark(m["name"], m["direction"], m["needs_card"]) for m in marks)
         return cls(**fields)

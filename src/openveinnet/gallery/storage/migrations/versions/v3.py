@@ -11,6 +11,7 @@ from alembic import op
 revision = "3"
 down_revision = "2"
 
+_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _ENDS = re.compile(r"(\d+)(?:[:.](\d\d))?\s*[-–—−]\s*(\d+)(?:[:.](\d\d))?$")
 
 log = logging.getLogger("openveinnet.gallery")
@@ -18,6 +19,20 @@ log = logging.getLogger("openveinnet.gallery")
 
 def upgrade() -> None:
     _mark_overnight_hours()
+    _add_groups_and_cards()
+
+
+def _add_groups_and_cards() -> None:
+    op.create_table(
+        "groups",
+        sa.Column("id", _ID, primary_key=True, autoincrement=False),
+        sa.Column("name", sa.Text, nullable=False, unique=True),
+        sa.Column("rules", sa.Text, nullable=False),
+        sa.Column("is_default", sa.Boolean, nullable=False),
+    )
+    op.add_column("people", sa.Column("group_id", _ID, index=True))
+    op.add_column("people", sa.Column("card", sa.Text))
+    op.create_index("ix_people_card", "people", ["card"], unique=True)
 
 
 def _mark_overnight_hours() -> None:
