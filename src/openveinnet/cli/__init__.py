@@ -17,6 +17,7 @@ import typer
 from typer.core import TyperGroup
 
 from openveinnet.cli.common import print_json
+from openveinnet.cli.option_groups import spread
 from openveinnet.errors import FAULT_STATUS, CaptureRefusedError, InputError, missing_extra
 from openveinnet.text import printable
 
@@ -66,7 +67,7 @@ class _LazyGroup(TyperGroup):
         if subcommands:
             single.callback()(function)
         for name, command in (subcommands or {cmd_name: function}).items():
-            single.command(name, context_settings=_PLAIN["context_settings"])(command)
+            single.command(name, context_settings=_PLAIN["context_settings"])(spread(command))
         return typer.main.get_command(single)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:

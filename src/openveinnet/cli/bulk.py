@@ -6,15 +6,12 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import JsonOption, KindOption, PoseOption
+from openveinnet.cli.common import KindOption, PoseOption
 from openveinnet.cli.deployment import (
-    DEFAULT_GALLERY,
     FirstMatcherOption,
-    GalleryOption,
+    Job,
     KeepImagesOption,
-    KeyFileOption,
     counted,
-    say,
 )
 
 
@@ -24,24 +21,23 @@ def import_dataset(
         bool,
         typer.Option("--same-people", help="A name that is already enrolled is the same person."),
     ] = False,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
     keep_images: KeepImagesOption = False,
     matcher: FirstMatcherOption = None,
     kind: KindOption = None,
     pose: PoseOption = None,
-    as_json: JsonOption = False,
+    *,
+    job: Job,
 ) -> None:
     """Enrol every finger of a dataset, and list what is refused.
 
     Running it again adds nothing twice. Exits with 3 if no finger could be enrolled.
     """
     from openveinnet.datasets import load_dataset
-    from openveinnet.gallery import Gallery, enroll_dataset
+    from openveinnet.gallery import enroll_dataset
 
     # Read first, as a slip in typing should not leave a new gallery and key behind.
     found = load_dataset(dataset, prefer_crops=kind == "crop")
-    with Gallery(location, create=True, matcher=matcher, key_file=key_file) as gallery:
+    with job.open(create=True, matcher=matcher) as gallery:
         if kind is None and gallery.info().kind == "crop":
             found = load_dataset(dataset, prefer_crops=True)
         result = enroll_dataset(
@@ -58,6 +54,6 @@ def import_dataset(
         for out in result.refused
     ]
     counts = f"{counted(result.added, 'new capture')}, {len(result.refused):,} refused"
-    say(asdict(result), as_json, *lines, f"{counted(result.fingers, 'finger')} enrolled: {counts}")
+    job.say(asdict(result), *lines, f"{counted(result.fingers, 'finger')} enrolled: {counts}")
     if not result.fingers:
         raise typer.Exit(3)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import FmrOption, JsonOption, KindOption, PoseOption, print_json
-from openveinnet.cli.deployment import DEFAULT_GALLERY, FirstMatcherOption, GalleryOption, KeyFileOption
+from openveinnet.cli.common import FmrOption, KindOption, PoseOption, print_json
+from openveinnet.cli.deployment import FirstMatcherOption, Job
 
 
 def calibrate(
@@ -21,25 +21,23 @@ def calibrate(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Report, and keep the present threshold.")
     ] = False,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
     matcher: FirstMatcherOption = None,
     kind: KindOption = None,
     pose: PoseOption = None,
-    as_json: JsonOption = False,
+    *,
+    job: Job,
 ) -> None:
     """Set a gallery's threshold from captures of its own sensor.
 
     An FMR of 0.01 takes about 13 fingers with 4 captures each, 0.001 takes 37, and 0.0001 takes 113.
     """
-    from openveinnet.gallery import Gallery
     from openveinnet.matchers import DEFAULT_FMR
 
-    with Gallery(location, create=not dry_run, matcher=matcher, key_file=key_file) as gallery:
+    with job.open(create=not dry_run, matcher=matcher) as gallery:
         result = gallery.calibrate(
             dataset, fmr or DEFAULT_FMR, save=not dry_run, kind=kind, pose=pose, progress=True
         )
-    if as_json:
+    if job.as_json:
         print_json(asdict(result) | {"saved": not dry_run})
         return
     typer.echo(

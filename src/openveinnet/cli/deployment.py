@@ -6,18 +6,19 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import print_json
+from openveinnet.cli.common import JsonOption, print_json
 from openveinnet.errors import InputError
 from openveinnet.text import printable
 
 if TYPE_CHECKING:
-    from openveinnet.gallery import Gallery
+    from openveinnet.gallery import AttemptPolicy, Gallery
 
 DEFAULT_GALLERY = "gallery.db"
 
@@ -79,8 +80,8 @@ ShortlistOption = Annotated[
         "--shortlist",
         metavar="N",
         min=1,
-        help="A search scores this many of the nearest references; more is slower and surer.",
-        show_default="300",
+        help="A search scores at most this many references, the most alike first.",
+        show_default="all, or 300 in a gallery of more than 8,000 captures",
     ),
 ]
 KeepImagesOption = Annotated[
@@ -123,6 +124,39 @@ LogDaysOption = Annotated[
 ]
 
 EXTRAPOLATED = "this threshold is extrapolated: its rate per comparison is below any that was measured"
+
+
+@dataclass(frozen=True)
+class Job:
+    """The options of a command that opens a gallery, does one thing and reports it."""
+
+    location: GalleryOption = DEFAULT_GALLERY
+    key_file: KeyFileOption = None
+    as_json: JsonOption = False
+
+    def open(self, *, create: bool = False, matcher: str | None = None, read_only: bool = False) -> "Gallery":
+        from openveinnet.gallery import Gallery
+
+        return Gallery(
+            self.location, create=create, matcher=matcher, key_file=self.key_file, read_only=read_only
+        )
+
+    def say(self, content: dict[str, Any], *lines: str) -> None:
+        say(content, self.as_json, *lines)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The options that say how many failures lock a name or a door."""
+
+    name_failures: NameFailuresOption = 5
+    reader_failures: ReaderFailuresOption = 20
+    lockout_seconds: LockoutSecondsOption = 300
+
+    def policy(self) -> "AttemptPolicy":
+        from openveinnet.gallery import AttemptPolicy
+
+        return AttemptPolicy(**asdict(self))
 
 
 @contextmanager

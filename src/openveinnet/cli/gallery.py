@@ -7,15 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from openveinnet.cli.bulk import import_dataset
-from openveinnet.cli.common import JsonOption
 from openveinnet.cli.deployment import (
-    DEFAULT_GALLERY,
     FingerOption,
-    GalleryOption,
-    KeyFileOption,
+    Job,
     NameArgument,
     counted,
-    say,
 )
 from openveinnet.cli.site import SITE_COMMANDS
 
@@ -34,30 +30,23 @@ def gallery() -> None:
 
 def list_people(
     search: Annotated[str, typer.Option(metavar="TEXT", help="Only names that contain this.")] = "",
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
+    *,
+    job: Job,
 ) -> None:
     """List the people, their fingers and how many captures each has."""
-    from openveinnet.gallery import Gallery
-
-    with Gallery(location, key_file=key_file) as opened:
+    with job.open() as opened:
         people = opened.people(search)
     lines = [
         f"{person.name}: "
         + (", ".join(f"{f.label} ({counted(f.captures, 'capture')})" for f in person.fingers) or "no finger")
         for person in people
     ]
-    say({"people": [asdict(person) for person in people]}, as_json, *lines or ["nobody"])
+    job.say({"people": [asdict(person) for person in people]}, *lines or ["nobody"])
 
 
-def info(
-    location: GalleryOption = DEFAULT_GALLERY, key_file: KeyFileOption = None, as_json: JsonOption = False
-) -> None:
+def info(job: Job) -> None:
     """Show the gallery's size, matcher, sensor, key file, access keys and dirty readers."""
-    from openveinnet.gallery import Gallery
-
-    with Gallery(location, key_file=key_file) as opened:
+    with job.open() as opened:
         found = opened.info()
     facts = {name: value for name, value in vars(found).items() if not isinstance(value, list)}
     lines = [f"{name:<16}{'none' if value is None else value}" for name, value in facts.items()]
@@ -65,64 +54,45 @@ def info(
     lines += [f"{'needs_cleaning':<16}{reader}" for reader in found.needs_cleaning]
     if not found.impostor_check:
         lines.append("With fewer than three fingers, dirt on the window can pass for one; run `check`.")
-    say(asdict(found), as_json, *lines)
+    job.say(asdict(found), *lines)
 
 
 def rename(
     name: NameArgument,
     new_name: Annotated[str, typer.Argument(metavar="NEW", help="The new name, or the finger's new label.")],
     finger: FingerOption = None,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
+    *,
+    job: Job,
 ) -> None:
     """Rename a person, or one of their fingers."""
-    from openveinnet.gallery import Gallery
-
-    with Gallery(location, key_file=key_file) as opened:
+    with job.open() as opened:
         opened.rename(name, new_name, finger)
-    say({"renamed": new_name}, as_json, f"renamed {finger or name} to {new_name}")
+    job.say({"renamed": new_name}, f"renamed {finger or name} to {new_name}")
 
 
-def remove(
-    name: NameArgument,
-    finger: FingerOption = None,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
-) -> None:
+def remove(name: NameArgument, finger: FingerOption = None, *, job: Job) -> None:
     """Erase a person, or only one of their fingers. Backups still hold them.
 
     With --finger the person stays, with their rules and attendance, even if it was their last.
     """
-    from openveinnet.gallery import Gallery
-
-    with Gallery(location, key_file=key_file) as opened:
+    with job.open() as opened:
         removed = opened.remove(name, finger)
-    say({"removed": removed}, as_json, f"erased {counted(removed, 'capture')} of {name}")
+    job.say({"removed": removed}, f"erased {counted(removed, 'capture')} of {name}")
 
 
-def backup(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")],
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
-) -> None:
+def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")], *, job: Job) -> None:
     """Check the gallery and copy it to a file, even while it is in use."""
-    from openveinnet.gallery import Gallery
-
-    with Gallery(location, key_file=key_file) as opened:
+    with job.open() as opened:
         opened.backup(file)
-    say({"backup": str(file)}, as_json, f"wrote {file}; it needs the gallery's key, which is not in it")
+    job.say({"backup": str(file)}, f"wrote {file}; it needs the gallery's key, which is not in it")
 
 
 def restore(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A backup, or any other gallery.")],
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite a gallery that exists.")] = False,
     dry_run: DryRunOption = False,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
+    *,
+    job: Job,
 ) -> None:
     """Check a backup and copy it to --gallery. It keeps the backup's key.
 
@@ -130,34 +100,30 @@ def restore(
     """
     from openveinnet.gallery import Gallery
 
-    with Gallery(file, key_file=key_file, read_only=True) as source:
-        losses = source.restore_to(location, replace=replace, dry_run=dry_run)
+    with Gallery(file, key_file=job.key_file, read_only=True) as source:
+        losses = source.restore_to(job.location, replace=replace, dry_run=dry_run)
         people = len(source.people())
     line = f"{'would restore' if dry_run else 'restored'}; people: {people:,}"
     lines = [_gained(gain, dry_run) for gain in losses.gains]
     lines += [f"the access key of {holder} cannot be kept; grant a new one" for holder in losses.lost_keys]
     gains = [asdict(gain) for gain in losses.gains]
     content = {"people": people, "gains": gains, "lost_keys": losses.lost_keys}
-    _say_losses(content, losses, dry_run, as_json, *lines, line)
+    _say_losses(job, content, losses, dry_run, *lines, line)
 
 
 def rekey(
     new_key_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Where to put the new key; needed with --key-file.")
     ] = None,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
+    *,
+    job: Job,
 ) -> None:
     """Encrypt the gallery with a new key."""
-    from openveinnet.gallery import Gallery
-
-    with Gallery(location, key_file=key_file) as opened:
+    with job.open() as opened:
         old = opened.info().key_file
         new = opened.rekey(new_key_file)
-    say(
+    job.say(
         {"key_file": str(new), "old_key_file": old},
-        as_json,
         f"The key is now {new}. Keep a copy, and give it to every server.",
         f"Earlier backups still need {old}; delete it when they are gone.",
     )
@@ -171,16 +137,14 @@ def migrate(
         bool, typer.Option("--drop-missing", help="Remove captures whose images were not kept.")
     ] = False,
     dry_run: DryRunOption = False,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
+    *,
+    job: Job,
 ) -> None:
     """Move to another model, through the images that were kept."""
-    from openveinnet.gallery import Gallery
     from openveinnet.gallery.upkeep import storable
 
     target = storable(matcher)
-    with Gallery(location, key_file=key_file, read_only=dry_run) as opened:
+    with job.open(read_only=dry_run) as opened:
         losses = opened.migration_losses()
         if dry_run:
             moved = opened.info().captures - sum(loss.captures for loss in losses)
@@ -190,32 +154,25 @@ def migrate(
     if losses and not drop_missing:
         line += ", but only with --drop-missing"
     line += "; a calibration of another model must be made again"
-    _say_losses({"captures": moved}, losses, dry_run, as_json, line)
+    _say_losses(job, {"captures": moved}, losses, dry_run, line)
 
 
-def compact(
-    location: GalleryOption = DEFAULT_GALLERY, key_file: KeyFileOption = None, as_json: JsonOption = False
-) -> None:
+def compact(job: Job) -> None:
     """Rewrite the database, leaving no deleted byte in it."""
-    from openveinnet.gallery import Gallery
-
-    with Gallery(location, key_file=key_file) as opened:
+    with job.open() as opened:
         opened.compact()
-    say({"compacted": True}, as_json, "compacted")
+    job.say({"compacted": True}, "compacted")
 
 
 def reset_sensor(
     reader: Annotated[str | None, typer.Argument(metavar="[HOLDER]", help="Only this key's reader.")] = None,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
+    *,
+    job: Job,
 ) -> None:
     """Forget what was learned of the sensor: its dirt and, for all readers, its shape."""
-    from openveinnet.gallery import Gallery
-
-    with Gallery(location, key_file=key_file) as opened:
+    with job.open() as opened:
         opened.reset_sensor(reader)
-    say({"reset": True}, as_json, f"forgot what was learned of {reader or 'the sensor'}")
+    job.say({"reset": True}, f"forgot what was learned of {reader or 'the sensor'}")
 
 
 def grant(
@@ -223,30 +180,20 @@ def grant(
     role: Annotated[
         Literal["reader", "admin"], typer.Option(help="A reader gets decisions; an admin can do everything.")
     ] = "reader",
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
+    *,
+    job: Job,
 ) -> None:
     """Make an access key for `serve`, and print it this once."""
-    from openveinnet.gallery import Gallery
-
-    with Gallery(location, key_file=key_file) as opened:
+    with job.open() as opened:
         token = opened.grant(holder, role)
-    say({"holder": holder, "role": role, "key": token}, as_json, token)
+    job.say({"holder": holder, "role": role, "key": token}, token)
 
 
-def revoke(
-    holder: HolderArgument,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
-) -> None:
+def revoke(holder: HolderArgument, job: Job) -> None:
     """Withdraw an access key from every server, at once."""
-    from openveinnet.gallery import Gallery
-
-    with Gallery(location, key_file=key_file) as opened:
+    with job.open() as opened:
         opened.revoke(holder)
-    say({"revoked": holder}, as_json, f"revoked the access key of {holder}")
+    job.say({"revoked": holder}, f"revoked the access key of {holder}")
 
 
 def _gained(gain: "Gain", dry_run: bool) -> str:
@@ -261,15 +208,13 @@ def _gained(gain: "Gain", dry_run: bool) -> str:
     return "; ".join(changes)
 
 
-def _say_losses(
-    content: dict[str, Any], losses: list["Loss"], dry_run: bool, as_json: bool, *more: str
-) -> None:
+def _say_losses(job: Job, content: dict[str, Any], losses: list["Loss"], dry_run: bool, *more: str) -> None:
     lines = [
         f"{'would remove' if dry_run else 'removed'} "
         + (loss.name if loss.removed else f"{counted(loss.captures, 'capture')} of {loss.name}")
         for loss in losses
     ]
-    say(content | {"losses": [asdict(loss) for loss in losses], "dry_run": dry_run}, as_json, *lines, *more)
+    job.say(content | {"losses": [asdict(loss) for loss in losses], "dry_run": dry_run}, *lines, *more)
 
 
 SUBCOMMANDS: dict[str, Any] = {"list": list_people, "reset-sensor": reset_sensor} | {

@@ -5,15 +5,13 @@ from dataclasses import asdict
 
 import typer
 
-from openveinnet.cli.common import JsonOption, print_json
+from openveinnet.cli.common import print_json
 from openveinnet.cli.deployment import (
-    DEFAULT_GALLERY,
     EXTRAPOLATED,
     DoorOption,
     FpirOption,
-    GalleryOption,
     ImageArgument,
-    KeyFileOption,
+    Job,
     ShortlistOption,
     counted,
 )
@@ -27,22 +25,20 @@ def identify(
     fpir: FpirOption = None,
     shortlist: ShortlistOption = None,
     door: DoorOption = None,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
+    *,
+    job: Job,
 ) -> None:
     """Find whose finger a capture shows, or answer "unknown".
 
     Exits with 0 for a name and 1 for unknown. The FPIR holds whatever the gallery's size.
     """
-    from openveinnet.gallery import Gallery
     from openveinnet.gallery.rules import DENIALS
 
-    with Gallery(location, key_file=key_file) as gallery:
+    with job.open() as gallery:
         result = gallery.identify(image, fpir=fpir, shortlist=shortlist, door=door)
     if result.extrapolated:
         log.info("note: %s", EXTRAPOLATED)
-    if as_json:
+    if job.as_json:
         print_json(asdict(result))
     elif result.reason:
         typer.echo(f"denied: {DENIALS[result.reason]}")

@@ -5,16 +5,14 @@ from dataclasses import asdict
 
 import typer
 
-from openveinnet.cli.common import JsonOption, print_json
+from openveinnet.cli.common import print_json
 from openveinnet.cli.deployment import (
-    DEFAULT_GALLERY,
     EXTRAPOLATED,
     ClaimFmrOption,
     DoorOption,
     FingerOption,
-    GalleryOption,
     ImageArgument,
-    KeyFileOption,
+    Job,
     NameArgument,
 )
 from openveinnet.text import printable
@@ -28,23 +26,21 @@ def verify(
     finger: FingerOption = None,
     fmr: ClaimFmrOption = None,
     door: DoorOption = None,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    as_json: JsonOption = False,
+    *,
+    job: Job,
 ) -> None:
     """Check that a capture shows a finger of the person named.
 
     Exits with 0 for a match and 1 for none. The FMR holds for the whole attempt, however many references
     the person has. A calibrated gallery has its own default.
     """
-    from openveinnet.gallery import Gallery
     from openveinnet.gallery.rules import DENIALS
 
-    with Gallery(location, key_file=key_file) as gallery:
+    with job.open() as gallery:
         result = gallery.verify(name, image, finger, fmr=fmr, door=door)
     if result.extrapolated:
         log.info("note: %s", EXTRAPOLATED)
-    if as_json:
+    if job.as_json:
         print_json(asdict(result))
     elif result.reason:
         typer.echo(f"denied: {DENIALS[result.reason]}")
