@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# One process for each core, with one thread each. A file's tests stay together, as they share costly fixtures.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint wheel bench
+.PHONY: demo test test-slow lint wheel bench
 
 # A tour on synthetic fingers or, with DATA=FOLDER, the error rates on that dataset. Needs no PyTorch.
 demo: .venv/base-installed
@@ -13,7 +15,10 @@ else
 endif
 
 test: .venv/all-installed
-	$(BIN)/python -m pytest
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/all-installed
+	$(PYTEST) -m slow
 
 lint: .venv/all-installed
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 """The README and docs/*.md stay true. A block's fence says what is done with it:
 
 - `sh` and `python` blocks run in order, each page in a folder of its own that holds the dataset `fingers`.
-  An `sh` block holds `openveinnet` commands only, and a comment with "status N" states how one ends.
+  An `sh` block holds `openveinnet` commands only. Each must end in 0, unless its comment says "status N".
 - `console` blocks are not run, but their `openveinnet` commands must fit the command's options.
 - `py` blocks are not run, but must compile, and their imports must work.
 """
@@ -60,8 +60,7 @@ def run(words, line):
         asked = int(words[words.index("--people") + 1]) if "--people" in words else MOST_PEOPLE + 1
         words += [f"--people={PEOPLE}"] * (asked > MOST_PEOPLE)
     stated = re.search(r"#.*?status (\d)", line)
-    usual = (0, 1) if words[1] in ("compare", "verify", "identify") else (0,)
-    assert cli.main(words[1:]) in ((int(stated[1]),) if stated else usual), line
+    assert cli.main(words[1:]) == (int(stated[1]) if stated else 0), line
 
 
 @pytest.fixture(scope="module")
