@@ -45,13 +45,14 @@ def list_people(
 
 
 def info(job: Job) -> None:
-    """Show the gallery's size, matcher, sensor, key file, access keys and dirty readers."""
+    """Show the gallery's size, matcher, sensor, key file, access keys, and the health of its doors."""
     with job.open() as opened:
         found = opened.info()
     facts = {name: value for name, value in vars(found).items() if not isinstance(value, list)}
     lines = [f"{name:<16}{'none' if value is None else value}" for name, value in facts.items()]
     lines += [f"{'access_key':<16}{key.holder} ({key.role})" for key in found.access_keys]
     lines += [f"{'needs_cleaning':<16}{reader}" for reader in found.needs_cleaning]
+    lines += [f"{'door':<16}{door}" for door in found.doors]
     if not found.impostor_check:
         lines.append("With fewer than three fingers, dirt on the window can pass for one; run `check`.")
     job.say(asdict(found), *lines)
@@ -178,7 +179,10 @@ def reset_sensor(
 def grant(
     holder: HolderArgument,
     role: Annotated[
-        Literal["reader", "admin"], typer.Option(help="A reader gets decisions; an admin can do everything.")
+        Literal["reader", "door", "admin"],
+        typer.Option(
+            help="A reader gets decisions, a door may also keep a replica, and an admin can do everything."
+        ),
     ] = "reader",
     *,
     job: Job,
@@ -194,6 +198,13 @@ def revoke(holder: HolderArgument, job: Job) -> None:
     with job.open() as opened:
         opened.revoke(holder)
     job.say({"revoked": holder}, f"revoked the access key of {holder}")
+
+
+def forget_door(door: Annotated[str, typer.Argument(metavar="DOOR")], job: Job) -> None:
+    """Stop listing the health of a door that is retired. Revoking its key does that too."""
+    with job.open() as opened:
+        opened.forget_door(door)
+    job.say({"forgot": door}, f"forgot the door {door}")
 
 
 def _gained(gain: "Gain", dry_run: bool) -> str:
@@ -221,4 +232,4 @@ SUBCOMMANDS: dict[str, Any] = {"list": list_people, "reset-sensor": reset_sensor
     command.__name__: command
     for command in (info, rename, remove, backup, restore, rekey, migrate, compact, grant, revoke)
 }
-SUBCOMMANDS |= {"import": import_dataset} | SITE_COMMANDS
+SUBCOMMANDS |= {"forget-door": forget_door, "import": import_dataset} | SITE_COMMANDS

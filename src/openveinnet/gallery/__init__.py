@@ -2,6 +2,7 @@
 
 from openveinnet.gallery.audit.access import Access, Role
 from openveinnet.gallery.audit.attendance import Presence, attendance_sheet
+from openveinnet.gallery.audit.door_health import SILENT_SECONDS, DoorStatus
 from openveinnet.gallery.audit.events import Event
 from openveinnet.gallery.audit.lockout import Lock
 from openveinnet.gallery.audit.policy import AttemptPolicy
@@ -36,6 +37,7 @@ from openveinnet.gallery.sensor.health import DirtyReader
 from openveinnet.gallery.storage.settings import DoorMark
 
 __all__ = [
+    "SILENT_SECONDS",
     "Access",
     "Attempt",
     "AttemptPolicy",
@@ -45,6 +47,7 @@ __all__ = [
     "ConflictError",
     "DirtyReader",
     "DoorMark",
+    "DoorStatus",
     "Enrolment",
     "Event",
     "Finding",

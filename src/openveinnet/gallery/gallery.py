@@ -13,6 +13,7 @@ from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.errors import InputError
 from openveinnet.gallery.administration.doors import Doors
 from openveinnet.gallery.administration.groups import Groups
+from openveinnet.gallery.administration.monitoring import Monitoring
 from openveinnet.gallery.administration.people import People
 from openveinnet.gallery.audit.journal import Request, Standing
 from openveinnet.gallery.audit.policy import CLAIM_FMR, AttemptPolicy
@@ -39,7 +40,7 @@ from openveinnet.matchers import (
 )
 
 
-class Gallery(People, Groups, Doors, Site, Upkeep):
+class Gallery(People, Groups, Doors, Monitoring, Site, Upkeep):
     """Enrolled fingers of one sensor, in a SQLite file or a PostgreSQL database.
 
     Threads may share an instance, and processes a location: each call sees every change that was

@@ -12,7 +12,7 @@ from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.errors import InputError
 from openveinnet.gallery.administration import backups, editing, maintenance
 from openveinnet.gallery.administration.info import Info, info_of
-from openveinnet.gallery.audit import access, events
+from openveinnet.gallery.audit import access, door_health, events
 from openveinnet.gallery.audit.access import Access, Role
 from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.names import clean_label, clean_name
@@ -76,6 +76,7 @@ class Upkeep:
         with self.store.records(write=True) as records:
             access.revoke(records, holder)
             rows.forget_reader(records, clean_name(holder))
+            door_health.forget(records, clean_name(holder))
 
     def authenticate(self, access_key: str) -> Access | None:
         with self.store.records(deadline=soon()) as records:

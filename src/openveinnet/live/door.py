@@ -90,6 +90,7 @@ def watch(
     asked = _ready(gallery, door, policy)
     strangers, recognised = 0, False
     with ExitStack() as stack:
+        stack.enter_context(told.telling(asked.report))
         for output in outputs:
             stack.callback(output.finish)
         frames = stack.enter_context(closing(frames_of(source, fps, mounting, lambda: told.camera("lost"))))

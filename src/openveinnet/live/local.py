@@ -1,7 +1,10 @@
 """A gallery in this process, asked as a server would be."""
 
+from dataclasses import asdict
+
 from openveinnet.arrays import Bytes
 from openveinnet.gallery import Attempt, AttemptPolicy, Gallery, Probe
+from openveinnet.live.health import Health
 
 
 class Local:
@@ -13,6 +16,9 @@ class Local:
         probe = self.gallery.read(capture, by=self.door, deadline=deadline)
         self._judged = capture, probe
         return probe.quality
+
+    def report(self, health: Health) -> None:
+        self.gallery.report(self.door, asdict(health))
 
     def attempt(self, capture: Bytes, claim: str | None, deadline: float | None = None) -> Attempt:
         """The capture that was last judged needs no second template."""

@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import asdict
 from typing import Any, NamedTuple, Self
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 from openveinnet.arrays import Bytes
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import Attempt, ConflictError, LockedOutError
+from openveinnet.live.health import Health
 from openveinnet.live.link import Link
 from openveinnet.live.link import ServerError as ServerError
 
@@ -80,6 +82,9 @@ class Server:
             case None, {"name": None}:
                 return Attempt("unknown", None, None)
         raise ServerError("the server's answer is no decision")
+
+    def report(self, health: Health) -> None:
+        self.ask("PUT", "health", json=asdict(health))
 
     def ask(self, method: str, route: str, deadline: float | None = None, **content: Any) -> dict[str, Any]:
         """The answer of a route under `/v1`. `content` is as httpx takes it. Threads may share this call."""

@@ -11,7 +11,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from openveinnet.gallery import Gallery
-from openveinnet.service import administration, bulk, decisions, keys, public, site
+from openveinnet.service import administration, bulk, decisions, doors, keys, public, site
 from openveinnet.service.context import Context
 from openveinnet.service.failures import DOCUMENTED, handle_failures
 from openveinnet.service.policy import Policy
@@ -43,7 +43,14 @@ def create_app(gallery: Gallery, policy: Policy, webhooks: Sequence[Webhook] = (
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.context = Context(gallery, policy, webhooks)
-    for router in decisions.router, administration.router, site.router, bulk.router, keys.router:
+    for router in (
+        decisions.router,
+        administration.router,
+        site.router,
+        bulk.router,
+        keys.router,
+        *doors.ROUTERS,
+    ):
         app.include_router(router, prefix="/v1", responses=DOCUMENTED)
     app.include_router(public.router)
     app.mount("/page", StaticFiles(directory=public.PAGE))

@@ -17,7 +17,8 @@ BEARER = HTTPBearer(auto_error=False, description="An access key, from `serve` o
 class KeyedRoute(APIRoute):
     """Checks the access key before the upload is read. A dependency would run only after it."""
 
-    roles: tuple[Role, ...] = ("admin", "reader")
+    roles: tuple[Role, ...] = ("admin", "reader", "door")
+    needed = "an administrator's access key"
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -30,7 +31,7 @@ class KeyedRoute(APIRoute):
                 raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
             request.state.caller = caller
             if caller.role not in self.roles:
-                raise HTTPException(403, "this needs an administrator's access key")
+                raise HTTPException(403, f"this needs {self.needed}")
             return await handle(request)
 
         return guarded

@@ -17,6 +17,7 @@ from openveinnet.gallery import Gallery
 from openveinnet.gallery.addresses import is_this_machine
 from openveinnet.service.certificate import context_of, own_certificate
 from openveinnet.service.connections import MAX_CONNECTIONS, PATIENCE_SECONDS, Connection
+from openveinnet.service.doors import noting_silence
 
 
 class Listener:
@@ -85,7 +86,7 @@ class Listener:
 
     def serve(self, app: FastAPI) -> None:
         """Until the process is interrupted."""
-        with suppress(KeyboardInterrupt), small_matrices():
+        with suppress(KeyboardInterrupt), small_matrices(), noting_silence(app.state.context.gallery):
             self.server(app).run([self.socket])
 
 

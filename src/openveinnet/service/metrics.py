@@ -45,6 +45,26 @@ class Metrics(Collector):
         for each in self._gallery.dirty_readers():
             dirty.add_metric([each.reader or ""], datetime.fromisoformat(each.since).timestamp())
         yield dirty
+        yield from self._of_doors()
+
+    def _of_doors(self) -> Iterator[Metric]:
+        up = GaugeMetricFamily(
+            "openveinnet_door_up", "Whether a door has reported in the last 30 s.", labels=["door"]
+        )
+        heard = GaugeMetricFamily(
+            "openveinnet_door_last_heard_seconds", "The Unix time of its last report.", labels=["door"]
+        )
+        sound = GaugeMetricFamily(
+            "openveinnet_door_part_sound", "Whether the part was sound at that time.", labels=["door", "part"]
+        )
+        for door in self._gallery.doors():
+            if door.heard:
+                heard.add_metric([door.name], datetime.fromisoformat(door.heard).timestamp())
+            if door.state != "unknown":
+                up.add_metric([door.name], door.state != "silent")
+                for part, fault in door.faults().items():
+                    sound.add_metric([door.name, part], fault is None)
+        yield from (up, heard, sound)
 
     def _of_webhooks(self) -> Iterator[Metric]:
         """An address may hold a token, so a webhook is known by its place among the options, from 1."""

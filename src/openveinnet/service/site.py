@@ -84,7 +84,7 @@ def site(context: InContext) -> Overview:
     """The doors, their health, and what is still to be set up."""
     info = context.gallery.info()
     return Overview(
-        [key.holder for key in info.access_keys if key.role == "reader"],
+        [key.holder for key in info.access_keys if key.role != "admin"],
         info.needs_cleaning,
         context.gallery.time_zone(),
         machine_zone(),

@@ -24,7 +24,7 @@ from openveinnet.gallery.storage.sqlite import Sqlite
 from openveinnet.gallery.storage.store import Store, holds_gallery
 
 _ROWS_AT_ONCE = 256
-_TODAYS = (schema.access_keys, schema.events, schema.bookmarks, schema.dirty_readers)
+_TODAYS = (schema.access_keys, schema.events, schema.bookmarks, schema.dirty_readers, schema.door_health)
 """What a restore keeps of the gallery that it replaces."""
 
 

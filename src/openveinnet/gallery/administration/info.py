@@ -1,10 +1,11 @@
 """A gallery at a glance."""
 
+import time
 from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from openveinnet.gallery.audit import access
+from openveinnet.gallery.audit import access, door_health
 from openveinnet.gallery.audit.access import Access
 from openveinnet.gallery.sensor import health
 from openveinnet.gallery.storage import schema
@@ -28,6 +29,7 @@ class Info:
     """Whether enough fingers are enrolled for a decision to be checked against others."""
     access_keys: list[Access]
     needs_cleaning: list[health.DirtyReader]
+    doors: list[door_health.DoorStatus]
 
 
 def info_of(records: Records) -> Info:
@@ -45,4 +47,5 @@ def info_of(records: Records) -> Info:
         impostor_check=len(records.connection.execute(_FINGERS).all()) == 3,
         access_keys=access.holders(records),
         needs_cleaning=health.dirty(records),
+        doors=door_health.statuses(records, time.time()),
     )

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from sqlalchemy import Row, bindparam, delete, insert, select
 
@@ -18,9 +18,10 @@ from openveinnet.gallery.storage.keys import Context, Key
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import access_keys
 
-Role = Literal["admin", "reader"]
+Role = Literal["admin", "reader", "door"]
+"""A door's key can do what a reader's can, and may also hold a replica."""
 
-_ROLES: dict[bytes | None, Role] = {b"admin": "admin", b"reader": "reader"}
+_ROLES: dict[bytes | None, Role] = {role.encode(): role for role in get_args(Role)}
 _BY_DIGEST = select(access_keys).where(access_keys.c.digest == bindparam("digest"))
 
 

@@ -14,7 +14,17 @@ from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import bookmarks, events
 
 Outcome = Literal[
-    "done", "match", "no match", "unknown", "denied", "refused", "locked", "needs cleaning", "clean"
+    "done",
+    "match",
+    "no match",
+    "unknown",
+    "denied",
+    "refused",
+    "locked",
+    "needs cleaning",
+    "clean",
+    "fault",
+    "sound",
 ]
 
 TRIAL = "trial"

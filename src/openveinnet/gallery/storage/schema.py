@@ -83,6 +83,16 @@ dirty_readers = Table(
     Column("reader", Text, primary_key=True),
     Column("since", Double, nullable=False),
 )
+# Each door's last report: by part, the code of its fault. `receipt` is the time of its last delivered event.
+door_health = Table(
+    "door_health",
+    metadata,
+    Column("door", Text, primary_key=True),
+    Column("heard", Double),
+    Column("receipt", Double),
+    Column("replicates", Boolean),
+    *(Column(part, Text) for part in ("contact", "camera", "hook", "replica", "outputs")),
+)
 # Whose name, captures, rules or card changed, in order. Every process follows it to keep its roster fresh.
 changes = Table(
     "changes",

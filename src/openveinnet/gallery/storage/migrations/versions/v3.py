@@ -20,6 +20,18 @@ log = logging.getLogger("openveinnet.gallery")
 def upgrade() -> None:
     _mark_overnight_hours()
     _add_groups_and_cards()
+    _add_door_health()
+
+
+def _add_door_health() -> None:
+    op.create_table(
+        "door_health",
+        sa.Column("door", sa.Text, primary_key=True),
+        sa.Column("heard", sa.Double),
+        sa.Column("receipt", sa.Double),
+        sa.Column("replicates", sa.Boolean),
+        *(sa.Column(part, sa.Text) for part in ("contact", "camera", "hook", "replica", "outputs")),
+    )
 
 
 def _add_groups_and_cards() -> None:
