@@ -189,7 +189,9 @@ def test_a_model_without_thresholds_decides_nothing(location):
 
 def test_a_gallery_keeps_its_own_matcher(gallery, location, monkeypatch):
     monkeypatch.setattr("openveinnet.matchers.shipped.FOLDER", Path("no such model"))
-    monkeypatch.setattr("openveinnet.gallery.upkeep.load_matcher", lambda name: cosine_matcher())
+    monkeypatch.setattr(
+        "openveinnet.gallery.administration.maintenance.load_matcher", lambda name: cosine_matcher()
+    )
     with Gallery(location, create=True) as upgraded:
         probe = picture(1, 2)
         assert upgraded.verify("person-1", probe) == gallery.verify("person-1", probe)

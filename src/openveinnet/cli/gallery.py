@@ -142,7 +142,7 @@ def migrate(
     job: Job,
 ) -> None:
     """Move to another model, through the images that were kept."""
-    from openveinnet.gallery.upkeep import storable
+    from openveinnet.gallery import storable
 
     target = storable(matcher)
     with job.open(read_only=dry_run) as opened:

@@ -1,11 +1,14 @@
 """Enrolled fingers, stored encrypted, and the decisions that rest on them."""
 
+from openveinnet.gallery.administration.editing import Removal
+from openveinnet.gallery.administration.maintenance import storable
 from openveinnet.gallery.audit.access import Access, Role
-from openveinnet.gallery.audit.attendance import Presence, attendance_sheet
+from openveinnet.gallery.audit.attendance import Presence
 from openveinnet.gallery.audit.door_health import SILENT_SECONDS, DoorStatus
 from openveinnet.gallery.audit.events import Event
 from openveinnet.gallery.audit.lockout import Lock
 from openveinnet.gallery.audit.policy import AttemptPolicy
+from openveinnet.gallery.audit.sheets import attendance_sheet
 from openveinnet.gallery.bulk import BulkEnrolment, enroll_dataset
 from openveinnet.gallery.errors import (
     ConflictError,
@@ -66,6 +69,7 @@ __all__ = [
     "Preview",
     "Probe",
     "Profile",
+    "Removal",
     "Restoration",
     "Role",
     "Rules",
@@ -73,4 +77,5 @@ __all__ = [
     "Verification",
     "attendance_sheet",
     "enroll_dataset",
+    "storable",
 ]

@@ -1,22 +1,34 @@
-"""The gallery as its users see it: opening it, and all that takes a capture."""
+"""The gallery as its users see it: opening it, and all that takes a capture. Its bases do the rest."""
 
 import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from openveinnet.capture import ImageSource, Kind, Pose
+from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.errors import InputError
-from openveinnet.gallery.administration.doors import Doors
+from openveinnet.gallery.administration.backups import Backups
+from openveinnet.gallery.administration.doors import DoorMarks
+from openveinnet.gallery.administration.editing import Editing
 from openveinnet.gallery.administration.groups import Groups
+from openveinnet.gallery.administration.info import Summary
+from openveinnet.gallery.administration.keys import AccessKeys
+from openveinnet.gallery.administration.log import Log
+from openveinnet.gallery.administration.maintenance import Maintenance, storable
 from openveinnet.gallery.administration.monitoring import Monitoring
 from openveinnet.gallery.administration.people import People
+from openveinnet.gallery.administration.readers import Readers
+from openveinnet.gallery.audit import events
 from openveinnet.gallery.audit.journal import Request, Standing
+from openveinnet.gallery.audit.lockout import Locks
 from openveinnet.gallery.audit.policy import CLAIM_FMR, AttemptPolicy
+from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.names import clean_card, clean_label, clean_name
 from openveinnet.gallery.recognition.decider import Decider
 from openveinnet.gallery.recognition.decisions import decide
@@ -25,22 +37,34 @@ from openveinnet.gallery.recognition.preview import Preview, preview_of
 from openveinnet.gallery.recognition.probe import Probe, Refused
 from openveinnet.gallery.recognition.roster import StaleError
 from openveinnet.gallery.recognition.rosters import Rosters
-from openveinnet.gallery.results import Attempt, Enrolment, Identification, Verification
+from openveinnet.gallery.results import Attempt, Calibration, Enrolment, Identification, Verification
 from openveinnet.gallery.samples import read_sample, read_samples, sensor_geometry
 from openveinnet.gallery.sensor.memory import Memory
-from openveinnet.gallery.site import Site
 from openveinnet.gallery.storage.database import Location, soon
-from openveinnet.gallery.storage.locations import connect
+from openveinnet.gallery.storage.locations import PathName, connect, optional_path
 from openveinnet.gallery.storage.store import Store
-from openveinnet.gallery.upkeep import PathName, Upkeep, optional_path, storable
 from openveinnet.matchers import (
+    DEFAULT_FMR,
     Matcher,
     ModelMatcher,
     shipped_matchers,
 )
 
 
-class Gallery(People, Groups, Doors, Monitoring, Site, Upkeep):
+class Gallery(
+    People,
+    Groups,
+    DoorMarks,
+    Monitoring,
+    Editing,
+    Log,
+    Locks,
+    AccessKeys,
+    Readers,
+    Summary,
+    Backups,
+    Maintenance,
+):
     """Enrolled fingers of one sensor, in a SQLite file or a PostgreSQL database.
 
     Threads may share an instance, and processes a location: each call sees every change that was
@@ -234,6 +258,40 @@ class Gallery(People, Groups, Doors, Monitoring, Site, Upkeep):
         """The crop, and why the capture would be refused. Nothing is compared or stored."""
         roster = self._rosters.current(reader := by or "")
         return preview_of(roster, self._memory.recall(roster.settings, reader), image, kind, pose)
+
+    def calibrate(
+        self,
+        dataset: Dataset | PathName,
+        fmr: float = DEFAULT_FMR,
+        *,
+        save: bool = True,
+        kind: Kind | None = None,
+        pose: Pose | None = None,
+        progress: bool = False,
+    ) -> Calibration:
+        """Replace the model's thresholds by ones measured on `dataset`, and make `fmr` the default rate.
+
+        The captures are not stored. Raises `InputError` if they are too few for `fmr`.
+        """
+        from openveinnet.evaluation.extraction import sample_images  # slow to import, for a door
+        from openveinnet.gallery.recognition import calibration
+
+        with self.store.records() as records:
+            settings, matcher = records.settings, self.store.matcher(records)
+        if not isinstance(dataset, Dataset):
+            crops = (settings.geometry.kind if settings.geometry else kind) == "crop"
+            dataset = load_dataset(dataset, prefer_crops=crops)
+        calibration.check_dataset(dataset, matcher, fmr)
+        geometry = sensor_geometry(matcher, settings, sample_images(dataset.captures), kind, pose)
+        result, thresholds = calibration.measure(dataset, matcher, geometry, fmr, progress)
+        if save:
+            with self.store.records(write=True) as records:
+                now = records.settings
+                if now.matcher != settings.matcher or now.geometry not in (None, geometry):
+                    raise ConflictError("the gallery's model or sensor changed meanwhile; calibrate again")
+                records.save_settings(replace(now, geometry=geometry, calibration=thresholds))
+                events.note(records, None, "calibrate")
+        return result
 
     def _deadline(self, given: float | None) -> float:
         """The default one runs from when the gallery is loaded, which can take long the first time."""

@@ -16,7 +16,9 @@ _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 # Besides the format characters: fillers, variation selectors and the blank of Braille.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _JOINERS, _VIRAMA = "\u200c\u200d", 9
-# Cyrillic and Greek letters that common fonts draw just as Latin ones.
+# Cyrillic and Greek letters that common fonts draw just as Latin ones. Unicode's confusable skeletons know
+# rarer letters too, but they would refuse real names. ICU 77's are equal for Marnie and Mamie, for Arne and
+# Ame, and for the staff numbers B0 and BO. They also miss doubled spaces, and ICU's wheel unpacks to 50 MB.
 _TWINS = str.maketrans(
     "аеорсухіјѕАВЕКМНОРСТХІЈЅοΑΒΕΖΗΙΚΜΝΟΡΤΥΧ",  # noqa: RUF001
     "aeopcyxijsABEKMHOPCTXIJSoABEZHIKMNOPTYX",

@@ -41,7 +41,7 @@ def holders(context: InContext) -> Keys:
 @router.post("", dependencies=[Depends(only_known_parameters)])
 def grant(context: InContext, caller: Caller, wanted: Wanted) -> Granted:
     """Make an access key. It cannot be shown again."""
-    key = context.gallery.grant(wanted.holder, wanted.role)
+    key = context.gallery.grant(wanted.holder, wanted.role, by=caller.holder)
     return Granted(clean_name(wanted.holder), wanted.role, key)
 
 
@@ -50,4 +50,4 @@ def revoke(context: InContext, caller: Caller, holder: str) -> None:
     """Withdraw another's access key from every server, at once."""
     if clean_name(holder) == caller.holder:  # so that somebody can always sign in
         raise ConflictError("this is your own key; sign in with another administrator's to revoke it")
-    context.gallery.revoke(holder)
+    context.gallery.revoke(holder, by=caller.holder)

@@ -15,9 +15,11 @@ from openveinnet.gallery.administration import differences
 from openveinnet.gallery.audit import access, events
 from openveinnet.gallery.errors import ConflictError, GalleryError
 from openveinnet.gallery.results import Restoration
+from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.storage import schema
-from openveinnet.gallery.storage.database import Database
+from openveinnet.gallery.storage.database import Database, Location
 from openveinnet.gallery.storage.keys import find_key
+from openveinnet.gallery.storage.locations import PathName, connect
 from openveinnet.gallery.storage.records import SETTINGS_CONTEXT, Records
 from openveinnet.gallery.storage.settings import Settings, new_token
 from openveinnet.gallery.storage.sqlite import Sqlite
@@ -28,26 +30,47 @@ _TODAYS = (schema.access_keys, schema.events, schema.bookmarks, schema.dirty_rea
 """What a restore keeps of the gallery that it replaces."""
 
 
-def back_up(store: Store, path: Path) -> None:
-    """Write the gallery as it is at one moment to a new SQLite file, which is itself a gallery."""
-    if path.exists():
-        raise ConflictError(f"{path} exists; a backup goes to a new file")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft_of(path, private=True) as draft:
-            if isinstance(store.database, Sqlite):
-                store.database.copy_to(draft)  # doors wait for this, and not for the check
-            else:
-                with store.records() as source, Sqlite(draft, str(path)).transaction(write=True) as target:
-                    schema.upgrader()(target)
-                    _copy(source, target, schema.metadata.sorted_tables)
-            with closing(Store(Sqlite(draft, store.name), store.key_file)) as copy, copy.records() as records:
-                _authenticate(copy, records)
-    except OSError as error:
-        raise GalleryError(f"cannot write {path}: {error.strerror}") from error
+class Backups:
+    store: Store
+    _memory: Memory
+
+    def backup(self, path: PathName) -> None:
+        """Copy the gallery, while it is in use, to a new SQLite file. The key is not in it."""
+        self._memory.flush()
+        path = Path(path)
+        if path.exists():
+            raise ConflictError(f"{path} exists; a backup goes to a new file")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft_of(path, private=True) as draft:
+                if isinstance(self.store.database, Sqlite):
+                    self.store.database.copy_to(draft)  # doors wait for this, and not for the check
+                else:
+                    with (
+                        self.store.records() as source,
+                        Sqlite(draft, str(path)).transaction(write=True) as target,
+                    ):
+                        schema.upgrader()(target)
+                        _copy(source, target, schema.metadata.sorted_tables)
+                with (
+                    closing(Store(Sqlite(draft, self.store.name), self.store.key_file)) as copy,
+                    copy.records() as records,
+                ):
+                    _authenticate(copy, records)
+        except OSError as error:
+            raise GalleryError(f"cannot write {path}: {error.strerror}") from error
+
+    def restore_to(self, location: Location, *, replace: bool = False, dry_run: bool = False) -> Restoration:
+        """Copy this gallery, as a rule a backup, to `location`. `replace` overwrites a gallery there.
+
+        That one's access keys and log are kept. Returns what people there lose by it, with its `gains`.
+        A `dry_run` does only that.
+        """
+        with closing(connect(location)) as database:
+            return _restore(self.store, database, overwrite=replace, dry_run=dry_run)
 
 
-def restore(backup: Store, database: Database, *, overwrite: bool, dry_run: bool) -> Restoration:
+def _restore(backup: Store, database: Database, *, overwrite: bool, dry_run: bool) -> Restoration:
     if isinstance(database, Sqlite) and database.is_same_file(backup.database):
         raise InputError(f"{database.name} cannot be restored onto itself")
     result, upgrade = Restoration(), schema.upgrader()

@@ -35,7 +35,7 @@ class MarkChanges(TypedDict, total=False):
     needs_card: bool
 
 
-class Doors:
+class DoorMarks:
     """A door is the holder of an access key, or the `by` of an attempt."""
 
     store: Store

@@ -1,5 +1,6 @@
 """Change a whole gallery's key or model. Each job is one transaction, so it happens in full or not at all."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,79 +17,109 @@ from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.results import Loss
 from openveinnet.gallery.samples import Sample, kept_sample
 from openveinnet.gallery.sensor import rows as sensor_rows
-from openveinnet.gallery.sensor.memory import FINGERS
+from openveinnet.gallery.sensor.memory import FINGERS, Memory
 from openveinnet.gallery.sensor.reading import Reading
 from openveinnet.gallery.sensor.sighting import sighting_of
 from openveinnet.gallery.sensor.signature import joined, signature_of
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.keys import provide_key
+from openveinnet.gallery.storage.locations import PathName, optional_path
 from openveinnet.gallery.storage.records import Records, Reference
 from openveinnet.gallery.storage.settings import Settings, Signature, new_token
 from openveinnet.gallery.storage.store import Store
-from openveinnet.matchers import ModelMatcher
+from openveinnet.matchers import Matcher, ModelMatcher, load_matcher, model_matcher
 
 _GEOMETRY_IMAGES = 32
 
 
-def imageless_losses(records: Records) -> list[Loss]:
-    return losses(
-        holdings(records.connection), holdings(records.connection, schema.captures.c.image.is_not(None))
-    )
+class Maintenance:
+    store: Store
+    _memory: Memory
 
-
-def change_key(store: Store, key_file: Path | None) -> Path:
-    """The new key is on disk before the commit and the old one stays, so a crash strands nothing."""
-    if store.key_file and not key_file:
-        raise InputError("this gallery's key is named by --key-file; name the new one with --new-key-file")
-    with store.records(write=True) as old:
-        new = replace(old, key=provide_key(key_file))
-        if new.key.id == old.key.id:
-            raise InputError(f"{new.key.path} is the present key; name a new file")
-        for page in old.pages():
-            for reference in page:
-                new.rewrite(reference, old.image(reference))
-        access.reseal(old, new.key)
-        sensor_rows.reseal(old, new)
-        # With no access key left, no door knows the server, so its key can be renewed too.
-        kept = server_key.carried_over(old.key, new.key, old.settings) if access.holders(new) else ""
-        new.save_settings(replace(old.settings, server_key=kept))
-        events.note(new, None, "change key")
-    store.key_file = key_file
-    store.erase()
-    return new.key.path
-
-
-def migrate(store: Store, matcher: ModelMatcher, *, drop_missing: bool) -> int:
-    """Make every template anew from its kept image. Returns how many captures were moved."""
-    settings, geometry = _geometry_for(matcher, store)
-    with store.records(write=True) as old:
-        if (old.settings.matcher, old.settings.geometry) != (settings.matcher, settings.geometry):
-            raise ConflictError("the gallery's model or sensor changed meanwhile; migrate again")
-        store.database.allow_silence(old.connection)
-        _drop_imageless(old, drop_missing)
-        identity, new = matcher.model_identity(), replace(old)
-        new.save_settings(
-            replace(
-                old.settings,
-                matcher_name=matcher.name,
-                matcher=identity,
-                geometry=geometry,
-                calibration=old.settings.calibration if identity == old.settings.matcher else None,
-                edition=new_token(),
+    def rekey(self, new_key_file: PathName | None = None) -> Path:
+        """Encrypt everything with a new key, and return its file. Earlier backups still need the old one."""
+        # The new key is on disk before the commit and the old one stays, so a crash strands nothing.
+        key_file = optional_path(new_key_file)
+        if self.store.key_file and not key_file:
+            raise InputError(
+                "this gallery's key is named by --key-file; name the new one with --new-key-file"
             )
-        )
-        signatures: tuple[Signature, ...] = ()
-        for page in old.pages():
-            assert geometry is not None
-            for reference, image, sample in _cleaned(old, page, geometry):
-                new.rewrite(replace(reference, template=sample.template(matcher, geometry).tobytes()), image)
-                signatures = joined(signatures, [signature_of(sample.image, geometry)])
-        new.save_settings(replace(new.settings, signatures=signatures))
-        store.save_model(new, matcher)
-        events.note(new, None, "change model")
-        moved = new.count(schema.captures)
-    store.erase()
-    return moved
+        with self.store.records(write=True) as old:
+            new = replace(old, key=provide_key(key_file))
+            if new.key.id == old.key.id:
+                raise InputError(f"{new.key.path} is the present key; name a new file")
+            for page in old.pages():
+                for reference in page:
+                    new.rewrite(reference, old.image(reference))
+            access.reseal(old, new.key)
+            sensor_rows.reseal(old, new)
+            # With no access key left, no door knows the server, so its key can be renewed too.
+            kept = server_key.carried_over(old.key, new.key, old.settings) if access.holders(new) else ""
+            new.save_settings(replace(old.settings, server_key=kept))
+            events.note(new, None, "change key")
+        self.store.key_file = key_file
+        self.store.erase()
+        return new.key.path
+
+    def migrate(self, matcher: Matcher | PathName = "default", *, drop_missing: bool = False) -> int:
+        """Move to another matcher through the kept images. Returns the number of captures moved.
+
+        Captures without an image stop it, unless `drop_missing` removes them. A calibration is dropped.
+        """
+        self._memory.flush()
+        model = storable(matcher)
+        settings, geometry = _geometry_for(model, self.store)
+        with self.store.records(write=True) as old:
+            if (old.settings.matcher, old.settings.geometry) != (settings.matcher, settings.geometry):
+                raise ConflictError("the gallery's model or sensor changed meanwhile; migrate again")
+            self.store.database.allow_silence(old.connection)
+            _drop_imageless(old, drop_missing)
+            identity, new = model.model_identity(), replace(old)
+            new.save_settings(
+                replace(
+                    old.settings,
+                    matcher_name=model.name,
+                    matcher=identity,
+                    geometry=geometry,
+                    calibration=old.settings.calibration if identity == old.settings.matcher else None,
+                    edition=new_token(),
+                )
+            )
+            signatures: tuple[Signature, ...] = ()
+            for page in old.pages():
+                assert geometry is not None
+                for reference, image, sample in _cleaned(old, page, geometry):
+                    new.rewrite(
+                        replace(reference, template=sample.template(model, geometry).tobytes()), image
+                    )
+                    signatures = joined(signatures, [signature_of(sample.image, geometry)])
+            new.save_settings(replace(new.settings, signatures=signatures))
+            self.store.save_model(new, model)
+            events.note(new, None, "change model")
+            moved = new.count(schema.captures)
+        self.store.erase()
+        return moved
+
+    def migration_losses(self) -> list[Loss]:
+        """What `migrate` with `drop_missing` would remove."""
+        with self.store.records() as records:
+            return losses(
+                holdings(records.connection),
+                holdings(records.connection, schema.captures.c.image.is_not(None)),
+            )
+
+    def compact(self) -> None:
+        """Rewrite the database, so that no deleted byte is left in it. Other users wait meanwhile."""
+        self.store.database.rewrite()
+
+
+def storable(matcher: Matcher | PathName) -> ModelMatcher:
+    if not isinstance(matcher, Matcher):
+        matcher = load_matcher(os.fspath(matcher))
+    model, identity = matcher.underlying_model(), matcher.model_identity()
+    if model is None or identity is None:
+        raise InputError(f"a gallery needs default, embedding or a trained model, not {matcher.name}")
+    return model_matcher(model, matcher.name, identity.scoring_key)
 
 
 def _cleaned(

@@ -1,19 +1,14 @@
 """Access keys for the HTTP service. The gallery holds their hashes, so all its servers know the same ones."""
 
 import hashlib
-import secrets
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
-from sqlalchemy import Row, bindparam, delete, insert, select
+from sqlalchemy import Row, delete, insert, select
 
-from openveinnet.errors import InputError
 from openveinnet.gallery import server_key
-from openveinnet.gallery.audit import events
-from openveinnet.gallery.errors import ConflictError, GalleryError
-from openveinnet.gallery.lookalikes import check_new
-from openveinnet.gallery.names import clean_name
+from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.storage.keys import Context, Key
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import access_keys
@@ -22,7 +17,6 @@ Role = Literal["admin", "reader", "door"]
 """A door's key can do what a reader's can, and may also hold a replica."""
 
 _ROLES: dict[bytes | None, Role] = {role.encode(): role for role in get_args(Role)}
-_BY_DIGEST = select(access_keys).where(access_keys.c.digest == bindparam("digest"))
 
 
 @dataclass(frozen=True)
@@ -31,40 +25,16 @@ class Access:
     role: Role
 
 
-def grant(records: Records, holder: str, role: Role) -> str:
-    holder = clean_name(holder)
-    if records.connection.scalar(select(access_keys.c.holder).where(access_keys.c.holder == holder)):
-        raise ConflictError(f"{holder} already has an access key; revoke it first")
-    check_new(holder, records.connection.scalars(select(access_keys.c.holder)).all(), "a key holder's name")
-    token = f"ovn_{secrets.token_urlsafe(32)}"
-    _store(records, Access(holder, role), _digest(token))
-    events.note(records, None, f"grant {role} key to {holder}")
-    public_key = server_key.private_key(records.key, records.settings).public_key()
-    return token + server_key.SEPARATOR + server_key.fingerprint(public_key)
-
-
-def revoke(records: Records, holder: str) -> None:
-    holder = clean_name(holder)
-    if not records.connection.execute(delete(access_keys).where(access_keys.c.holder == holder)).rowcount:
-        raise InputError(f"{holder} has no access key; `gallery info` lists those who have")
-    events.note(records, None, f"revoke key of {holder}")
-
-
-def authenticate(records: Records, token: str) -> Access | None:
-    row = records.connection.execute(_BY_DIGEST, {"digest": _digest(token)}).first()
-    return None if row is None else _opened(records, row)
-
-
 def holders(records: Records) -> list[Access]:
     rows = records.connection.execute(select(access_keys).order_by(access_keys.c.holder))
-    return [_opened(records, row) for row in rows.all()]
+    return [opened(records, row) for row in rows.all()]
 
 
 def reseal(records: Records, key: Key) -> None:
     rows = records.connection.execute(select(access_keys)).all()
     records.connection.execute(delete(access_keys))
     for row in rows:
-        _store(replace(records, key=key), _opened(records, row), row.digest)
+        save(replace(records, key=key), opened(records, row), row.digest)
 
 
 def carry_over(
@@ -76,24 +46,24 @@ def carry_over(
     for. The backup's other keys have been revoked since, unless it is another gallery that is `joining`.
     """
     rows = restored.connection.execute(select(access_keys)).all()
-    older = {row.digest: _opened(backup, row) for row in backup.connection.execute(select(access_keys)).all()}
+    older = {row.digest: opened(backup, row) for row in backup.connection.execute(select(access_keys)).all()}
     kept = {access.holder: (access, digest) for digest, access in older.items() if joining}
     lost = []
     for row in rows:
         access = older.get(row.digest)
         with suppress(GalleryError):
-            access = _opened(today, row) if today else access
+            access = opened(today, row) if today else access
         if access:
             kept[access.holder] = access, row.digest
         else:
             lost.append(row.holder)
     restored.connection.execute(delete(access_keys))
     for access, digest in kept.values():
-        _store(restored, access, digest)
+        save(restored, access, digest)
     return tuple(sorted(lost))
 
 
-def _digest(token: str) -> str:
+def digest_of(token: str) -> str:
     """A plain hash is enough for 256 random bits."""
     return hashlib.sha256(token.partition(server_key.SEPARATOR)[0].encode()).hexdigest()
 
@@ -102,12 +72,12 @@ def _context(records: Records, holder: str, digest: str) -> Context:
     return "role", records.settings.gallery_id, holder, digest
 
 
-def _store(records: Records, access: Access, digest: str) -> None:
+def save(records: Records, access: Access, digest: str) -> None:
     role = records.key.seal(access.role.encode(), _context(records, access.holder, digest))
     records.connection.execute(insert(access_keys).values(holder=access.holder, digest=digest, role=role))
 
 
-def _opened(records: Records, row: Row[Any]) -> Access:
+def opened(records: Records, row: Row[Any]) -> Access:
     role = _ROLES.get(records.key.unseal(row.role, _context(records, row.holder, row.digest)))
     if role is None:
         raise GalleryError(

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, and_, bindparam, func, literal, or_, select, union_all
 
+from openveinnet.errors import InputError
 from openveinnet.gallery.audit.events import NO_TRIAL, note
 from openveinnet.gallery.audit.policy import AttemptPolicy
+from openveinnet.gallery.names import clean_name
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import events
+from openveinnet.gallery.storage.store import Store
 
 FAILURES = ("no match", "unknown")
 
@@ -84,16 +87,28 @@ def locks_on(records: Records, policy: AttemptPolicy, door: str | None, name: st
     return [lock for lock in found if lock.seconds]
 
 
-def locks(records: Records, policy: AttemptPolicy) -> list[Lock]:
-    failed = records.connection.execute(
-        select(events.c.name, events.c.holder).where(_RECENT, events.c.outcome.in_(FAILURES)).distinct(),
-        {"since": time.time() - policy.lockout_seconds},
-    ).all()
-    suspects: list[tuple[str | None, str | None]] = []
-    suspects += [(None, name) for name in sorted({name for name, _ in failed if name})]
-    suspects += [(door, None) for door in sorted({door for _, door in failed if door})]
-    return [lock for door, name in suspects for lock in locks_on(records, policy, door, name)]
+class Locks:
+    store: Store
 
+    def locks(self, policy: AttemptPolicy | None = None) -> list[Lock]:
+        """The names and doors that are locked now, under the doors' `policy`."""
+        policy = policy or AttemptPolicy()
+        with self.store.records() as records:
+            failed = records.connection.execute(
+                select(events.c.name, events.c.holder)
+                .where(_RECENT, events.c.outcome.in_(FAILURES))
+                .distinct(),
+                {"since": time.time() - policy.lockout_seconds},
+            ).all()
+            suspects: list[tuple[str | None, str | None]] = []
+            suspects += [(None, name) for name in sorted({name for name, _ in failed if name})]
+            suspects += [(door, None) for door in sorted({door for _, door in failed if door})]
+            return [lock for door, name in suspects for lock in locks_on(records, policy, door, name)]
 
-def lift(records: Records, by: str | None, name: str | None, door: str | None) -> None:
-    note(records, by, _UNLOCK_DOOR + door if door else _UNLOCK, name)
+    def unlock(self, name: str | None = None, *, door: str | None = None, by: str | None = None) -> None:
+        """Forget the failures of a name, or of a door."""
+        if (name is None) == (door is None):
+            raise InputError("give either a name or a door to unlock")
+        with self.store.records(write=True) as records:
+            action = _UNLOCK if door is None else _UNLOCK_DOOR + clean_name(door)
+            note(records, by, action, None if name is None else clean_name(name))

@@ -10,6 +10,12 @@ from openveinnet.errors import InputError
 from openveinnet.gallery.storage.database import Database, Location
 from openveinnet.gallery.storage.sqlite import Sqlite
 
+PathName = str | os.PathLike[str]
+
+
+def optional_path(name: PathName | None) -> Path | None:
+    return None if name is None else Path(name).expanduser()
+
 
 def connect(location: Location) -> Database:
     """A file's path, a `sqlite:///` URL or a `postgresql://` URL."""
