@@ -142,7 +142,7 @@ def test_failures_have_a_status_and_a_reason_and_are_no_match(start, gallery):
     blank = 0 * picture(1)
     for answer, status, reason in [
         (reader.ask("verify", b"junk", name="person-1"), 400, "not an image"),
-        (reader.ask("verify", picture(1)), 400, "name: Field required"),
+        (reader.ask("verify", picture(1)), 400, "a claim needs a name"),
         (reader.ask("verify", picture(1), name="x" * 101), 400, "100 characters"),
         (reader.ask("verify", picture(2), picture(1), name="person-1"), 400, "one capture, not 2"),
         (admin.ask("enroll", *[b"unread"] * 33, name="new"), 400, "1 to 32 captures"),

@@ -76,6 +76,8 @@ def watch(
     reader_failures: ReaderFailuresOption = 20,
     lockout_seconds: LockoutSecondsOption = 300,
     log_days: LogDaysOption = None,
+    card_reader: equipment.CardReaderOption = None,
+    card_baud: equipment.CardBaudOption = 9600,
     osdp: equipment.OsdpOption = None,
     osdp_key_file: equipment.OsdpKeyOption = None,
     osdp_address: equipment.OsdpAddressOption = 0,
@@ -119,6 +121,7 @@ def watch(
             on_hint=say_hint,
             monitor=monitor,
             outputs=outputs,
+            cards=equipment.open_card_reader(context, monitor, stack),
         )
         presentation = None
         for presentation in stack.enter_context(closing(found)):
@@ -143,7 +146,7 @@ def _back_end(context: typer.Context, stack: ExitStack) -> "tuple[Gallery | Serv
         if given["location"].lower().startswith(("http://", "https://")):
             raise InputError("give a server's address as --server, not as --gallery")
         policy = AttemptPolicy(**{name: given[name] for name in _POLICY})
-        policy.check_used(claims=given["claim"] is not None)
+        policy.check_used(claims=given["claim"] is not None or given["card_reader"] is not None)
         gallery = stack.enter_context(Gallery(given["location"], key_file=given["key_file"]))
         keep_log(gallery, given["log_days"])
         return gallery, policy

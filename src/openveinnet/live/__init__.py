@@ -1,8 +1,9 @@
 """From a camera's frames to one decision for each time that a finger is laid down."""
 
+from openveinnet.live.cards import CardReader
 from openveinnet.live.door import Presentation, watch
 from openveinnet.live.health import Health, Monitor
 from openveinnet.live.presenting import Hint
 from openveinnet.live.server import Server
 
-__all__ = ["Health", "Hint", "Monitor", "Presentation", "Server", "watch"]
+__all__ = ["CardReader", "Health", "Hint", "Monitor", "Presentation", "Server", "watch"]

@@ -14,13 +14,14 @@ from pathlib import Path
 from threading import Condition, Event, Thread
 
 from openveinnet.errors import InputError
+from openveinnet.gallery.names import clean_card
 from openveinnet.live.health import Monitor
 
 CARD_SECONDS = 10.0
-"""From a card to its finger."""
+"""How long a card waits for its finger."""
 RETRY_SECONDS = 1.0
 
-_LONGEST = 64
+_LONGEST = 256  # bytes that are kept of an unfinished line, far more than any card has
 _KEY_EVENT = struct.Struct("llHHi")  # Linux's input_event: two fields of time, kind, code and value
 _KEY, _PRESSED, _GRAB = 1, 1, 0x40044590
 _SHIFTS = 42, 54, 69  # and Num Lock
@@ -36,8 +37,8 @@ log = logging.getLogger(__name__)
 class CardReader:
     """`device` is a serial port, a keyboard under /dev/input, a named pipe, or `-` for standard input."""
 
-    def __init__(self, device: str, monitor: Monitor, baud: int = 9600) -> None:
-        self._device, self._monitor, self._baud = device, monitor, baud
+    def __init__(self, device: str, monitor: Monitor | None = None, baud: int = 9600) -> None:
+        self._device, self._monitor, self._baud = device, monitor or Monitor(), baud
         self._card: tuple[str, float] | None = None
         self._arrival, self._stop, self._open_files = Condition(), Event(), ExitStack()
         try:
@@ -50,25 +51,19 @@ class CardReader:
         self._thread = Thread(target=self._run, args=(chunks,), daemon=True)
         self._thread.start()
 
-    def shown(self, wait: float = 0) -> str | None:
-        """The latest card, unless it is spent or too old. Waits so many seconds for one."""
-
-        def current() -> str | None:
-            card = self._card
-            return card[0] if card and time.monotonic() - card[1] <= CARD_SECONDS else None
-
+    def take(self, wait: float = 0) -> str | None:
+        """The latest card, unless it is too old or was taken before. Waits so many seconds for one."""
         with self._arrival:
-            return self._arrival.wait_for(current, wait)
-
-    def spend(self, number: str) -> None:
-        """A card buys one attempt."""
-        with self._arrival:
-            if self._card and self._card[0] == number:
-                self._card = None
+            number, self._card = self._arrival.wait_for(self._current, wait), None
+        return number
 
     def close(self) -> None:
         self._stop.set()
         self._thread.join()
+
+    def _current(self) -> str | None:
+        card = self._card
+        return card[0] if card and time.monotonic() - card[1] <= CARD_SECONDS else None
 
     def _open(self) -> Iterator[bytes]:
         if self._device == "-":
@@ -103,21 +98,23 @@ class CardReader:
                 self._monitor.note("outputs", None, self)
                 for chunk in chunks:
                     # Some serial readers put a number between STX and ETX.
-                    *lines, unfinished = re.split(rb"[\r\n\t\x02\x03]", unfinished[: _LONGEST + 1] + chunk)
+                    *lines, unfinished = re.split(rb"[\r\n\t\x02\x03]", unfinished[:_LONGEST] + chunk)
                     for line in filter(None, map(bytes.strip, lines)):
-                        self._take(line)
+                        self._arrive(line)
             chunks = None
             if not self._stop.is_set() and self._monitor.note("outputs", "card_reader", self):
                 log.warning("the card reader has gone; nobody is let in until it is back")
             if self._device == "-" or self._stop.wait(RETRY_SECONDS):
                 return
 
-    def _take(self, line: bytes) -> None:
-        readable = line.isdigit() and len(line) <= _LONGEST
-        if not readable:
+    def _arrive(self, line: bytes) -> None:
+        card = None
+        with suppress(InputError):
+            card = clean_card(line.decode("latin-1")), time.monotonic()
+        if not card:
             log.warning("the card reader sent a line that is no number; set it to send decimal digits")
         with self._arrival:
-            self._card = (str(int(line)), time.monotonic()) if readable else None
+            self._card = card
             self._arrival.notify_all()
 
 

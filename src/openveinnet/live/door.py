@@ -11,6 +11,7 @@ from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import AttemptPolicy, Gallery, LockedOutError, TooLateError
 from openveinnet.gallery.names import clean_name
 from openveinnet.gallery.rules import DENIALS
+from openveinnet.live.cards import CardReader
 from openveinnet.live.frames import Mounting
 from openveinnet.live.health import Monitor
 from openveinnet.live.local import Local
@@ -25,6 +26,7 @@ DEADLINE_SECONDS = 3.0
 OUTCOMES = "match", "unknown", "no match", "denied", "refused", "locked", "error"
 
 _RETURN_SECONDS = 0.5  # for a match that was logged just in time to come back to us
+_CARD_WAIT_SECONDS = 1.0  # someone with a card in one hand may be quicker with the other
 _FAILURES_BEFORE_HINT = 3
 _MOUNTING = Hint(
     "mounting",
@@ -77,16 +79,19 @@ def watch(
     on_hint: Callable[[Hint], object] | None = None,
     monitor: Monitor | None = None,
     outputs: Sequence[Output] = (),
+    cards: CardReader | None = None,
 ) -> Generator[Presentation]:
-    """Identify each finger that is presented or, with `claim`, verify it against that name.
+    """Identify each finger that is presented or verify it, against the name `claim` or a card from `cards`.
 
     A source is a camera's number or device, a stream's URL, a video file, a folder of frames, or captures
     in any iterable. What is wrong at the start raises `InputError`. Later failures are outcomes.
     """
+    if claim is not None and cards:
+        raise InputError("with a card reader, each card says who is claimed; give no name")
     claim = None if claim is None else clean_name(claim)
     mounting, told, hint = Mounting(rotate, mirror), monitor or Monitor(), on_hint or (lambda hint: None)
     if policy:
-        policy.check_used(claims=claim is not None)
+        policy.check_used(claims=bool(claim or cards))
     asked = _ready(gallery, door, policy)
     strangers, recognised = 0, False
     with ExitStack() as stack:
@@ -100,7 +105,7 @@ def watch(
             hint,
             lambda frozen: told.camera("frozen" if frozen else None),
         ):
-            presentation = _decided(placement, asked, claim)
+            presentation = _decided(placement, asked, claim, cards)
             for output in outputs:
                 output.send(presentation)
             yield presentation
@@ -126,8 +131,14 @@ def _ready(gallery: Gallery | Server, door: str | None, policy: AttemptPolicy | 
     return Local(gallery, clean_name(DEFAULT_DOOR if door is None else door, "a door's name"), policy)
 
 
-def _decided(placement: Placement, asked: Local | Server, claim: str | None) -> Presentation:
+def _decided(
+    placement: Placement, asked: Local | Server, claim: str | None, cards: CardReader | None
+) -> Presentation:
     capture, fault, seconds = placement.capture, placement.fault, round(placement.seconds, 3)
+    card = cards.take(0 if fault else _CARD_WAIT_SECONDS) if cards else None
+    if cards and not card:
+        missing = CaptureRefusedError("show your card first, and then lay the finger down", code="no_card")
+        return _failed(fault or missing, seconds)
     if fault and (capture is None or not isinstance(fault, CaptureRefusedError)):
         return _failed(fault, seconds)
     assert capture is not None
@@ -135,7 +146,7 @@ def _decided(placement: Placement, asked: Local | Server, claim: str | None) -> 
     try:
         # A refused capture goes too, however old: it is logged, and shows the gallery a dirty window.
         attempt = asked.attempt(
-            capture, claim, deadline=time.monotonic() + DEADLINE_SECONDS if fault else deadline
+            capture, claim, deadline=time.monotonic() + DEADLINE_SECONDS if fault else deadline, card=card
         )
     except (CaptureRefusedError, InputError) as error:
         return _failed(error, seconds)

@@ -20,8 +20,12 @@ class Local:
     def report(self, health: Health) -> None:
         self.gallery.report(self.door, asdict(health))
 
-    def attempt(self, capture: Bytes, claim: str | None, deadline: float | None = None) -> Attempt:
+    def attempt(
+        self, capture: Bytes, claim: str | None, deadline: float | None = None, card: str | None = None
+    ) -> Attempt:
         """The capture that was last judged needs no second template."""
         judged, self._judged = self._judged, None
         probe = judged[1] if judged and judged[0] is capture else capture
-        return self.gallery.attempt(probe, claim, by=self.door, policy=self.policy, deadline=deadline)
+        return self.gallery.attempt(
+            probe, claim, by=self.door, card=card, policy=self.policy, deadline=deadline
+        )

@@ -69,17 +69,24 @@ class Server:
             raise CaptureRefusedError(answer["refusal"], code=answer.get("code"))
         return quality if isinstance(quality := answer.get("quality"), float) else None
 
-    def attempt(self, capture: Bytes, claim: str | None, deadline: float | None = None) -> Attempt:
+    def attempt(
+        self, capture: Bytes, claim: str | None, deadline: float | None = None, card: str | None = None
+    ) -> Attempt:
         """Never sent twice, as the first may have been counted."""
-        route, fields = ("verify", {"name": claim}) if claim else ("identify", {})
-        match claim, self._decision(route, fields, capture, _or_usual(deadline)):
+        fields = {key: value for key, value in (("name", claim), ("card", card)) if value}
+        route = "verify" if fields else "identify"
+        match route, self._decision(route, fields, capture, _or_usual(deadline)):
             case _, {"outcome": "denied", "reason": str(reason)}:
                 return Attempt("denied", None, None, reason)
-            case str(), {"match": bool(matched)}:
-                return Attempt("match", claim, None) if matched else Attempt("no match", None, None)
-            case None, {"name": str(name)} if name:
+            case _, {"match": True, "name": str(name), "card": str(number)} if name:
+                return Attempt("match", name, None, card=number)
+            case "verify", {"match": True} if claim:
+                return Attempt("match", claim, None)
+            case "verify", {"match": False}:
+                return Attempt("no match", None, None)
+            case "identify", {"name": str(name)} if name:
                 return Attempt("match", name, None)
-            case None, {"name": None}:
+            case "identify", {"name": None}:
                 return Attempt("unknown", None, None)
         raise ServerError("the server's answer is no decision")
 

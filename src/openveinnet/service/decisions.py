@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, File, Form, Request
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import Access, Attempt, Identification, Preview, Probe, TooLateError, Verification
 from openveinnet.service.context import Context, InContext
-from openveinnet.service.fields import Label, Name
+from openveinnet.service.fields import Label
 from openveinnet.service.guard import BEARER, Caller, KeyedRoute
 
 _IMAGE = File(description="A capture, in any format that the commands read.")
@@ -38,8 +38,10 @@ class _Presented:
     capture: bytes | Probe
     deadline: float
 
-    async def attempt(self, name: str | None = None, finger: str | None = None) -> Attempt:
-        context, action = self.context, "identify" if name is None else "verify"
+    async def attempt(
+        self, name: str | None = None, finger: str | None = None, card: str | None = None
+    ) -> Attempt:
+        context, action = self.context, "identify" if name is None and card is None else "verify"
         with context.counting_failures(action):
             attempt = await context.in_turn(
                 context.gallery.attempt,
@@ -47,6 +49,7 @@ class _Presented:
                 name,
                 finger,
                 by=self.caller.holder,
+                card=card,
                 policy=context.policy,
                 trusted=self.caller.role == "admin",
                 deadline=self.deadline,
@@ -97,6 +100,15 @@ class ReaderIdentification:
 
 
 @dataclass(frozen=True)
+class CardHolder:
+    """Someone with a card is let in. A door passes the number on to its access panel."""
+
+    name: str
+    card: str
+    match: Literal[True] = True
+
+
+@dataclass(frozen=True)
 class Denial:
     """The finger is known, and the person's rules forbid entry. An older reader sees no match in this."""
 
@@ -108,21 +120,27 @@ class Denial:
 
 @router.post("/verify")
 async def verify(
-    presented: Presented, name: Name, finger: Label = None
-) -> Verification | ReaderVerification | Denial:
-    """Check a claim. A reader gets only `match`, which is false for a name that is not enrolled."""
-    attempt = await presented.attempt(name, finger)
+    presented: Presented, name: Label = None, finger: Label = None, card: Label = None
+) -> Verification | ReaderVerification | CardHolder | Denial:
+    """Check the claim of a `name` or a `card`. For a reader, `match` is false if nobody has that one."""
+    if name is None and card is None:
+        raise InputError("name: a claim needs a name, or a card's number as `card`")
+    attempt = await presented.attempt(name, finger, card)
     if presented.caller.role == "admin" and isinstance(attempt.decision, Verification):
         return attempt.decision
+    if attempt.name and attempt.card:
+        return CardHolder(attempt.name, attempt.card)
     return Denial(attempt.reason) if attempt.reason else ReaderVerification(bool(attempt))
 
 
 @router.post("/identify")
-async def identify(presented: Presented) -> Identification | ReaderIdentification | Denial:
-    """Find whose finger this is. `name` is null for unknown, and is all that a reader gets."""
+async def identify(presented: Presented) -> Identification | ReaderIdentification | CardHolder | Denial:
+    """Find whose finger this is. `name` is null for unknown. A reader gets no score."""
     attempt = await presented.attempt()
     if presented.caller.role == "admin" and isinstance(attempt.decision, Identification):
         return attempt.decision
+    if attempt.name and attempt.card:
+        return CardHolder(attempt.name, attempt.card)
     return Denial(attempt.reason) if attempt.reason else ReaderIdentification(attempt.name)
 
 
