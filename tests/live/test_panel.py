@@ -10,7 +10,7 @@ import pytest
 
 from openveinnet import InputError
 from openveinnet.live import Monitor, Presentation
-from tests.live.scenes import soon
+from tests.live.scenes import saved, soon, visit
 
 osdp = pytest.importorskip("osdp")
 panel = pytest.importorskip("openveinnet.live.outputs.panel")
@@ -104,6 +104,22 @@ def test_only_the_card_of_someone_who_is_let_in_reaches_the_panel(bus, reader, c
     assert bus.card(5) == panel.card_read(65537, 26) and bus.card(0.3) is None
 
 
+def test_the_command_reports_a_fingers_card_to_the_panel(bus, gallery, run, tmp_path, monkeypatch):
+    def once_secure(reader, presentation, send=panel.Panel.send):
+        secure(bus, reader)  # a recording does not wait for the panel
+        send(reader, presentation)
+
+    monkeypatch.setattr(panel.Panel, "send", once_secure)
+    gallery.change_person("person-1", card="4711")
+    (tmp_path / "key").write_text(f"\ufeff{KEY.lower()}\r\n")
+    options = "--osdp", bus.wire.device, "--osdp-key-file", tmp_path / "key", "--osdp-address", ADDRESS
+    opened = panel.Panel._serve
+    monkeypatch.setattr(panel.Panel, "_serve", lambda *given: bus.controller.start() or opened(*given))
+    status, out, _ = run("watch", saved(visit(1) + visit(3), tmp_path / "frames"), *options, "--osdp-bits=34")
+    assert (status, out) == (0, "match: person-1\nunknown\n")
+    assert bus.card(1) == panel.card_read(4711, 34) and bus.card(0.1) is None
+
+
 def test_a_card_expires_while_the_panel_is_silent(bus, reader, caplog):
     secure(bus, reader)
     bus.controller.stop()
@@ -112,9 +128,11 @@ def test_a_card_expires_while_the_panel_is_silent(bus, reader, caplog):
     time.sleep(panel.EXPIRY_SECONDS + 0.5)
     bus.controller.start()
     assert bus.card(2) is None and "dropped" in caplog.text
+    assert "card_not_sent" in reader._monitor.health.outputs
     secure(bus, reader)
     reader.send(admitted("8"))
     assert bus.card(5) == panel.card_read(8, 26)
+    soon(lambda: reader._monitor.health.outputs is None)
 
 
 def test_a_reply_is_repeated_at_once_but_not_later_as_it_may_hold_a_card(bus, reader):
@@ -137,7 +155,7 @@ def test_a_reply_is_repeated_at_once_but_not_later_as_it_may_hold_a_card(bus, re
 def test_a_panel_without_the_key_gets_no_card(bus, reader):
     time.sleep(1)
     reader.send(admitted("7"))
-    assert bus.card(0.5) is None and reader._monitor.health.outputs == "panel"
+    assert bus.card(0.5) is None and "card_not_sent" in reader._monitor.health.outputs
 
 
 @pytest.mark.parametrize(

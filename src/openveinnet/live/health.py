@@ -26,7 +26,7 @@ class Health:
     """`failed`, from a command that fails until it succeeds again."""
     replica: str | None = None
     outputs: str | None = None
-    """`broker`, `card_reader` or `panel`, or several of them with commas in between."""
+    """`broker`, `card_reader`, `card_not_sent` or `panel`, or several of them with commas in between."""
 
 
 class Monitor:

@@ -115,7 +115,7 @@ class Panel:
                 raise InputError("they have no card number")
             card = card_read(int(presentation.card), self._bits)
         except InputError as error:
-            log.warning("the panel is not told of %s: %s", presentation.name, error)
+            self._not_sent(f"the panel is not told of {presentation.name}: {error}")
             return
         with self._lock:
             if reader := self._reader:
@@ -123,7 +123,7 @@ class Panel:
             if reader and reader.is_sc_active() and reader.submit_event(card):
                 self._expires = time.monotonic() + EXPIRY_SECONDS
             else:
-                self._trouble("has no secure channel with this reader, so a card was not sent")
+                self._not_sent("the panel has no secure channel with this reader, so a card was not sent")
 
     def finish(self) -> None:
         time.sleep(max(0, (self._expires or 0) + 0.1 - time.monotonic()))
@@ -173,9 +173,16 @@ class Panel:
             reader.teardown()
 
     def _drop_cards(self, reader: osdp.PeripheralDevice) -> None:
-        self._expires = None
+        queued, self._expires = self._expires, None
         if reader.flush_events():
-            log.warning("the panel did not fetch a card in time, so it was dropped")
+            self._not_sent("the panel did not fetch a card in time, so it was dropped")
+        elif queued:
+            self._monitor.note("outputs", None, (self, "card"))
+
+    def _not_sent(self, why: str) -> None:
+        """The log has a match by now, so the door's health must say that nothing opened."""
+        log.warning("%s", why)
+        self._monitor.note("outputs", "card_not_sent", (self, "card"))
 
     def _trouble(self, what: str) -> None:
         if self._monitor.note("outputs", "panel", self):
