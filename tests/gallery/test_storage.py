@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from benchmarks.gallery_common import picture
 from openveinnet import Gallery, InputError
 from openveinnet.gallery import ConflictError, GalleryError, NotEnrolledError
-from openveinnet.gallery.storage import schema, store
+from openveinnet.gallery.storage import migrations, schema, store
 from openveinnet.gallery.storage.keys import provide_key
 from openveinnet.gallery.storage.locations import connect
 from tests.gallery.fixtures import MODEL, names, on_both, sql
@@ -191,13 +191,13 @@ def test_the_migrations_build_the_schema(gallery):
 
 @on_both
 def test_an_older_schema_is_migrated_in_full_or_not_at_all(gallery, location, tmp_path, monkeypatch):
-    scripts = shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations")
+    scripts = shutil.copytree(migrations.FOLDER, tmp_path / "migrations")
     script = (
-        f"from alembic import op\nrevision, down_revision = 'next', '{schema.VERSIONS[-1]}'\n"
+        f"from alembic import op\nrevision, down_revision = 'next', '{migrations.VERSIONS[-1]}'\n"
         "def upgrade():\n    op.execute('ALTER TABLE people ADD COLUMN badge TEXT')\n"
     )
-    monkeypatch.setattr(schema, "MIGRATIONS", scripts)
-    monkeypatch.setattr(schema, "VERSIONS", (*schema.VERSIONS, "next"))
+    monkeypatch.setattr(migrations, "FOLDER", scripts)
+    monkeypatch.setattr(migrations, "VERSIONS", (*migrations.VERSIONS, "next"))
     (scripts / "versions" / "next.py").write_text(script + "    op.execute('nonsense')\n")
     with pytest.raises(GalleryError, match="syntax"):
         Gallery(location)
@@ -217,7 +217,7 @@ def test_what_is_no_gallery_is_left_alone(location, keys):
         with database.transaction(write=True) as connection:
             connection.exec_driver_sql("CREATE TABLE invoices (id INTEGER)")
     with pytest.raises(GalleryError, match="other tables"):
-        Gallery(location, create=True, matcher=MODEL)
+        Gallery(location, create=True)
     assert not keys.exists()
 
 
@@ -230,7 +230,7 @@ def test_bad_locations_are_named(tmp_path):
         ("mysql://localhost/x", "not mysql://"),
     ]:
         with pytest.raises(InputError, match=message):
-            Gallery(place, create=True, matcher=MODEL)
+            Gallery(place, create=True)
     assert (tmp_path / "notes.txt").read_text() == "not a database, and to be kept"
 
 

@@ -15,6 +15,10 @@ class TooLateError(GalleryError):
     code = "late"
 
 
+class ReadOnlyError(GalleryError):
+    """The gallery can be read, but not written."""
+
+
 class NotEnrolledError(InputError):
     """The gallery has no such person or finger."""
 

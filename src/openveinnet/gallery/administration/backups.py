@@ -16,14 +16,14 @@ from openveinnet.gallery.audit import access, events
 from openveinnet.gallery.errors import ConflictError, GalleryError
 from openveinnet.gallery.results import Restoration
 from openveinnet.gallery.sensor.memory import Memory
-from openveinnet.gallery.storage import schema
+from openveinnet.gallery.storage import migrations, schema
 from openveinnet.gallery.storage.database import Database, Location
 from openveinnet.gallery.storage.keys import find_key
 from openveinnet.gallery.storage.locations import PathName, connect
 from openveinnet.gallery.storage.records import SETTINGS_CONTEXT, Records
 from openveinnet.gallery.storage.settings import Settings, new_token
 from openveinnet.gallery.storage.sqlite import Sqlite
-from openveinnet.gallery.storage.store import Store, holds_gallery
+from openveinnet.gallery.storage.store import Store
 
 _ROWS_AT_ONCE = 256
 _TODAYS = (schema.access_keys, schema.events, schema.bookmarks, schema.dirty_readers, schema.door_health)
@@ -50,7 +50,7 @@ class Backups:
                         self.store.records() as source,
                         Sqlite(draft, str(path)).transaction(write=True) as target,
                     ):
-                        schema.upgrader()(target)
+                        migrations.upgrader()(target)
                         _copy(source, target, schema.metadata.sorted_tables)
                 with (
                     closing(Store(Sqlite(draft, self.store.name), self.store.key_file)) as copy,
@@ -73,7 +73,7 @@ class Backups:
 def _restore(backup: Store, database: Database, *, overwrite: bool, dry_run: bool) -> Restoration:
     if isinstance(database, Sqlite) and database.is_same_file(backup.database):
         raise InputError(f"{database.name} cannot be restored onto itself")
-    result, upgrade = Restoration(), schema.upgrader()
+    result, upgrade = Restoration(), migrations.upgrader()
     with backup.records() as source:
         _authenticate(backup, source)
         if dry_run and not database.exists():
@@ -81,10 +81,9 @@ def _restore(backup: Store, database: Database, *, overwrite: bool, dry_run: boo
         database.make()
         with database.transaction(write=True) as target:
             database.allow_silence(target)
-            if replacing := holds_gallery(target, database.name):
-                if not overwrite:
-                    raise ConflictError(f"{database.name} holds a gallery; give --replace to overwrite it")
-                schema.known_version(target.scalar(schema.VERSION), database.name)
+            replacing = migrations.version_of(target, database.name) is not None
+            if replacing and not overwrite:
+                raise ConflictError(f"{database.name} holds a gallery; give --replace to overwrite it")
             upgrade(target)
             restored = replace(source, name=database.name, connection=target)
             if replacing:

@@ -12,7 +12,7 @@ from threading import Lock
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from openveinnet.gallery.errors import GalleryError, TooLateError
+from openveinnet.gallery.errors import GalleryError, ReadOnlyError, TooLateError
 
 Location = str | os.PathLike[str]
 
@@ -109,5 +109,9 @@ class Database(ABC):
         except SQLAlchemyError as error:
             if seconds_left() < 0:
                 raise self.too_late() from error
-            reason = str(getattr(error, "orig", None) or error).partition("\n")[0]
-            raise GalleryError(f"cannot use the gallery {self.name}: {reason}") from error
+            cause = getattr(error, "orig", None) or error
+            read_only = getattr(cause, "sqlite_errorname", "").startswith("SQLITE_READONLY")
+            reason = str(cause).partition("\n")[0]
+            raise (ReadOnlyError if read_only else GalleryError)(
+                f"cannot use the gallery {self.name}: {reason}"
+            ) from error

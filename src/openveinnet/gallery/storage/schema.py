@@ -1,17 +1,12 @@
-"""The tables as they are now. A change needs a script in `migrations/versions` and a new entry in `VERSIONS`.
+"""The tables as they are now. `migrations` says how to change them.
 
 Ids are given out under the write lock, not by sequences, so that rows copy between databases as they are.
 """
-
-from collections.abc import Callable
-from pathlib import Path
-from threading import Lock
 
 from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
-    Connection,
     Double,
     ForeignKey,
     Index,
@@ -24,11 +19,6 @@ from sqlalchemy import (
     select,
     table,
 )
-
-from openveinnet.gallery.errors import GalleryError
-
-VERSIONS = ("1", "2", "3")
-MIGRATIONS = Path(__file__).with_name("migrations")
 
 _ID = BigInteger().with_variant(Integer(), "sqlite")  # SQLite's own row id, which has 64 bits
 
@@ -138,31 +128,3 @@ bookmarks = Table(
 )
 
 VERSION = select(table("alembic_version", column("version_num")))
-_one_upgrade = Lock()  # Alembic keeps its context in globals
-
-
-def known_version(version: str | None, name: str) -> str:
-    """Raises `GalleryError` for a schema that this release has not heard of."""
-    if version not in VERSIONS:
-        raise GalleryError(
-            f"{name} has schema version {version}, newer than this openveinnet's {VERSIONS[-1]}; "
-            "upgrade openveinnet"
-        )
-    return str(version)
-
-
-def upgrader() -> Callable[[Connection], None]:
-    """What brings an empty or older database to the present schema, within the caller's transaction.
-
-    Get it before the transaction begins: Alembic is slow to import, and a write must not fall silent.
-    """
-    from alembic import command
-    from alembic.config import Config
-
-    def upgrade(connection: Connection) -> None:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        with _one_upgrade:
-            command.upgrade(config, VERSIONS[-1])
-
-    return upgrade

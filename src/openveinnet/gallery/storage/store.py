@@ -4,19 +4,17 @@ import hashlib
 import logging
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from sqlalchemy import Connection, delete, func, insert, inspect, select
+from sqlalchemy import delete, func, insert, select
 
-from openveinnet.gallery.errors import GalleryError
-from openveinnet.gallery.storage import schema
+from openveinnet.gallery.errors import GalleryError, ReadOnlyError
+from openveinnet.gallery.storage import migrations, schema
 from openveinnet.gallery.storage.database import Database
 from openveinnet.gallery.storage.keys import Key, find_key, provide_key
 from openveinnet.gallery.storage.records import SETTINGS_CONTEXT, Records, Revision
 from openveinnet.gallery.storage.settings import Settings
-from openveinnet.gallery.storage.sqlite import Sqlite
 from openveinnet.matchers import Identity, ModelMatcher, model_matcher
 from openveinnet.matchers.model import Model
 
@@ -31,20 +29,12 @@ _HEADER = select(
 log = logging.getLogger(__name__)
 
 
-def holds_gallery(connection: Connection, name: str) -> bool:
-    """False for an empty database. Raises `GalleryError` for one that holds something else."""
-    tables = set(inspect(connection).get_table_names())
-    if tables and not {"alembic_version", "gallery"} <= tables:
-        raise GalleryError(f"{name} holds other tables than a gallery's; a gallery needs its own database")
-    return bool(tables)
-
-
 class Store:
     """Safe to share between threads."""
 
     def __init__(self, database: Database, key_file: Path | None, *, read_only: bool = False) -> None:
         self._read_only = read_only
-        self._scratch: TemporaryDirectory[str] | None = None
+        self._scratch = ExitStack()
         self.database = database
         self.name = database.name
         self.key_file = key_file
@@ -54,33 +44,27 @@ class Store:
 
     def open(self, first_matcher: Callable[[], ModelMatcher] | None = None) -> None:
         """Check the gallery and bring its schema up to date. With `first_matcher`, create a missing one."""
-        version = None
-        if self.database.exists():
-            with self.database.transaction() as connection:
-                if holds_gallery(connection, self.name):
-                    version = schema.known_version(connection.scalar(schema.VERSION), self.name)
-        if version and not self._read_only and isinstance(self.database, Sqlite):
-            self.database.drop_write_ahead_log()
-        if version is None:
-            if first_matcher is None:
-                raise GalleryError(
-                    f"there is no gallery at {self.name}; `enroll` creates one, as does `create=True`"
-                )
+        if database := migrations.up_to_date(self.database, self._scratch, read_only=self._read_only):
+            self._read_only |= database is not self.database  # a change to a copy would be lost
+            self.database = database
+        elif first_matcher:
             self._create(first_matcher())
-        elif version != schema.VERSIONS[-1]:
-            self._upgrade()
+        else:
+            raise GalleryError(
+                f"there is no gallery at {self.name}; `enroll` creates one, as does `create=True`"
+            )
         with self.records():
             pass
 
     @contextmanager
     def records(self, *, write: bool = False, deadline: float = math.inf) -> Iterator[Records]:
         if write and self._read_only:
-            raise GalleryError(f"{self.name} is open for reading only")
+            raise ReadOnlyError(f"{self.name} is open for reading only")
         with self.database.transaction(write=write, deadline=deadline) as connection:
             if (header := connection.execute(_HEADER).first()) is None:
                 raise self._tampered("settings")
             version, key_id, sealed, change, token = header
-            schema.known_version(version, self.name)
+            migrations.check_known(version, self.name)
             key = self._key
             if key is None or key.id != key_id:
                 key = self._key = find_key(key_id, self.key_file, self.name)
@@ -126,8 +110,7 @@ class Store:
 
     def close(self) -> None:
         self.database.close()
-        if self._scratch:
-            self._scratch.cleanup()
+        self._scratch.close()
 
     def _unsealed(self, key: Key, sealed: bytes) -> Settings:
         known = self._settings
@@ -137,28 +120,11 @@ class Store:
             known = self._settings = sealed, Settings.from_bytes(data)
         return known[1]
 
-    def _upgrade(self) -> None:
-        """A file that must not or cannot be written, such as a backup, is read through an upgraded copy."""
-        upgrade, is_file = schema.upgrader(), isinstance(self.database, Sqlite)
-        if not (is_file and self._read_only):
-            try:
-                with self.database.transaction(write=True) as connection:
-                    return upgrade(connection)
-            except GalleryError as error:
-                if not is_file or "readonly" not in str(error):
-                    raise
-        assert isinstance(self.database, Sqlite)
-        self._read_only, self._scratch = True, TemporaryDirectory()
-        self.database.copy_to(copy := Path(self._scratch.name, "gallery.db"))
-        self.database = Sqlite(copy, self.name)
-        with self.database.transaction(write=True) as connection:
-            upgrade(connection)
-
     def _create(self, matcher: ModelMatcher) -> None:
         self.database.make()
-        upgrade = schema.upgrader()
+        upgrade = migrations.upgrader()
         with self.database.transaction(write=True) as connection:
-            if holds_gallery(connection, self.name):
+            if migrations.version_of(connection, self.name):
                 return  # another process was quicker
             upgrade(connection)
             settings = Settings(matcher.name, matcher.model_identity())

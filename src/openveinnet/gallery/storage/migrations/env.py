@@ -1,4 +1,4 @@
-"""Run by Alembic, inside the transaction of `schema.upgrade`."""
+"""Run by Alembic, inside the transaction that `upgrader` is given."""
 
 from alembic import context
 
