@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 
 from openveinnet.capture import ImageSource, Kind, Pose, read_capture
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.matchers import Matcher, load_matcher
 
 _UNLIKE_SHAPES = 1.3  # ready-made crops of one sensor vary a little
@@ -52,6 +52,8 @@ def compare(
     if not isinstance(matcher, Matcher):
         matcher = load_matcher(os.fspath(matcher))
     threshold = matcher.threshold(fmr)
+    if threshold is None and fmr is not None:
+        raise InputError(f"{matcher.name} has no threshold, so an FMR (--fmr) would change nothing")
     narrow, wide = sorted(image.shape[1] / image.shape[0] for image in images)
     if wide > _UNLIKE_SHAPES * narrow:
         log.warning("the captures differ in shape; both must be from one sensor, cut and turned the same way")

@@ -48,6 +48,8 @@ def calibrate(
         f"FNMR {_percent(result.fnmr)}{_between(result.fnmr_interval)}\n"
         f"Thresholds for an FMR below {_percent(result.measured_fmr)} a comparison are extrapolated."
     )
+    if not dry_run:
+        typer.echo(f"A claim is now checked at an FMR of {fmr or DEFAULT_FMR:g}, unless it gives --fmr.")
 
 
 def _percent(rate: float) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from openveinnet.capture import Geometry, Kind, Pose
 from openveinnet.datasets import Dataset, known_people, load_dataset
+from openveinnet.datasets.protocol import DEV
 from openveinnet.errors import InputError
 from openveinnet.evaluation.all_pairs import check_all_pairs, with_all_pairs
 from openveinnet.evaluation.extraction import Extraction, extract_all, sample_images
@@ -70,6 +71,10 @@ def evaluate(
     matchers = [each if isinstance(each, Matcher) else load_matcher(os.fspath(each)) for each in named]
     # A rate that the matcher cannot promise is refused before the long work.
     threshold = None if fuse else matchers[0].threshold(fmr)
+    if fmr is not None and threshold is None and DEV not in (protocol or {}):
+        raise InputError(f"{matchers[0].name} has no threshold, so an FMR (--fmr) needs a development group")
+    if fpir is not None and not all_pairs:
+        raise InputError("an FPIR (--fpir) is for searches, which are not measured with --pairs or --fuse")
     if export:
         sizes = {group_suffix(name, all_pairs): len(listed) for name, listed in (protocol or {}).items()}
         export.check(
