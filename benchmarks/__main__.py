@@ -56,6 +56,7 @@ def main() -> None:
     row("openveinnet --help (ms)", 1000 * median_seconds(lambda: run("openveinnet", "--help"), 2), most=300)
     print("\nTarget: ≤ 30 s, ≤ 2 GB, EER within 0.001 points of exact", flush=True)
     print(run("benchmarks.protocols", "--check"), end="")
+    print("\n" + run("benchmarks.gallery_search"), end="")
     print("\n" + run("benchmarks.release"), end="")
 
 

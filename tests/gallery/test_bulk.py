@@ -6,7 +6,7 @@ import pytest
 from benchmarks.gallery_common import picture
 from openveinnet import Gallery, InputError, load_dataset
 from openveinnet.gallery import ConflictError, bulk, enroll_dataset
-from tests.gallery.fixtures import MODEL, fingers, folder, names
+from tests.gallery.fixtures import fingers, folder, names
 
 
 @pytest.mark.parametrize("step", [1, -1], ids=["as before", "turned"])
@@ -73,7 +73,7 @@ def test_teams_of_people_are_not_taken_for_people_with_fingers(tmp_path):
 def test_the_majority_decides_the_sensor(tmp_path):
     pictures = {f"{name}/1.png": picture(number) for number, name in enumerate("bcd", 2)}
     pictures["a/1.png"] = cv2.resize(picture(1), (500, 150))
-    with Gallery(tmp_path / "new.db", create=True, matcher=MODEL) as gallery:
+    with Gallery(tmp_path / "new.db", create=True) as gallery:
         result = enroll_dataset(gallery, folder(tmp_path / "set", pictures), kind="crop", pose="lying")
         assert names(gallery) == ["b", "c", "d"] and "another sensor" in result.refused[0].reason
 

@@ -1,16 +1,20 @@
 """Small runs of `benchmarks.gallery_faults`."""
 
+from pathlib import Path
+
 import pytest
 
 from benchmarks.gallery_common import Audit, Site, audit
 from benchmarks.gallery_faults import fill_disk, kill_writers, race_writers
 from benchmarks.gallery_stalls import freeze_writers, stop_and_copy, swap_under_server
-from tests.gallery.fixtures import MODEL, on_both
+from tests.gallery.fixtures import on_both
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
 def site(location, tmp_path):
-    return Site(location, str(tmp_path / "key"), str(MODEL))
+    return Site(location, str(tmp_path / "key"))
 
 
 @on_both
@@ -25,7 +29,8 @@ def test_concurrent_writers_lose_nothing_and_one_wins_a_finger(site):
 
 
 def test_a_full_disk_loses_nothing(site):
-    acknowledged, refusals = fill_disk(site, 400_000)
+    site.open().close()
+    acknowledged, refusals = fill_disk(site, Path(site.location).stat().st_size + 200_000)
     assert acknowledged and refusals and "cannot use the gallery" in refusals[0]
     assert audit(site, acknowledged) == Audit(len(acknowledged), 0, 0)
     with site.open() as gallery:

@@ -42,6 +42,15 @@ def test_nothing_expires_until_an_administrator_says_so(gallery, clock):
     assert gallery.retention() == 365
 
 
+def test_a_doors_old_option_never_overrules_for_ever(gallery, caplog):
+    for days in 30, 90:
+        keep_log(gallery, days)
+        assert gallery.retention() == days
+    gallery.set_retention(None)
+    keep_log(gallery, 90)
+    assert gallery.retention() is None and "for ever" in caplog.text
+
+
 @on_both
 def test_a_clock_that_is_a_year_ahead_for_hours_erases_nothing(gallery, clock):
     log(gallery, [clock[0] - days * DAY for days in (29.95, 2)], "match", "person-1")

@@ -111,7 +111,7 @@ def test_a_joiner_that_shapes_letters_counts(name):
 def test_a_network_path_is_refused(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(GalleryError, match="needs a local disk"):
-        Gallery(r"\\server\share\gallery.db", create=True, matcher=MODEL)
+        Gallery(r"\\server\share\gallery.db", create=True)
     assert not list(tmp_path.iterdir())
 
 

@@ -2,14 +2,15 @@
 
 import json
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
 from alembic import command
 from alembic.config import Config
 
-from openveinnet.gallery import Gallery, Rules
-from openveinnet.gallery.storage import schema
+from openveinnet.gallery import Gallery, GalleryError, Rules
+from openveinnet.gallery.storage import migrations
 from openveinnet.gallery.storage.locations import connect
 from tests.gallery.fixtures import postgres  # noqa: F401
 from tests.release.stored import ADA, JOSE, STRANGER, assert_kept, shipped, sql
@@ -43,7 +44,28 @@ def assert_whole(location):
 
 def test_in_sqlite(caplog):
     assert_whole("second.db")
-    assert "of José/指 2 run overnight" in caplog.text
+    assert "of José/指 2 open at night" in caplog.text
+
+
+def test_a_file_that_cannot_be_written_is_read_through_a_copy(monkeypatch):
+    writable = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda at, *a, **k: writable(read_only(at), *a, **k))
+
+    def read_only(address):
+        return str(address).replace("second.db?mode=rw", "second.db?mode=ro")
+
+    with Gallery("second.db", key_file="second-key.txt") as gallery:
+        assert gallery.verify("ada", ADA, door="front")
+        with pytest.raises(GalleryError, match="reading only"):
+            gallery.remove("ada")
+    assert sql("second.db", "SELECT * FROM alembic_version") == [("2",)]
+
+
+def test_hours_that_are_refused_today_keep_their_meaning():
+    hours = ["mon 1:00-5:00", "tue 08:00-03:00", "wed 2-10", "thu 9-17"]
+    sql("second.db", "UPDATE rules SET rules = ?", json.dumps({"hours": hours}))
+    with Gallery("second.db", key_file="second-key.txt") as gallery:
+        assert gallery.rules("ada").hours == ("mon 01:00-5:00", "tue 08:00-03:00+1", "wed 02-10", "thu 9-17")
 
 
 def test_as_a_backup_that_is_restored_over_itself_as_it_was():
@@ -60,7 +82,7 @@ def test_in_postgres(postgres):  # noqa: F811
     with database.transaction(write=True) as connection:
         database.allow_silence(connection)
         config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(schema.MIGRATIONS))
+        config.set_main_option("script_location", str(migrations.FOLDER))
         command.upgrade(config, "2")
         for table in TABLES.split():
             rows = sql("second.db", f"SELECT * FROM {table}")

@@ -171,12 +171,12 @@ def until_stopped() -> Iterator[None]:
 
 def keep_log(gallery: "Gallery", days: int | None) -> None:
     """Applies `--log-days`. No door or server shortens what the gallery was told to keep."""
-    if days is None or days == (kept := gallery.retention()):
+    if days is None or days == gallery.retention():
         return
-    if kept and kept > days:
-        log.warning("the gallery keeps its log for %d days; only `gallery retention` shortens that", kept)
-    else:
-        gallery.set_retention(days)
+    gallery.set_retention(days, shorten=False)
+    if (kept := gallery.retention()) != days:
+        span = counted(kept, "day") if kept else "ever"
+        log.warning("the gallery keeps its log for %s; only `gallery retention` shortens that", span)
 
 
 def refuse_options(context: typer.Context, why: str, *names: str) -> None:

@@ -10,6 +10,7 @@ _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "su
 _DAY = 24 * 60
 _WEEK = 7 * _DAY
 _OVERTIME = 4 * 60  # after a night shift's hours, an entry still belongs to it for so long
+_LONGEST = 16 * 60  # a longer span, such as 08:00-03:00, is likely meant to end in the afternoon
 _TIME = r"([0-9]{1,2})(?:[:.]([0-5][0-9]))?"
 _SPAN = re.compile(rf"(?:([a-z,-]+)[ ,]?)?{_TIME}-{_TIME}( ?\+1)?")
 
@@ -64,13 +65,19 @@ def _parsed(span: str) -> tuple[set[int], int, int]:
         raise InputError(
             f"cannot read the hours {span!r}; write them as 'mon-fri 08:00-18:00' or 'sat,sun 00:00-24:00'"
         ) from None
-    small_hours = re.fullmatch("0[0-3]|0", match[4]) and match[5]  # as in 10:00-02:00, which is no afternoon
-    if end < start < 13 * 60 and not (match[6] or small_hours):
+    length = (end - start) % _DAY or _DAY
+    late_night = re.fullmatch("0[0-3]|0", match[4]) and match[5] and length <= _LONGEST  # as in 10:00-02:00
+    if end < start < 13 * 60 and not (match[6] or late_night):
         raise InputError(
             f"the hours {span!r} would run overnight; use the 24-hour clock, as in 09:00-17:00, or add +1 "
             "if they do end on the next day"
         )
-    return days, start, (end - start) % _DAY or _DAY
+    if re.fullmatch("[1-4]", match[2]) and start < end < 12 * 60:
+        raise InputError(
+            f"the hours {span!r} would begin at night; use the 24-hour clock, as in 13:00-17:00, or write "
+            f"0{match[2]}:{match[3] or '00'} if they do"
+        )
+    return days, start, length
 
 
 def _day(word: str) -> int:

@@ -1,5 +1,6 @@
 """Reading the log and attendance, how long they are kept, and the time zone that they go by."""
 
+import math
 from dataclasses import replace
 from datetime import UTC, date, datetime, tzinfo
 from typing import Any, TypedDict, Unpack, get_args
@@ -57,14 +58,20 @@ class Log:
     def retention(self) -> int | None:
         """For how many days the log keeps an event. None, until an administrator sets it, is for ever."""
         with self.store.records() as records:
-            return records.settings.log_days
+            return records.settings.log_days or None
 
-    def set_retention(self, days: int | None, *, by: str | None = None) -> None:
-        """Older events are erased from now on, and the attendance that rests on them."""
+    def set_retention(self, days: int | None, *, shorten: bool = True, by: str | None = None) -> None:
+        """Older events are erased from now on, and the attendance that rests on them.
+
+        Without `shorten`, a longer time that was set before stays, even if it is for ever.
+        """
         if days is not None and not 1 <= days <= MAX_LOG_DAYS:
             raise InputError(f"the log is kept for 1 to {MAX_LOG_DAYS:,} days, or for ever, not for {days}")
         with self.store.records(write=True) as records:
-            records.save_settings(replace(records.settings, log_days=days))
+            kept = records.settings.log_days
+            if not shorten and kept is not None and (kept or math.inf) >= (days or math.inf):
+                return
+            records.save_settings(replace(records.settings, log_days=days or 0))
             note(records, by, f"keep the log for {f'{days} days' if days else 'ever'}")
             expire(records)
 

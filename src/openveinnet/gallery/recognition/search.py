@@ -39,7 +39,10 @@ class Scores:
         for part in ids[:_FIRST], ids[_FIRST:]:
             for start in range(0, len(part), _BATCH):
                 batch = self._roster.references(part[start : start + _BATCH])
-                for score, reference in zip(self.of(batch), batch, strict=True):
+                # Each call of the matcher costs as much as ten pairs, so the likely cohort goes along.
+                first = [r for r in batch if r.id == ids[0]]
+                likely = [other for r in first for other in self._roster.cohort(r.id, r.owner)]
+                for score, reference in zip(self.of([*batch, *likely]), batch, strict=False):
                     if reference.person_id not in people or score > people[reference.person_id][0]:
                         people[reference.person_id] = score, reference
             if part and people:

@@ -50,7 +50,7 @@ class Settings:
     """Renewed when all templates, or very many people's rules, change. Other processes then read again."""
     time_zone: str | None = None
     log_days: int | None = None
-    """How long events stay. None keeps them for ever."""
+    """How long events stay. They stay for ever if it is None, until someone sets it, or 0, by choice."""
     signatures: tuple[Signature, ...] = ()
     """Of enrolled captures. There are none unless they were kept from the first enrolment on."""
     relearning: bool = False

@@ -18,7 +18,7 @@ log = logging.getLogger("openveinnet.gallery")
 
 
 def upgrade() -> None:
-    _mark_overnight_hours()
+    _spell_out_night_hours()
     _add_groups_and_cards()
     _add_door_health()
 
@@ -47,24 +47,32 @@ def _add_groups_and_cards() -> None:
     op.create_index("ix_people_card", "people", ["card"], unique=True)
 
 
-def _mark_overnight_hours() -> None:
-    """Hours such as 9:00-5:00 now need a +1 to run overnight. Stored ones keep their meaning."""
+def _spell_out_night_hours() -> None:
+    """Hours that could be meant on the 12-hour clock are refused in this format.
+
+    Stored ones keep their meaning: 9:00-5:00 becomes 9:00-5:00+1, and 1:00-5:00 becomes 01:00-5:00.
+    """
     connection = op.get_bind()
     stored = sa.text("SELECT person_id, name, rules FROM rules JOIN people ON id = person_id")
     for person_id, name, text in connection.execute(stored).all():
         with suppress(KeyError, TypeError, ValueError):  # damaged rules stay so
             rules = json.loads(text)
-            if doubtful := [span for span in rules["hours"] if _is_doubtful(span)]:
-                rules["hours"] = [f"{span}+1" if span in doubtful else span for span in rules["hours"]]
+            if doubtful := [span for span in rules["hours"] if _spelt_out(span) != span]:
+                rules["hours"] = [_spelt_out(span) for span in rules["hours"]]
                 update = sa.text("UPDATE rules SET rules = :rules WHERE person_id = :id")
                 connection.execute(update, {"rules": json.dumps(rules), "id": person_id})
                 log.warning(
-                    "the hours %r of %s run overnight; check them with `gallery rules`", doubtful[0], name
+                    "the hours %r of %s open at night; check them with `gallery rules`", doubtful[0], name
                 )
 
 
-def _is_doubtful(span: str) -> bool:
+def _spelt_out(span: str) -> str:
     if not (match := _ENDS.search(span)):
-        return False
+        return span
     start, end = (60 * int(match[hour]) + int(match[hour + 1] or 0) for hour in (1, 3))
-    return end < start < 13 * 60 and not (re.fullmatch("0[0-3]|0", match[3]) and match[4])
+    late_night = re.fullmatch("0[0-3]|0", match[3]) and match[4] and start - end >= 8 * 60
+    if end < start < 13 * 60 and not late_night:
+        return f"{span}+1"
+    if re.fullmatch("[1-4]", match[1]) and start < end < 12 * 60:
+        return f"{span[: match.start()]}0{match[0]}"
+    return span
