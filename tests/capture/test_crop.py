@@ -46,9 +46,11 @@ def test_geometry_is_detected_from_one_pair(kind, seed):
 
 
 def test_geometry_can_be_overridden():
-    frame = band(0.5, 0, 0.25, 0.1)[0]
-    assert detect_geometry([frame], kind="crop") == Geometry("crop", "lying")
-    assert detect_geometry([frame], pose="standing") == Geometry("frame", "standing")
+    sensor = Sensor.draw(0)
+    frame, pose = capture(sensor, 0, 1, 1, 1, 1), sensor.geometry.pose
+    assert detect_geometry([frame], kind="crop", pose=pose) == Geometry("crop", pose)
+    other = "lying" if pose == "standing" else "standing"
+    assert detect_geometry([frame], kind="frame", pose=other) == Geometry("frame", other)
     with pytest.raises(InputError, match="frame or crop"):
         detect_geometry([frame], kind="roi", pose="lying")
 

@@ -1,20 +1,44 @@
 """The crop's versions, side by side. A new one is a package beside `v1`, and a line here."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from types import ModuleType
 
-from openveinnet.capture import v1, v2
+from openveinnet.arrays import Floats
+from openveinnet.capture import detection
 from openveinnet.capture.crop import Crop, Cropper
 from openveinnet.capture.decoding import MIN_SIDE
-from openveinnet.capture.geometry import Geometry, Kind, Pose
+from openveinnet.capture.geometry import Geometry, Kind, Pose, inside
 from openveinnet.capture.reading import ImageSource, listed, read_capture
+from openveinnet.capture.v1 import crop as crop_v1
+from openveinnet.capture.v1 import quality as quality_v1
+from openveinnet.capture.v2 import crop as crop_v2
+from openveinnet.capture.v2 import quality as quality_v2
 from openveinnet.errors import InputError
 
 MAX_CROP_SIDE = 4096
 DEFAULT_CROP = 2
 
+
+def _cropper(crop: ModuleType, quality: ModuleType, *, scaled: bool) -> Cropper:
+    """All versions share the detection, and see only what lies inside the border."""
+
+    def detect(images: Iterable[Floats], kind: Kind | None, pose: Pose | None) -> Geometry:
+        geometry = detection.detect_geometry(images, kind, pose)
+        return geometry if scaled else replace(geometry, scale=None)
+
+    return Cropper(
+        detect,
+        lambda image, geometry: crop.trace_edges(inside(image, geometry.border), geometry),
+        lambda image, geometry, size: crop.crop_finger(inside(image, geometry.border), geometry, size),
+        quality.check_quality,
+        quality.doubt,
+    )
+
+
 CROPPERS = {
-    1: v1.CROPPER,
-    2: v2.CROPPER,
+    1: _cropper(crop_v1, quality_v1, scaled=False),
+    2: _cropper(crop_v2, quality_v2, scaled=True),
 }
 
 

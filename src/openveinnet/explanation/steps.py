@@ -7,7 +7,7 @@ from typing import Any
 
 from openveinnet.arrays import Bools, Doubles, Floats
 from openveinnet.capture import Crop, Geometry, Kind, Pose, read_capture
-from openveinnet.capture.geometry import lay_down
+from openveinnet.capture.geometry import inside, lay_down
 from openveinnet.comparison import Comparison, compare
 from openveinnet.errors import CaptureRefusedError
 from openveinnet.matchers import Alignment, Matcher
@@ -79,7 +79,8 @@ def retrace(
 def _side(path: Path, image: Floats, matcher: Matcher, geometry: Geometry | None) -> Side:
     if geometry is None:
         return Side(path, image, image)
-    cropper, side = matcher.finger_cropper(), Side(path, image, lay_down(image, geometry.pose))
+    lying = lay_down(inside(image, geometry.border), geometry.pose)
+    cropper, side = matcher.finger_cropper(), Side(path, image, lying)
     with suppress(CaptureRefusedError):
         side = replace(side, outline=cropper.outline(image, geometry))
         side = replace(side, crop=cropper.crop(image, geometry, CROP_SIZE))

@@ -1,12 +1,17 @@
-"""Decide a sensor's kind, pose and scale from a few of its captures."""
+"""Decide a sensor's kind, pose, scale and border from a few of its captures.
+
+Galleries store the result, so this may improve where the crops themselves are frozen.
+"""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from openveinnet.arrays import Floats
-from openveinnet.capture.geometry import Geometry, Kind, Pose, lay_down
+from openveinnet.capture.border import find_border
+from openveinnet.capture.geometry import Geometry, Kind, Pose, inside, lay_down
 from openveinnet.capture.refusals import refusal
 from openveinnet.capture.v2.crop import FRAME_SCALE, crop_finger
 from openveinnet.capture.v2.finder import sight
@@ -20,6 +25,8 @@ _SURE_ODDS = 3.0
 _CROSS_GRAIN = 0.1
 _OBLONG = 1.5
 _GLARE = 0.15  # the share of clipped pixels that can hide a frame's edges
+_LEAST_FINGER, _MOST_BLANK = 0.7, 0.1  # shares of a ready-made crop
+_EVEN = 0.8  # a frame's housing is darker than this share of its finger
 
 
 def detect_geometry(images: Iterable[Floats], kind: Kind | None = None, pose: Pose | None = None) -> Geometry:
@@ -30,6 +37,13 @@ def detect_geometry(images: Iterable[Floats], kind: Kind | None = None, pose: Po
     captures = list(images)
     if not captures:
         raise InputError("no capture could be read")
+    border = find_border(captures)
+    geometry = _detect([inside(capture, border) for capture in captures], kind, pose)
+    # In a frame, a straight line along one or two sides is the housing's.
+    return geometry if geometry.kind == "frame" and border.count(0) > 1 else replace(geometry, border=border)
+
+
+def _detect(captures: list[Floats], kind: Kind | None, pose: Pose | None) -> Geometry:
     if kind and pose:
         return _scaled(captures, kind, pose)
     clipped = float(np.mean([np.mean(each > 0.98 * each.max()) for each in captures]))
@@ -46,8 +60,10 @@ def detect_geometry(images: Iterable[Floats], kind: Kind | None = None, pose: Po
     grain = np.sign(odds) * np.mean([_grain(capture) for capture in captures])
     unsure = not pose and (abs(odds) < _SURE_ODDS or grain < -_CROSS_GRAIN)
     hidden = not kind and not framed and clipped > _GLARE
-    if unsure or hidden:
-        cause = refusal("saturated" if clipped > _GLARE else "unclear_pose")
+    # Edges are also missing from a frame that is partly covered, and the cover is alike in every capture.
+    covered = not kind and not framed and np.mean([_filled(each, geometry.pose) for each in captures]) <= 0.5
+    if unsure or hidden or covered:
+        cause = refusal("saturated" if clipped > _GLARE else "unclear_pose" if unsure else "no_finger")
         try:
             check_quality(crop_finger(captures[0], geometry, SIZE))
         except CaptureRefusedError as plainer:
@@ -59,6 +75,16 @@ def detect_geometry(images: Iterable[Floats], kind: Kind | None = None, pose: Po
 def _odds(image: Floats) -> float:
     """The log odds of a finger along the width."""
     return sight(image).lying + _EDGE_ODDS * float(find_outline(image).showing.mean())
+
+
+def _filled(image: Floats, pose: Pose) -> bool:
+    """Whether it shows finger nearly throughout, as a ready-made crop does, or at least one even texture."""
+    darker, brighter = np.quantile(cv2.resize(image, (8, 8), interpolation=cv2.INTER_AREA), (0.1, 0.9))
+    small = cv2.resize(image, (32, 32), interpolation=cv2.INTER_AREA)
+    blank = max(np.mean(np.ptp(small, axis=axis) < 0.02 * small.mean(axis=axis)) for axis in (0, 1))
+    if blank >= _MOST_BLANK:  # no line of a finger is blank
+        return False
+    return bool(darker > _EVEN * brighter or sight(lay_down(image, pose)).cover.mean() > _LEAST_FINGER)
 
 
 def _grain(image: Floats) -> float:
