@@ -16,8 +16,10 @@ from openveinnet.evaluation.extraction import sample_images
 from openveinnet.matchers.learned import quantise
 from openveinnet.matchers.scoring.aligned_v1 import distinctive
 from openveinnet.matchers.scoring.aligned_v2 import flattened
-from openveinnet.matchers.scoring.search_v2 import FINE, Maps, pair_scores
+from openveinnet.matchers.scoring.aligned_v3 import AlignedMatcher
+from openveinnet.matchers.scoring.search import Maps, pair_scores
 
+FINE = AlignedMatcher.cascade.fine
 PAIRS = 2000  # of each kind
 
 

@@ -14,7 +14,7 @@ from openveinnet.gallery.names import clean_name
 from openveinnet.matchers import Model, shipped
 from openveinnet.matchers.thresholds import Thresholds
 from tests.capture.test_refusals import THINGS, as_bytes
-from tests.gallery.fixtures import MODEL, cosine_matcher, names, on_both, png
+from tests.gallery.fixtures import cosine_matcher, names, on_both, png
 from tests.pictures import PixelMatcher
 
 
@@ -202,11 +202,9 @@ def test_a_gallery_keeps_its_own_matcher(gallery, location, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["default", "embedding"])
-def test_a_name_opens_a_gallery_of_any_model_that_it_has_meant(location, monkeypatch, name):
-    first, second = MODEL, Path(shipped.__file__).with_name("v1") / "model.onnx"
-    monkeypatch.setattr("openveinnet.matchers.shipped_models", lambda name: [first])
-    Gallery(location, create=True, matcher=name).close()
-    monkeypatch.setattr("openveinnet.matchers.shipped_models", lambda name: [second, first])
+def test_a_moving_name_opens_a_gallery_of_an_older_model(location, name):
+    Gallery(location, create=True, matcher={"default": "v1", "embedding": "v1-embedding"}[name]).close()
+    first, second = (Path(shipped.__file__).with_name(version) / "model.onnx" for version in ("v1", "v2"))
     for matcher in name, load_matcher(name):
         with Gallery(location, matcher=matcher) as gallery:
             assert gallery.info().model_sha256 == Model.open(first).digest

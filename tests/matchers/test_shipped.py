@@ -27,8 +27,8 @@ def matcher():
         ("v1", "crop-1a", "crop-1b", 0.6748),
         ("v1-embedding", "frame-1a", "frame-1b", 0.7505),
         ("default", "frame-1a", "frame-1b", 0.5828),
-        ("default", "frame-1a", "frame-2", 0.1396),
-        ("default", "crop-1a", "crop-1b", 0.6616),
+        ("default", "frame-1a", "frame-2", 0.1605),
+        ("default", "crop-1a", "crop-1b", 0.6578),
         ("embedding", "frame-1a", "frame-1b", 0.578),
     ],
 )
@@ -67,14 +67,14 @@ def test_rarer_false_matches_need_higher_scores(name):
         matcher.threshold(1e-2) < matcher.threshold() == matcher.threshold(1e-4) < matcher.threshold(1e-6) < 1
     )
     with pytest.raises(InputError, match="has thresholds for"):
-        matcher.threshold(1e-10)
+        matcher.threshold(1e-13)
 
 
 def test_an_extrapolated_threshold_comes_with_a_warning():
     files = [str(PINNED / f"frame-1{shot}.png") for shot in "ab"]
     command = [sys.executable, "-m", "openveinnet", "compare", *files, "--fmr"]
     notes = [
-        subprocess.run([*command, fmr], capture_output=True, text=True).stderr for fmr in ("1e-4", "1e-6")
+        subprocess.run([*command, fmr], capture_output=True, text=True).stderr for fmr in ("1e-6", "1e-7")
     ]
     assert not notes[0] and "extrapolated" in notes[1]
 

@@ -39,6 +39,7 @@ def assert_whole(location):
         assert gallery.rules("José/指 2").hours == ("mon-fri 9:00 – 5:00+1", "sat 10:00-02:00")
         outcomes = [gallery.attempt(image, by="front").outcome for image in (ADA, JOSE, STRANGER)]
         assert outcomes == ["match", "denied", "unknown"]
+        assert gallery.verify("ada", ADA).threshold < 0.4  # the measured table, which needs the third scoring
         assert gallery.migrate(drop_missing=True) == 2
 
 

@@ -124,9 +124,9 @@ def test_a_first_model_is_judged_as_it_is_and_moves_to_the_second_crop(people, s
     monkeypatch.setattr(tuning, "score", noting)
     monkeypatch.setattr(tuning, "is_better", lambda *_: True)
     assert fine_tune([people], first, tmp_path, settings=SETTINGS).tuning["tuned"]
-    assert judged == [(1, 1, False), (2, 2, True)]
+    assert judged == [(1, 1, False), (2, 3, True)]
     identity = load_matcher(tmp_path).model_identity()
-    assert (identity.crop_version, identity.scoring_version) == (2, 2)
+    assert (identity.crop_version, identity.scoring_version) == (2, 3)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
 """The gallery as its users see it: opening it, and all that takes a capture. Its bases do the rest."""
 
-import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -47,8 +45,10 @@ from openveinnet.matchers import (
     DEFAULT_FMR,
     Matcher,
     ModelMatcher,
-    shipped_matchers,
+    model_matcher,
 )
+from openveinnet.matchers.revisions import with_newest_scoring
+from openveinnet.matchers.shipped import MOVING_NAMES
 
 
 class Gallery(
@@ -84,9 +84,9 @@ class Gallery(
     ) -> None:
         """Open a gallery or, with `create`, make it and its key if there is none.
 
-        A new gallery stores `matcher`, or the default one, and uses it for ever after. So a name such
-        as `default` opens a gallery of any model that it has ever stood for. `read_only` leaves a file
-        as it is, even one of an older schema.
+        A new gallery stores `matcher`, or the default one, and uses it for ever after. So `default` opens
+        a gallery of any model, while another name or a path must be the gallery's own. `read_only` leaves a
+        file as it is, even one of an older schema.
         """
         wanted = None if matcher is None else storable(matcher)
         self.store = Store(connect(location), optional_path(key_file), read_only=read_only)  # not API
@@ -96,7 +96,7 @@ class Gallery(
         try:
             self.store.open((lambda: wanted or storable("default")) if create else None)
             if wanted:
-                self._check_matcher(wanted, matcher)
+                self._check_matcher(wanted)
         except BaseException:
             self.close()
             raise
@@ -277,7 +277,9 @@ class Gallery(
         from openveinnet.gallery.recognition import calibration
 
         with self.store.records() as records:
-            settings, matcher = records.settings, self.store.matcher(records)
+            settings, model = records.settings, self.store.matcher(records).model
+        identity = with_newest_scoring(settings.matcher)
+        matcher = model_matcher(model, settings.matcher_name, identity.scoring_key)
         if not isinstance(dataset, Dataset):
             crops = (settings.geometry.kind if settings.geometry else kind) == "crop"
             dataset = load_dataset(dataset, prefer_crops=crops)
@@ -289,7 +291,9 @@ class Gallery(
                 now = records.settings
                 if now.matcher != settings.matcher or now.geometry not in (None, geometry):
                     raise ConflictError("the gallery's model or sensor changed meanwhile; calibrate again")
-                records.save_settings(replace(now, geometry=geometry, calibration=thresholds))
+                records.save_settings(
+                    replace(now, matcher=identity, geometry=geometry, calibration=thresholds)
+                )
                 events.note(records, None, "calibrate")
         return result
 
@@ -299,12 +303,12 @@ class Gallery(
             self.load()
         return soon() if given is None else given
 
-    def _check_matcher(self, wanted: ModelMatcher, given: Matcher | PathName | None) -> None:
+    def _check_matcher(self, wanted: ModelMatcher) -> None:
         with self.store.records() as records:
             kept = records.settings.matcher
-        # A released program may have loaded the matcher by that name itself.
-        former = () if isinstance(given, os.PathLike) else shipped_matchers(wanted.name)
-        if not any(matcher.model_identity() == kept for matcher in chain([wanted], former)):
+        # `default` and `embedding` name a way of scoring, and leave the model to the gallery's record.
+        same_model = wanted.model.digest == kept.weights or wanted.name in MOVING_NAMES
+        if not same_model or wanted.scoring[0] != kept.scoring:
             raise InputError(
                 f"{records.name} keeps the matcher that it was made with, which is not this "
                 f"{wanted.name}; leave out --matcher, or change it with `gallery migrate`"

@@ -1,16 +1,19 @@
 """What a template, a score and a threshold depend on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 Scoring = tuple[str, int]
 """A scoring's name and version."""
 
+_SHARED_TEMPLATES = {("aligned", 3): 2}
+"""A scoring that compares an earlier version's templates, and that version."""
+
 
 @dataclass(frozen=True)
 class Identity:
-    """A model's matcher. Templates and thresholds of two identities never mix."""
+    """A model's matcher. Thresholds of two identities never mix."""
 
     weights: str
     """The SHA-256 of the model's file, in hex."""
@@ -21,6 +24,10 @@ class Identity:
     @property
     def scoring_key(self) -> Scoring:
         return self.scoring, self.scoring_version
+
+    def of_templates(self) -> Self:
+        """The same for all matchers whose templates are the same."""
+        return replace(self, scoring_version=_SHARED_TEMPLATES.get(self.scoring_key, self.scoring_version))
 
     def to_list(self) -> list[Any]:
         """As JSON holds it. Crop version 1 is left out, which keeps galleries' stored form as released."""

@@ -65,8 +65,10 @@ class ModelMatcher(Matcher):
 
     def thresholds(self) -> Thresholds | None:
         """None if the model has not been calibrated for this scoring."""
-        table = self.model.info.thresholds.get(self.scoring[0])
-        return Thresholds(table, self.model.info.measured_fmr) if table else None
+        (name, version), info = self.scoring, self.model.info
+        other_version = name == info.scoring and version != info.scoring_version
+        table = info.thresholds.get(f"{name} {version}" if other_version else name)
+        return Thresholds(table, info.measured_fmr) if table else None
 
     def threshold(self, fmr: float | None = None) -> float | None:
         if (thresholds := self.thresholds()) is None:

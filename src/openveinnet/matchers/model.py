@@ -15,6 +15,7 @@ import numpy as np
 from openveinnet.arrays import Floats
 from openveinnet.capture import CROPPERS, Geometry, cropper
 from openveinnet.errors import InputError
+from openveinnet.matchers.revisions import revised_description
 from openveinnet.matchers.thresholds import Table
 from openveinnet.runtime import open_session
 
@@ -50,7 +51,7 @@ class ModelInfo:
     trained_on: frozenset[str] = frozenset()
     images_seen: int = 0
     thresholds: dict[str, Table] = field(default_factory=dict)
-    """For each scoring that has been calibrated."""
+    """For each scoring that has been calibrated, by its name or, for a former version, as in `aligned 2`."""
     measured_fmr: float = 1.0
     """Thresholds for lower rates than this are extrapolated."""
     least_odds: float = 0.0
@@ -74,7 +75,7 @@ class ModelInfo:
     def from_json(cls, text: str, source: Path | str) -> Self:
         """Raises `InputError`, naming `source`, for a description that is damaged or of another version."""
         try:
-            fields = json.loads(text)
+            fields = revised_description(text)
             if fields["version"] != MODEL_VERSION:
                 raise InputError(
                     f"{source} has model format {fields['version']!r} and this openveinnet reads "

@@ -74,7 +74,7 @@ class SyntheticConfig(Settings):
     """The chance of each of a capture's faults: a dirty window, a cheap camera and loose framing."""
     mirrors: bool = False
     """Each batch serves again in its three mirror images, which saves most of the rendering."""
-    scoring_version: Literal[1, 2] = 1
+    scoring_version: Literal[1, 2, 3] = 1
     """Of the aligned scoring that the exported model asks for."""
 
 

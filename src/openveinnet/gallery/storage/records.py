@@ -213,7 +213,8 @@ class Records:
         return self.connection.execute(delete(captures).where(theirs, *conditions)).rowcount
 
     def _context(self, part: str, person_id: int, name: str, finger: str) -> Context:
-        return part, self.settings.gallery_id, *self.settings.matcher.to_list(), person_id, name, finger
+        matcher = self.settings.matcher.of_templates()
+        return part, self.settings.gallery_id, *matcher.to_list(), person_id, name, finger
 
     def _opened(self, row: Sequence[Any]) -> Reference:
         number, person_id, name, finger, sealed, digest = row

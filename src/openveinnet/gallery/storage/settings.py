@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Self
 
 from openveinnet.capture import Geometry
 from openveinnet.matchers import Identity
+from openveinnet.matchers.revisions import with_newest_scoring
 from openveinnet.matchers.thresholds import Thresholds
 
 Direction = Literal["in", "out"]
@@ -81,6 +82,8 @@ class Settings:
         if calibration := fields["calibration"]:
             table = tuple(map(tuple, calibration.pop("table")))
             fields["calibration"] = Thresholds(table, **calibration)
+        else:  # a calibration holds only for the scoring that it was measured with
+            fields["matcher"] = with_newest_scoring(fields["matcher"])
         fields["signatures"] = tuple(Signature(*each) for each in fields.get("signatures", ()))
         marks = fields.get("doors", ())
         fields["doors"] = tuple(DoorMark(m["name"], m["direction"], m["needs_card"]) for m in marks)

@@ -4,11 +4,12 @@ from openveinnet.errors import InputError
 from openveinnet.matchers.identity import Scoring
 from openveinnet.matchers.learned import ModelMatcher
 from openveinnet.matchers.model import Model
-from openveinnet.matchers.scoring import aligned_v1, aligned_v2, cosine
+from openveinnet.matchers.scoring import aligned_v1, aligned_v2, aligned_v3, cosine
 
 SCORINGS: dict[Scoring, type[ModelMatcher]] = {
     ("aligned", 1): aligned_v1.AlignedMatcher,
     ("aligned", 2): aligned_v2.AlignedMatcher,
+    ("aligned", 3): aligned_v3.AlignedMatcher,
     ("cosine", 1): cosine.CosineMatcher,
 }
 

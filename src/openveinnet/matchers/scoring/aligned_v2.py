@@ -1,4 +1,4 @@
-"""Aligned scoring, version 2: feature maps under the best alignment, weighed by their usable overlap."""
+"""Aligned scoring, version 2, frozen: feature maps under the best alignment, weighed by their overlap."""
 
 import math
 
@@ -12,8 +12,8 @@ from openveinnet.matchers.alignment import Alignment
 from openveinnet.matchers.learned import ModelMatcher, quantise
 from openveinnet.matchers.model import Model
 from openveinnet.matchers.scoring.aligned_v1 import distinctive
-from openveinnet.matchers.scoring.pairs_v2 import Levels, aligned_scores, load_compiled
-from openveinnet.matchers.scoring.search_v2 import Maps, best_alignment
+from openveinnet.matchers.scoring.cascade import Cascade, Levels, load_compiled
+from openveinnet.matchers.scoring.search import Maps, Search, best_alignment
 
 _PEAK_WIDTH = 0.6  # in waves over the map
 _PEAK_POWER = 0.6  # as a share of the map's typical power; a wave of this power loses half of it
@@ -44,6 +44,13 @@ class AlignedMatcher(ModelMatcher):
     """A template is the embedding, the map and the quality, in one byte a number. Scores are at most 1."""
 
     scoring = ("aligned", 2)
+    cascade = Cascade(
+        coarse=Search(slide=8, roll=7, parts=5, slip_cost=0.008),
+        fine=Search(
+            slide=16, roll=14, parts=10, slip_cost=0.004, spreads=((0, 1), (1, 1), (1, 2)), spread_cost=0.002
+        ),
+        gate=0.24,
+    )
 
     def __init__(self, model: Model, name: str) -> None:
         if not model.map_shape:
@@ -62,16 +69,17 @@ class AlignedMatcher(ModelMatcher):
         )
 
     def compare(self, probes: Bytes, references: Bytes) -> Floats:
-        return aligned_scores(self.maps(probes), self.maps(references))
+        return self.cascade.scores(self.maps(probes), self.maps(references))
 
     def align_templates(self, probe: Bytes, reference: Bytes) -> Alignment:
-        return best_alignment(*(Maps.of(self.maps(each[None])) for each in (probe, reference)))
+        one, other = (Maps.of(self.maps(each[None])) for each in (probe, reference))
+        return best_alignment(one, other, self.cascade.fine)
 
     def capture_quality(self, template: Bytes) -> float:
         return int(template[-1]) / 255
 
     def warm_up(self, pairs: float = math.inf) -> None:
-        load_compiled(pairs)
+        load_compiled(self.cascade, pairs)
 
     def maps(self, templates: Bytes) -> Levels:
         cells = templates[:, self.model.embedding_size : -1].view(np.int8)

@@ -34,7 +34,7 @@ class PairTask(Task):
     """A batch is a few captures of each of some fingers of one dataset, and then any decoys."""
 
     keeps_statistics = True
-    scoring = ("aligned", 2)
+    scoring = ("aligned", 3)
     crops: Tensor
 
     def __init__(self, captures: Captures, recipe: Recipe, judging: bool) -> None:

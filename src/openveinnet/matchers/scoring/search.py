@@ -3,7 +3,9 @@
 A map is (columns, rows, channels) of whole numbers, with the finger along its columns, and is zero where the
 capture shows nothing usable. The overlap is cut into parts along the finger, each of which may slip a cell
 against its neighbour; the best total is found exactly. It is divided by the root of the usable overlap, as
-chance correlation grows with that. Stored thresholds depend on every number here.
+chance correlation grows with that.
+
+The aligned scorings from version 2 on are settings of this search, so no change here may move a score.
 """
 
 from dataclasses import dataclass
@@ -28,6 +30,10 @@ class Search:
     slip_cost: float
     spreads: tuple[tuple[int, int], ...] = ()
     """Rows by which a part's upper and lower half may move apart, or together."""
+    spread_cost: float = 0.0
+    """For each row."""
+    roll_bonus: float = 0.0
+    """Added to the root's exponent. A far roll lays rim on rim, where different fingers agree less."""
 
     def column_bounds(self, columns: int) -> Ints:
         """(slides, parts + 1)"""
@@ -38,14 +44,10 @@ class Search:
         return _bounds(rows, self.roll, 2 if self.spreads else 1)
 
     def roll_weights(self, rows: int) -> Floats:
-        return _weights(rows - np.abs(np.arange(-self.roll, self.roll + 1, dtype=np.float32)), rows)
+        weights = _weights(rows - np.abs(np.arange(-self.roll, self.roll + 1, dtype=np.float32)), rows)
+        return weights * weights ** np.float32(2 * self.roll_bonus)
 
 
-FINE = Search(slide=16, roll=14, parts=10, slip_cost=0.004, spreads=((0, 1), (1, 1), (1, 2)))
-COARSE = Search(slide=8, roll=7, parts=5, slip_cost=0.008)
-"""On maps of half the resolution."""
-
-SPREAD_COST = 0.002  # for each row
 LEAST_OVERLAP = 0.2
 _CELLS_AT_ONCE = 32_768  # of each side, to suit the cache
 
@@ -99,21 +101,27 @@ def pair_scores(probes: Maps, references: Maps, pairs: Ints, search: Search) -> 
     return scores
 
 
-def best_alignment(probe: Maps, reference: Maps) -> Alignment:
-    """Where the fine search lays the parts of one map on another. Each is shown with its halves joined."""
-    totals = _chain(_volume(probe, reference, FINE), FINE.slip_cost)[..., 0]
+def all_scores(probes: Maps, references: Maps, search: Search) -> Floats:
+    """The best total (n, m) of each probe with each reference."""
+    pairs = np.indices((len(probes), len(references))).reshape(2, -1).T
+    return pair_scores(probes, references, pairs, search).reshape(len(probes), -1)
+
+
+def best_alignment(probe: Maps, reference: Maps, search: Search) -> Alignment:
+    """Where the search lays the parts of one map on another. Each is shown with its halves joined."""
+    totals = _chain(_volume(probe, reference, search), search.slip_cost)[..., 0]
     one = probe.cells[0] * probe.gains[0]
-    other = np.pad(reference.cells[0] * reference.gains[0], ((0, 0), (FINE.roll, FINE.roll), (0, 0)))
+    other = np.pad(reference.cells[0] * reference.gains[0], ((0, 0), (search.roll, search.roll), (0, 0)))
     columns, rows, _ = one.shape
     cells, segments = np.zeros((columns, rows), np.float32), list[Segment]()
     places, slips = np.indices(totals.shape[1:]), np.zeros((2, 1, 1))
-    for part in reversed(range(FINE.parts)):
-        merit = np.where(slips.max(axis=0) <= 1, totals[part] - FINE.slip_cost * slips.sum(axis=0), -np.inf)
+    for part in reversed(range(search.parts)):
+        merit = np.where(slips.max(axis=0) <= 1, totals[part] - search.slip_cost * slips.sum(axis=0), -np.inf)
         best = np.array(np.unravel_index(merit.argmax(), merit.shape))
         slips = np.abs(places - best[:, None, None])
-        slide, roll = (best - (FINE.slide, FINE.roll)).tolist()
-        start, stop = FINE.column_bounds(columns)[best[0], part : part + 2].tolist()
-        moved = other[start - slide : stop - slide, FINE.roll - roll :][:, :rows]
+        slide, roll = (best - (search.slide, search.roll)).tolist()
+        start, stop = search.column_bounds(columns)[best[0], part : part + 2].tolist()
+        moved = other[start - slide : stop - slide, search.roll - roll :][:, :rows]
         cells[start:stop] = (one[start:stop] * moved).sum(axis=-1)
         agreement = float(cells[start:stop].sum())
         segments.insert(0, Segment(start / columns, stop / columns, slide / columns, roll / rows, agreement))
@@ -148,7 +156,7 @@ def _volume(probes: Maps, references: Maps, search: Search) -> Floats:
     for up, down in search.spreads:
         (upper, lower), apart = halves, up + down
         for one, other, middle in (upper, lower, up), (lower, upper, down):
-            spread = one[:, :, :-apart] + other[:, :, apart:] - np.float32(SPREAD_COST * apart)
+            spread = one[:, :, :-apart] + other[:, :, apart:] - np.float32(search.spread_cost * apart)
             inner = volume[:, :, middle:][:, :, : spread.shape[2]]
             np.maximum(inner, spread, out=inner)
     return volume

@@ -1,4 +1,4 @@
-"""The search of `search_v2`, compiled. It rounds in the same order, so it gives the same scores.
+"""`search.pair_scores`, compiled. It rounds in the same order, so it gives the same scores.
 
 A vector's lanes are rolls. Two channels of 16 bits share a lane, and are multiplied as whole numbers.
 """
@@ -10,7 +10,7 @@ import numpy as np
 
 from openveinnet.arrays import Floats, Ints
 from openveinnet.compiling import compiled, inlined
-from openveinnet.matchers.scoring.search_v2 import LEAST_OVERLAP, SPREAD_COST, Maps, Search
+from openveinnet.matchers.scoring.search import LEAST_OVERLAP, Maps, Search
 from openveinnet.simd import (
     LANES,
     Vector,
@@ -24,7 +24,7 @@ from openveinnet.simd import (
     store,
 )
 
-_Packed = tuple[Floats, Floats, Floats]  # `Maps`, with pairs of channels in place of channels
+Packed = tuple[Floats, Floats, Floats]  # `Maps`, with pairs of channels in place of channels
 
 
 class _Plan(NamedTuple):
@@ -45,15 +45,16 @@ class _Plan(NamedTuple):
     floor: Floats
     spreads: Ints
     slip_cost: np.float32
+    spread_cost: float
 
 
 def pair_scores(probes: Maps, references: Maps, pairs: Ints, search: Search) -> Floats:
-    """As `search_v2.pair_scores`. It is quickest if pairs with one probe follow each other."""
+    """It is quickest if pairs with one probe follow each other."""
     plan = _plan(*probes.cells.shape[1:3], search)
-    return _scores(_packed(probes), _packed(references), np.ascontiguousarray(pairs, np.int64), plan)
+    return _scores(packed(probes), packed(references), np.ascontiguousarray(pairs, np.int64), plan)
 
 
-def _packed(maps: Maps) -> _Packed:
+def packed(maps: Maps) -> Packed:
     cells = np.pad(maps.cells, ((0, 0),) * 3 + ((0, 1),)) if maps.cells.shape[-1] % 2 else maps.cells
     return np.ascontiguousarray(cells).view(np.float32), np.ascontiguousarray(maps.shares), maps.gains
 
@@ -84,11 +85,12 @@ def _plan(columns: int, rows: int, search: Search) -> _Plan:
         np.where(np.arange(lanes) < rolls, 0, -np.inf).astype(np.float32),
         np.array(search.spreads, np.int64).reshape(-1, 2),
         np.float32(search.slip_cost),
+        search.spread_cost,
     )
 
 
 @compiled
-def _scores(probes: _Packed, references: _Packed, pairs: Ints, plan: _Plan) -> Floats:
+def _scores(probes: Packed, references: Packed, pairs: Ints, plan: _Plan) -> Floats:
     _, columns, rows, depth = probes[0].shape
     size = plan.parts * (2 * plan.slide + 1) * plan.lanes
     planes = np.zeros((columns, depth, rows + plan.lanes), np.float32)
@@ -174,12 +176,12 @@ def _chain(sums: Floats, plan: _Plan, totals: Floats, slid: Floats) -> np.float3
     for part in range(plan.parts):
         if part:
             for at in range(lanes, lanes + size, LANES):
-                store(slid, at, _slipped(totals, at, lanes, cost))
+                store(slid, at, slipped(totals, at, lanes, cost))
         highest = fill(-np.inf)
         for at in range(0, size, LANES):
-            total = _spread(sums, part * size + at, plan.parts * size, plan.spreads)
+            total = _spread(sums, part * size + at, plan.parts * size, plan)
             if part:
-                total = total + _slipped(slid, lanes + at, 1, cost)
+                total = total + slipped(slid, lanes + at, 1, cost)
             store(totals, lanes + at, total)
             highest = larger(highest, total)
     store(slid, lanes, highest)
@@ -190,18 +192,18 @@ def _chain(sums: Floats, plan: _Plan, totals: Floats, slid: Floats) -> np.float3
 
 
 @inlined
-def _slipped(totals: Floats, at: int, step: int, cost: np.float32) -> Vector:
+def slipped(totals: Floats, at: int, step: int, cost: np.float32) -> Vector:
     return larger(load(totals, at), larger(load(totals, at - step), load(totals, at + step)) - cost)
 
 
 @inlined
-def _spread(sums: Floats, upper: int, to_lower: int, spreads: Ints) -> Vector:
-    best, lower = load(sums, upper), upper + to_lower
+def _spread(sums: Floats, upper: int, to_lower: int, plan: _Plan) -> Vector:
+    best, lower, spreads = load(sums, upper), upper + to_lower, plan.spreads
     if len(spreads):
         best = best + load(sums, lower)
     for n in range(len(spreads)):
         up, down = peek(spreads, 2 * n), peek(spreads, 2 * n + 1)
         apart = load(sums, upper - up) + load(sums, lower + down)
         together = load(sums, lower - down) + load(sums, upper + up)
-        best = larger(best, larger(apart, together) - SPREAD_COST * (up + down))
+        best = larger(best, larger(apart, together) - plan.spread_cost * (up + down))
     return best
