@@ -109,3 +109,32 @@ def test_a_manifest_is_imported_twice(run):
     Path("bare").mkdir()
     for slip in "nowhere", "bare":
         assert run(f"gallery import {slip} --gallery new.db")[0] == 2 and not Path("new.db").exists()
+
+
+def test_groups_cards_and_doors_are_managed(run):
+    assert run("gallery group Staff --new --default --door front --last-day 2999-01-01")[0] == 0
+    status, _, err = run("gallery add two --card 007 --door frnt")
+    assert status == 2 and "did you mean 'front'" in err
+    status, out, err = run("gallery add two --card 007 --door frnt --force --group staff")
+    assert status == 0 and "2999-01-01 (by their group)" in out and "check its spelling" in err
+    cleared = json.loads(run("gallery rules two --clear --json")[1])
+    assert (cleared["card"], cleared["doors"], cleared["effective"]["doors"]) == ("7", [], ["front"])
+    assert run("gallery group Staff --rename Crew")[0] == 0 and run("gallery group Crew --remove")[0] == 2
+    assert run("gallery groups")[1] == "Crew: 1 member, and everyone in no group\n"
+    assert run("gallery door front --direction in --needs-card")[1] == "front: leads in, needs a card\n"
+    status, out, _ = run("verify one 1-1.png --door front")
+    assert status == 1 and "needs a card" in out
+    assert run("gallery door front --direction none --no-card")[0] == 0 and run("gallery door back")[0] == 2
+    assert run("gallery door")[1] == "front: neither in nor out\n"
+
+
+def test_the_log_is_shown_in_a_named_zone_and_a_removal_says_what_it_erases(run):
+    run("gallery time-zone Asia/Tokyo")
+    _, out, err = run("gallery log --search ON")
+    assert "+09:00  -  enroll" in out and "Asia/Tokyo" in err
+    assert run("gallery log --out log.csv")[0] == 0 and "Asia/Tokyo,UTC+09:00" in Path("log.csv").read_text()
+    assert run("gallery log --out gallery.db")[0] == run("gallery log --out log.csv --after 1")[0] == 2
+    foreseen = "would erase 1 capture of one, and also their name in the log\n"
+    assert run("gallery remove one --dry-run")[1] == foreseen
+    assert run("gallery remove one --keep-hours")[1] == "erased 1 capture of one\n"
+    assert run("gallery list")[1] == "one: no finger\n"

@@ -85,7 +85,7 @@ def test_people_are_enrolled_and_managed(start, gallery):
     assert admin.get("/v1/people?limit=2").json()["more"]
     assert admin.patch("/v1/people", params={"name": name, "new_name": "01"}).status_code == 204
     assert admin.delete("/v1/people?name=01&finger=").status_code == 400
-    assert admin.delete("/v1/people?name=01").json() == {"removed": 2}
+    assert admin.delete("/v1/people?name=01").json()["removed"] == 2
     assert names(gallery) == ["person-1", "person-2"]
 
 

@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -203,6 +203,11 @@ def say(content: dict[str, Any], as_json: bool, *lines: str) -> None:
         print_json(content)
     else:
         typer.echo("\n".join(map(printable, lines)))
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        log.warning("%s", warning)
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,6 +13,7 @@ from openveinnet.cli.deployment import (
     NameArgument,
     counted,
 )
+from openveinnet.cli.people import PEOPLE_COMMANDS
 from openveinnet.cli.site import SITE_COMMANDS
 
 if TYPE_CHECKING:
@@ -71,14 +72,27 @@ def rename(
     job.say({"renamed": new_name}, f"renamed {finger or name} to {new_name}")
 
 
-def remove(name: NameArgument, finger: FingerOption = None, *, job: Job) -> None:
-    """Erase a person, or only one of their fingers. Backups still hold them.
+def remove(
+    name: NameArgument,
+    job: Job,
+    finger: FingerOption = None,
+    keep_hours: Annotated[
+        bool, typer.Option("--keep-hours", help="Erase their fingers and card, but keep their attendance.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be erased.")] = False,
+) -> None:
+    """Erase a person with their rules, card and attendance. Backups still hold them.
 
-    With --finger the person stays, with their rules and attendance, even if it was their last.
+    With --finger the person stays, with all of those, even if it was their last.
     """
     with job.open() as opened:
-        removed = opened.remove(name, finger)
-    job.say({"removed": removed}, f"erased {counted(removed, 'capture')} of {name}")
+        foreseen = opened.removal(name, finger, keep_hours=keep_hours)
+        removed = foreseen.removed if dry_run else opened.remove(name, finger, keep_hours=keep_hours)
+    line = f"{'would erase' if dry_run else 'erased'} {counted(removed, 'capture')} of {name}"
+    job.say(
+        {"removed": removed, "also": foreseen.also, "dry_run": dry_run},
+        line + (f", and also {', '.join(foreseen.also)}" if foreseen.also else ""),
+    )
 
 
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")], *, job: Job) -> None:
@@ -232,4 +246,4 @@ SUBCOMMANDS: dict[str, Any] = {"list": list_people, "reset-sensor": reset_sensor
     command.__name__: command
     for command in (info, rename, remove, backup, restore, rekey, migrate, compact, grant, revoke)
 }
-SUBCOMMANDS |= {"forget-door": forget_door, "import": import_dataset} | SITE_COMMANDS
+SUBCOMMANDS |= {"forget-door": forget_door, "import": import_dataset} | PEOPLE_COMMANDS | SITE_COMMANDS

@@ -36,7 +36,11 @@ def read_listing(paths: Iterable[str], manifest: tuple[str, bytes] | None, *, pr
             raise InputError(str(error).replace(f"{base}{os.sep}", "")) from error
     captures = tuple(replace(capture, path=capture.path.relative_to(base)) for capture in dataset.captures)
     left_out = tuple(path.relative_to(base) for path in dataset.left_out)
-    return Dataset(dataset.name, dataset.layout, captures, left_out)
+    columns = {
+        column: {path.relative_to(base): cell for path, cell in cells.items()}
+        for column, cells in dataset.columns.items()
+    }
+    return Dataset(dataset.name, dataset.layout, captures, left_out, columns=columns)
 
 
 def _from_manifest(base: Path, files: list[Path], path: str, content: bytes) -> Dataset:

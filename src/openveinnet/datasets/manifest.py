@@ -114,6 +114,9 @@ def _records(manifest: Path) -> Iterator[tuple[int, dict[str, str]]]:
         raise InputError(
             f"{manifest} has no column named person; add one, or rename or remove the column '{unknown[0]}'"
         )
-    places = {column: header.index(column) for column in header if column}
+    places: dict[str, int] = {}
+    for place, column in enumerate(header):
+        if column:  # a repeated column is numbered, so that it is not lost
+            places[f"{column}_{place + 1}" if column in places else column] = place
     for line, row in rows:
         yield line, {column: row[place] for column, place in places.items()}

@@ -1,6 +1,7 @@
 """Enrol a whole dataset. What cannot be enrolled is listed, and the rest goes in."""
 
 import os
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,6 +14,9 @@ from openveinnet.datasets.files import is_image
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery.errors import ConflictError, GalleryError
 from openveinnet.gallery.gallery import Gallery
+from openveinnet.gallery.manifests import listed_in
+from openveinnet.gallery.names import clean_name
+from openveinnet.gallery.profiles import Changes
 from openveinnet.gallery.recognition.enrolment import FIRST_LABEL
 from openveinnet.gallery.samples import MAX_CAPTURES, sensor_geometry
 from openveinnet.gallery.sensor import signature
@@ -39,6 +43,9 @@ class BulkEnrolment:
     added: int = 0
     """Captures that were new."""
     refused: list[LeftOut] = field(default_factory=list)
+    people_set: int = 0
+    """Those whose rules, group or card are now as the manifest says."""
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -49,6 +56,7 @@ class FingerResult:
     """Why each capture that stays out does, by its place from 0."""
     name_taken: bool = False
     """Whether it stays out only because nothing shows that the enrolled person of this name is the same."""
+    settings_applied: bool = False
 
 
 def fingers_by_person(dataset: Dataset) -> Iterator[tuple[str, dict[str, list[Path]]]]:
@@ -75,6 +83,7 @@ def enroll_dataset(
     dataset: Dataset | str | os.PathLike[str],
     *,
     same_people: bool = False,
+    force: bool = False,
     keep_images: bool = False,
     kind: Kind | None = None,
     pose: Pose | None = None,
@@ -83,12 +92,18 @@ def enroll_dataset(
     """Enrol each finger of a folder or manifest, by itself and durably. A second call adds nothing twice.
 
     A name that is taken gets new fingers only if one of the dataset's proves it to be the same person, or
-    with `same_people`. Raises `GalleryError`; what was enrolled until then stays.
+    with `same_people`. A manifest's rules, groups and cards are checked first, with `force` as in
+    `change_person`. Raises `GalleryError`; what was enrolled until then stays.
     """
     from openveinnet.evaluation.extraction import sample_images  # slow to import, for a door
 
     if not isinstance(dataset, Dataset):
         dataset = load_dataset(dataset, prefer_crops=(gallery.info().kind or kind) == "crop")
+    listed = listed_in(dataset, force=force)
+    total, unset = (
+        BulkEnrolment(warnings=gallery.check_people(listed.people, force=force)),
+        dict(listed.people),
+    )
     fingers = {
         (name, label): paths for name, own in fingers_by_person(dataset) for label, paths in own.items()
     }
@@ -108,12 +123,15 @@ def enroll_dataset(
             label,
             fingers[name, label],
             same_person=same_people or name in proven,
+            settings=unset.get(name),
             keep_images=keep_images,
             kind=geometry.kind,
             pose=geometry.pose,
         )
         if result.added is not None:
             proven.add(name)
+        if result.settings_applied:
+            del unset[name]
 
     with progress_bar("Enrolling", len(dataset.captures), progress) as advance:
         for finger in sorted(fingers, key=lambda finger: finger not in usual):
@@ -122,7 +140,9 @@ def enroll_dataset(
         for name, label in fingers:
             if results[name, label].name_taken and name in proven:  # by a later finger
                 enroll(name, label)
-    total = BulkEnrolment()
+    total.people_set = len(listed.people) - len(unset)
+    total.warnings += (f"the manifest's rules, group and card were not applied to {name}" for name in unset)
+    total.warnings += (f"the manifest's column {column!r} is not used" for column in listed.ignored)
     for (name, label), paths in fingers.items():
         if (result := results[name, label]).added is not None:
             total.fingers, total.added = total.fingers + 1, total.added + result.added
@@ -163,10 +183,19 @@ def enroll_finger(
     keep_images: bool,
     kind: Kind | None,
     pose: Pose | None,
+    settings: Changes | None = None,
     by: str | None = None,
 ) -> FingerResult:
-    """Enrol those of the captures that are usable and agree. A finger that the person has keeps its label."""
+    """Enrol those of the captures that are usable and agree. A finger that the person has keeps its label.
+
+    `settings`, which `check_people` has passed, are applied first, so that the finger never opens without
+    them. Somebody who has this name already gets them only once the finger shows that they are meant.
+    """
     result = FingerResult()
+    if settings and (same_person or not _has_fingers(gallery, name)):
+        if reason := _apply(gallery, name, settings, by):
+            return FingerResult(refused=dict.fromkeys(range(len(images)), reason))
+        result.settings_applied = True
     usable: list[int] = []
     for place, image in enumerate(images):
         if len(usable) == MAX_CAPTURES:
@@ -200,7 +229,28 @@ def enroll_finger(
             result.refused |= dict.fromkeys(odd or usable, str(error))
             result.name_taken = conflict.code == "name_taken"
             usable = [place for place in usable if place not in result.refused]
+    if settings and not result.settings_applied and result.added is not None:
+        if reason := _apply(gallery, name, settings, by):
+            result.refused |= dict.fromkeys(usable, reason)
+        result.settings_applied = not reason
     return result
+
+
+def _has_fingers(gallery: Gallery, name: str) -> bool:
+    with gallery.store.records() as records:
+        return bool(records.of_person(unicodedata.normalize("NFC", name.strip())))
+
+
+def _apply(gallery: Gallery, name: str, settings: Changes, by: str | None) -> str | None:
+    """Returns why it cannot be done."""
+    try:
+        save = gallery.change_person if gallery.profiles([clean_name(name)]) else gallery.add_person
+        save(name, force=True, by=by, **settings)
+    except GalleryError:
+        raise
+    except InputError as error:
+        return f"the rules, group and card cannot be set: {error}"
+    return None
 
 
 def _sensor_of(gallery: Gallery) -> tuple[Settings, ModelMatcher]:

@@ -50,3 +50,8 @@ class LockedOutError(InputError):
 
     def __str__(self) -> str:
         return f"too many failures; try again in {self.seconds} s"
+
+
+def doubt(text: str) -> ConflictError:
+    """For what looks like a slip in typing, and is accepted with `force`."""
+    return ConflictError(f"{text} (if it is meant, force it)", code="doubtful")

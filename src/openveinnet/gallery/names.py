@@ -41,7 +41,9 @@ def clean_card(text: str) -> str:
     """Without leading zeros, which some readers send and spreadsheets drop."""
     if not isinstance(text, str):
         raise InputError(f"a card's number must be a string, not {type(text).__name__}")
-    if not re.fullmatch(rf"[0-9]{{1,{MAX_CARD_DIGITS}}}", digits := "".join(text.split())):
+    if not re.fullmatch(
+        rf"[0-9]{{1,{MAX_CARD_DIGITS}}}", digits := "".join(unicodedata.normalize("NFKC", text).split())
+    ):
         raise InputError(f"a card's number is 1 to {MAX_CARD_DIGITS} decimal digits, not {text[:60]!r}")
     return str(int(digits))
 

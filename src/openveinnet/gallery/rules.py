@@ -1,5 +1,6 @@
 """Who may enter when and where."""
 
+import re
 from dataclasses import asdict, dataclass
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -103,9 +104,11 @@ class Rules:
 
 
 def as_day(given: date | str | None) -> date | None:
-    """Text must be an ISO date, as 01/02/2027 has two readings."""
+    """Text must start with the year, as 01/02/2027 has two readings."""
     if isinstance(given, str):
         try:
+            if parts := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", given.strip()):
+                return date(*map(int, parts.groups()))
             return date.fromisoformat(given.strip())
         except ValueError:
             raise InputError(f"{given[:40]!r} is no date; write it as YEAR-MM-DD") from None

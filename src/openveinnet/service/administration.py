@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Query
 
-from openveinnet.gallery import DirtyReader, Enrolment, Person, Profile, Rules
+from openveinnet.gallery import DirtyReader, Enrolment, Person, Profile, Removal, Rules
 from openveinnet.gallery.names import clean_name
 from openveinnet.service.context import InContext
 from openveinnet.service.fields import Images, Label, Name
@@ -23,11 +23,6 @@ class People:
     rules: dict[str, Rules]
     """By name, of those of them who have any of their own."""
     profiles: dict[str, Profile]
-
-
-@dataclass(frozen=True)
-class Removal:
-    removed: int
 
 
 @dataclass(frozen=True)
@@ -102,9 +97,21 @@ def rename(context: InContext, caller: Caller, name: str, new_name: str, finger:
 
 
 @router.delete("/people", dependencies=[Depends(only_known_parameters)])
-def remove(context: InContext, caller: Caller, name: str, finger: str | None = None) -> Removal:
-    """Erase a person or one of their fingers. `removed` counts captures."""
-    return Removal(context.gallery.remove(name, finger, by=caller.holder))
+def remove(
+    context: InContext,
+    caller: Caller,
+    name: str,
+    finger: str | None = None,
+    keep_hours: Annotated[bool, Query(description="Erase only their fingers and their card.")] = False,
+    dry_run: Annotated[bool, Query(description="Only say what would be erased.")] = False,
+) -> Removal:
+    """Erase a person or one of their fingers. `removed` counts captures, and `also` says what else goes."""
+    foreseen = context.gallery.removal(name, finger, keep_hours=keep_hours)
+    if dry_run:
+        return foreseen
+    return Removal(
+        context.gallery.remove(name, finger, keep_hours=keep_hours, by=caller.holder), foreseen.also
+    )
 
 
 @router.get("/sensor")

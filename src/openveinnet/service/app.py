@@ -11,7 +11,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from openveinnet.gallery import Gallery
-from openveinnet.service import administration, bulk, decisions, doors, keys, public, site
+from openveinnet.service import administration, bulk, decisions, doors, keys, people, public, site
 from openveinnet.service.context import Context
 from openveinnet.service.failures import DOCUMENTED, handle_failures
 from openveinnet.service.policy import Policy
@@ -46,6 +46,7 @@ def create_app(gallery: Gallery, policy: Policy, webhooks: Sequence[Webhook] = (
     for router in (
         decisions.router,
         administration.router,
+        people.router,
         site.router,
         bulk.router,
         keys.router,

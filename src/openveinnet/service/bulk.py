@@ -3,9 +3,10 @@ finger is sent by itself, so that no request is large and no capture touches the
 
 import unicodedata
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from fastapi import APIRouter, Depends, File, Form
+from pydantic import ValidationError
 
 from openveinnet.datasets.listings import read_listing
 from openveinnet.errors import InputError
@@ -18,9 +19,12 @@ from openveinnet.gallery.bulk import (
     majority,
     unused_files,
 )
+from openveinnet.gallery.manifests import listed_in
+from openveinnet.gallery.profiles import Changes
 from openveinnet.service.context import InContext
 from openveinnet.service.fields import Images, Name
 from openveinnet.service.guard import BEARER, AdminRoute, Caller
+from openveinnet.service.people import PersonFields
 
 router = APIRouter(
     prefix="/bulk", route_class=AdminRoute, dependencies=[Depends(BEARER)], tags=["Administrators"]
@@ -39,6 +43,8 @@ class PlannedPerson:
     name: str
     enrolled: bool
     fingers: list[PlannedFinger]
+    settings: dict[str, Any]
+    """The rules, group and card that the manifest gives. Send them with each finger."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,8 @@ class Plan:
     unused: int
     left_out: list[LeftOut]
     """The `unused` pictures, which do not fit the folder's layout or cannot be read."""
+    ignored_columns: tuple[str, ...]
+    warnings: list[str]
 
 
 @router.post("/plan")
@@ -55,6 +63,7 @@ def plan(
     paths: Annotated[bytes, File(description="As `find FOLDER -type f -print0` lists them.")],
     manifest: Annotated[bytes | None, File(description="Without one, the paths tell the layout.")] = None,
     manifest_path: Annotated[str, Form(description="Its own, among the paths.", examples=[""])] = "",
+    force: Annotated[bool, Form(description="Even if the manifest seems to have a slip in typing.")] = False,
 ) -> Plan:
     """Whose finger each of a folder's files shows, and who of them is enrolled. Nothing is stored."""
     gallery = context.gallery
@@ -64,15 +73,16 @@ def plan(
         prefer_crops=(gallery.info().kind or context.policy.kind) == "crop",
     )
     enrolled = {person.name: {finger.label for finger in person.fingers} for person in gallery.people()}
-    people = []
+    people, listed = [], listed_in(dataset, force=force)
+    warnings = gallery.check_people(listed.people, force=force)
     for name, fingers in fingers_by_person(dataset):
         theirs = enrolled.get(_spelt(name), set())
         planned = [
             PlannedFinger(label, _spelt(label) in theirs, [path.as_posix() for path in captures])
             for label, captures in fingers.items()
         ]
-        people.append(PlannedPerson(name, bool(theirs), planned))
-    return Plan(people, len(dataset.left_out), unused_files(dataset))
+        people.append(PlannedPerson(name, bool(theirs), planned, dict(listed.people.get(name, {}))))
+    return Plan(people, len(dataset.left_out), unused_files(dataset), listed.ignored, warnings)
 
 
 def _spelt(name: str) -> str:
@@ -99,9 +109,14 @@ async def enroll_what_is_usable(
     finger: Name,
     image: Images,
     same_person: Annotated[bool, Form(description="Add it even if the name has only other fingers.")] = False,
+    settings: Annotated[str, Form(description="The person's, from the plan, as JSON.", examples=[""])] = "",
 ) -> FingerResult:
     """As `enroll`, but a capture that is refused or odd is left out, and the rest go in."""
     policy = context.policy
+    try:
+        changes = cast(Changes, PersonFields.model_validate_json(settings or "{}").given())
+    except ValidationError as error:
+        raise InputError(f"settings: {error.errors()[0]['msg']}") from error
     result = await context.in_turn(
         enroll_finger,
         context.gallery,
@@ -109,6 +124,7 @@ async def enroll_what_is_usable(
         finger,
         image,
         same_person=same_person,
+        settings=changes,
         keep_images=policy.keep_images,
         kind=policy.kind,
         pose=policy.pose,

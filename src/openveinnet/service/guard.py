@@ -47,7 +47,7 @@ async def only_known_parameters(request: Request) -> None:
     known = [field.alias for field in takes.query_params]
     for name in request.query_params:
         if name not in known:
-            raise InputError(f"unknown parameter {name[:40]!r}; this call takes {', '.join(known)}")
+            raise InputError(f"unknown parameter {name[:40]!r}; this call takes {', '.join(known) or 'none'}")
         if len(request.query_params.getlist(name)) > 1:
             raise InputError(f"the parameter {name} is given more than once")
     if not takes.body_params and (await request.body()).strip() not in (b"", b"{}", b"null"):

@@ -1,12 +1,11 @@
-"""An administrator's routes for the state of the site, its rules, locks, the log and attendance."""
+"""An administrator's routes for the state of the site, its locks, the log and attendance."""
 
 from dataclasses import asdict, dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
-from pydantic import BaseModel, ConfigDict, StrictBool
 
-from openveinnet.gallery import DirtyReader, Event, Lock, Presence, Rules, attendance_sheet
+from openveinnet.gallery import DirtyReader, Event, Lock, Presence, attendance_sheet
 from openveinnet.gallery.machine_zone import machine_zone
 from openveinnet.service.administration import Limit
 from openveinnet.service.context import InContext
@@ -15,20 +14,6 @@ from openveinnet.service.guard import BEARER, AdminRoute, Caller, only_known_par
 EventId = Annotated[int | None, Query(ge=0, lt=2**63)]
 
 router = APIRouter(route_class=AdminRoute, dependencies=[Depends(BEARER)], tags=["Administrators"])
-
-
-class NewRules(BaseModel):
-    """What is left out does not limit, so a misspelt field is refused."""
-
-    model_config = ConfigDict(
-        extra="forbid", json_schema_extra={"examples": [{"doors": [], "hours": ["mon-fri 08:00-18:00"]}]}
-    )
-
-    disabled: StrictBool = False
-    first_day: str | None = None
-    last_day: str | None = None
-    doors: list[str] = []
-    hours: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -56,11 +41,14 @@ class Locks:
 @dataclass(frozen=True)
 class Events:
     events: list[Event]
+    time_zone: str
+    """The zone that `since` and `until` go by."""
 
 
 @dataclass(frozen=True)
 class Attendance:
     attendance: list[Presence]
+    time_zone: str
 
 
 @dataclass(frozen=True)
@@ -68,15 +56,17 @@ class _Filter:
     """A field that a form leaves empty does not filter."""
 
     name: str = ""
+    search: Annotated[str, Query(description="Any part of a name.")] = ""
     door: str = ""
     since: Annotated[str, Query(description="The first day, as YEAR-MM-DD.")] = ""
     until: Annotated[str, Query(description="The last day.")] = ""
 
-    def given(self) -> dict[str, str]:
+    def given(self) -> dict[str, Any]:
         return {field: value for field, value in asdict(self).items() if value.strip()}
 
 
 Filter = Annotated[_Filter, Depends()]
+Separator = Literal[",", ";"]
 
 
 @router.get("/site")
@@ -91,20 +81,6 @@ def site(context: InContext) -> Overview:
         info.calibrated_fmr is not None,
         info.impostor_check,
     )
-
-
-@router.get("/rules")
-def rules(context: InContext, name: str) -> Rules:
-    """When and where a person may enter."""
-    return context.gallery.rules(name)
-
-
-@router.put("/rules", dependencies=[Depends(only_known_parameters)])
-def set_rules(context: InContext, caller: Caller, name: str, given: NewRules) -> Rules:
-    """Replace a person's rules. `{}` lifts them all."""
-    new = Rules(**{field: value for field, value in given if value})
-    context.gallery.set_rules(name, new, by=caller.holder)
-    return new
 
 
 @router.get("/time-zone")
@@ -145,20 +121,32 @@ def log(
 
     With `after` it is oldest first. Giving the last `id` as `after` each time misses and repeats nothing.
     """
-    return Events(
-        context.gallery.events(limit, before=before, after=after, outcome=outcome or None, **which.given())
+    found = context.gallery.events(
+        limit, before=before, after=after, outcome=outcome or None, **which.given()
+    )
+    return Events(found, context.gallery.zone_in_use())
+
+
+@router.get("/events.csv", response_class=Response)
+def log_csv(context: InContext, which: Filter, outcome: str = "", separator: Separator = ",") -> Response:
+    """All such events for a spreadsheet, oldest first and in the site's time."""
+    return _download(
+        "events", context.gallery.events_sheet(separator, outcome=outcome or None, **which.given())
     )
 
 
 @router.get("/attendance")
 def attendance(context: InContext, which: Filter) -> Attendance:
-    """Each person's first and last entry of each day."""
-    return Attendance(context.gallery.attendance(**which.given()))
+    """Each person's shifts. They have hours if doors are marked as ways in and out."""
+    return Attendance(context.gallery.attendance(**which.given()), context.gallery.zone_in_use())
 
 
 @router.get("/attendance.csv", response_class=Response)
-def attendance_csv(context: InContext, which: Filter, separator: Literal[",", ";"] = ",") -> Response:
+def attendance_csv(context: InContext, which: Filter, separator: Separator = ",") -> Response:
     """The same, for a spreadsheet."""
-    sheet = attendance_sheet(context.gallery.attendance(**which.given()), separator)
-    saved_as = {"Content-Disposition": 'attachment; filename="attendance.csv"'}
+    return _download("attendance", attendance_sheet(context.gallery.attendance(**which.given()), separator))
+
+
+def _download(name: str, sheet: bytes) -> Response:
+    saved_as = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
     return Response(sheet, media_type="text/csv", headers=saved_as)

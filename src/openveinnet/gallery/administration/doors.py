@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from openveinnet.errors import InputError
 from openveinnet.gallery.audit import access, events, permits
-from openveinnet.gallery.errors import ConflictError
+from openveinnet.gallery.errors import doubt
 from openveinnet.gallery.lookalikes import appearance
 from openveinnet.gallery.names import clean_name, folded
 from openveinnet.gallery.profiles import told
@@ -69,9 +69,13 @@ def _shown(mark: DoorMark) -> dict[str, str]:
 
 
 def known_doors(records: Records) -> set[str]:
+    return _named_doors(records).union(records.connection.scalars(_HEARD).all())
+
+
+def _named_doors(records: Records) -> set[str]:
+    """Those that can be found without reading the whole log."""
     known = {key.holder for key in access.holders(records) if key.role != "admin"}
     known.update(door.name for door in records.settings.doors)
-    known.update(records.connection.scalars(_HEARD).all())
     return known.union(*(rules.doors for rules in permits.all_rules(records)))
 
 
@@ -80,7 +84,9 @@ def question(records: Records, old: Rules, new: Rules, *, force: bool) -> tuple[
     if not force:
         question_days(old, new)
     added = [door for door in new.doors if door not in old.doors]
-    return question_doors(added, known_doors(records), force=force) if added else ()
+    if not added or _named_doors(records).issuperset(added):
+        return ()
+    return question_doors(added, known_doors(records), force=force)
 
 
 def question_days(old: Rules, new: Rules) -> None:
@@ -98,10 +104,6 @@ def question_doors(doors: Iterable[str], known: Collection[str], *, force: bool)
         if meant := [other for other in known if _resembles(door, other)]:
             raise doubt(f"no door is called {door!r}; did you mean {min(meant)!r}?")
     return tuple(f"no door called {door!r} has been used yet; check its spelling" for door in new)
-
-
-def doubt(text: str) -> ConflictError:
-    return ConflictError(f"{text} (if it is meant, force it)", code="doubtful")
 
 
 def _resembles(one: str, other: str) -> bool:

@@ -1,13 +1,14 @@
 """People, with or without fingers: their rules, their group and their card."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack, cast
 
 from sqlalchemy import Row, delete, insert, select, update
 
+from openveinnet.errors import InputError
 from openveinnet.gallery import lookalikes
-from openveinnet.gallery.administration.doors import question
+from openveinnet.gallery.administration.doors import known_doors, question, question_days, question_doors
 from openveinnet.gallery.administration.groups import group_named
 from openveinnet.gallery.audit import events, permits
 from openveinnet.gallery.errors import ConflictError
@@ -89,6 +90,34 @@ class People:
         """
         with self.store.records(write=True) as records:
             return _change(records, clean_name(name), changes, version, force, by)
+
+    def check_people(self, wanted: Mapping[str, Changes], *, force: bool = False) -> list[str]:
+        """Raises what `change_person` would for any of these changes, by name. Returns warnings.
+
+        Nothing is changed, so a long list can be checked before any of it is applied.
+        """
+        warnings: list[str] = []
+        holders: dict[str, str] = {}
+        with self.store.records() as records:
+            doors = known_doors(records)
+            for name, changes in wanted.items():
+                try:
+                    rules = changed(Rules(), changes, "group", "card")
+                    if not force:
+                        question_days(Rules(), rules)
+                    warnings += question_doors(rules.doors, doors, force=force)
+                    doors.update(rules.doors)
+                    if group := changes.get("group"):
+                        group_named(records, group)
+                    card = _free_card(records, records.person_id(name) or 0, changes.get("card"))
+                    if card and holders.setdefault(card, name) != name:
+                        raise ConflictError(
+                            f"the card {card} is given to {holders[card]} too", code="card_taken"
+                        )
+                except InputError as error:
+                    error.args = (f"for {name}: {error}",)
+                    raise
+        return warnings
 
 
 def _row(records: Records, name: str) -> Row[Any]:

@@ -80,9 +80,13 @@ def _shifts(entries: Sequence[_Entry], rules: Rules) -> dict[date, list[_Entry]]
     shifts: dict[date, list[_Entry]] = defaultdict(list)
     day, passage = date.min, None
     for entry in entries:
-        inside = passage and passage.direction == "in" and entry.direction != "in"
-        goes_on = passage and entry.since(passage) <= (_LONGEST_STAY if inside else _LONGEST_BREAK)
-        if not (goes_on and entry.since(shifts[day][0]) < 24 * _HOUR):
+        if passage is None:
+            goes_on = False
+        elif passage.direction == "in" and entry.direction != "in":
+            goes_on = entry.since(passage) <= _LONGEST_STAY
+        else:
+            goes_on = entry.since(passage) <= _LONGEST_BREAK and entry.since(shifts[day][0]) < 24 * _HOUR
+        if not goes_on:
             day = rules.shift_day(entry.moment)
         shifts[day].append(entry)
         passage = entry if entry.direction else passage

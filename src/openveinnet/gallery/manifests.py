@@ -1,0 +1,85 @@
+"""The rules, group and card that a manifest's columns give each person."""
+
+import re
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any, cast
+
+from openveinnet.datasets import Dataset
+from openveinnet.errors import InputError
+from openveinnet.gallery.errors import doubt
+from openveinnet.gallery.names import clean_card
+from openveinnet.gallery.profiles import Changes
+from openveinnet.gallery.rules import as_day
+
+_TITLES = {
+    "group": "group",
+    "card": "card cardnumber cardno cardid badge",
+    "disabled": "disabled",
+    "first_day": "firstday validfrom startdate",
+    "last_day": "lastday validuntil enddate expires",
+    "doors": "doors door",
+    "hours": "hours",
+}
+_FIELDS = {title: name for name, titles in _TITLES.items() for title in titles.split()}
+_TRUTHS = dict.fromkeys(["yes", "y", "true", "1", "x"], True) | dict.fromkeys(
+    ["no", "n", "false", "0"], False
+)
+_MIDNIGHT = re.compile(r"[ T]0?0:00(:00)?$")  # which spreadsheets add to a day
+
+
+@dataclass(frozen=True)
+class Listed:
+    people: dict[str, Changes] = field(default_factory=dict)
+    """By name, of those for whom any cell is filled in."""
+    ignored: tuple[str, ...] = ()
+    """The columns that mean nothing to a gallery."""
+
+
+def listed_in(dataset: Dataset, *, force: bool = False) -> Listed:
+    """A person's cells may be filled in on one of their rows, or alike on several.
+
+    Unless `force` is set, a column that looks like a misspelt rule is refused, and not merely ignored.
+    """
+    if dataset.layout != "manifest":
+        return Listed()
+    columns: dict[str, str] = {}
+    for column in dataset.columns:
+        title = re.sub(r"[\W\d_]", "", column)
+        if name := _FIELDS.get(title):
+            if columns.setdefault(name, column) != column:
+                raise InputError(f"the manifest has two columns for {name}; keep one")
+        elif not force and (meant := get_close_matches(title, _FIELDS, 1, 0.8)):
+            raise doubt(
+                f"the manifest's column {column!r} would be ignored; did you mean {_FIELDS[meant[0]]}?"
+            )
+    people: dict[str, dict[str, Any]] = {}
+    for name, column in columns.items():
+        for capture in dataset.captures:
+            if cell := dataset.columns[column].get(capture.path):
+                try:
+                    value = _read(name, cell)
+                    if people.setdefault(capture.person, {}).setdefault(name, value) != value:
+                        raise InputError(f"it is {cell!r} on one row, and something else on another")
+                except InputError as error:
+                    raise InputError(f"the manifest's {column} of {capture.person}: {error}") from error
+    ignored = tuple(column for column in dataset.columns if column not in columns.values())
+    return Listed(cast(dict[str, Changes], people), ignored)
+
+
+def _read(name: str, cell: str) -> object:
+    match name:
+        case "card":  # a spreadsheet may add a decimal, or an apostrophe that keeps the leading zeros
+            return clean_card(re.sub(r"^'|[.,]0$", "", cell))
+        case "disabled":
+            if (truth := _TRUTHS.get(cell.lower().removesuffix(".0"))) is None:
+                raise InputError(f"write yes or no, not {cell[:40]!r}")
+            return truth
+        case "first_day" | "last_day":
+            return str(as_day(_MIDNIGHT.sub("", cell)))
+        case "doors" | "hours":  # days are listed with commas, so those end a span only after its time
+            entries = re.split(r"[,;|]" if name == "doors" else r"[;|]|(?<=\d),", cell)
+            if not (found := [entry.strip() for entry in entries if entry.strip()]):
+                raise InputError(f"{cell!r} names none; leave the cell empty")
+            return found
+    return cell
