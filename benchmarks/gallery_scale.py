@@ -31,7 +31,6 @@ from openveinnet.cores import usable_cores
 from openveinnet.datasets import Capture
 from openveinnet.evaluation.extraction import extract_all, sample_images
 from openveinnet.gallery.administration.editing import erase_person
-from openveinnet.gallery.recognition.rosters import SHORTLIST
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Reference
 from openveinnet.matchers.learned import quantise
@@ -144,7 +143,7 @@ def enrol(gallery: Gallery, real: RealSet) -> dict[str, int]:
     return ids
 
 
-def recall(gallery: Gallery, real: RealSet, ids: dict[str, int], length: int) -> float:
+def recall(gallery: Gallery, real: RealSet, ids: dict[str, int], length: int | None) -> float:
     roster = gallery._rosters.current()
     held = sum(
         ids.get(probe.finger) in roster.nearest(template, length)[0]
@@ -153,7 +152,7 @@ def recall(gallery: Gallery, real: RealSet, ids: dict[str, int], length: int) ->
     return held / real.attempts
 
 
-def search(location: str, key_file: Path, probes: list[Capture], length: int) -> None:
+def search(location: str, key_file: Path, probes: list[Capture], length: int | None) -> None:
     """Runs in a process of its own, so that the memory is that of a server."""
     start = time.perf_counter()
     with Gallery(location, key_file=key_file) as gallery:
@@ -179,7 +178,7 @@ def main() -> None:
     parser.add_argument("--rendered", type=int, default=4000, help="how many of the distractors")
     parser.add_argument("--every", type=int, default=1, help="probe with only every so-manieth capture")
     parser.add_argument("--searches", type=int, default=40, help="how many of a set's probes to time")
-    parser.add_argument("--shortlist", type=int, default=SHORTLIST)
+    parser.add_argument("--shortlist", type=int, help="in place of the gallery's own")
     parser.add_argument("--matcher", default="default")
     parser.add_argument("--postgres", metavar="URL", help="an empty database, in place of SQLite")
     options = parser.parse_args()

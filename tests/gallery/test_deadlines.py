@@ -2,8 +2,10 @@
 
 import selectors
 import socket
+import sqlite3
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from threading import Event, Thread
 
 import pytest
@@ -74,9 +76,19 @@ def test_a_frozen_server_lets_nobody_in_late(gallery, freezing):
         door.load()
         running.clear()
         assert_all_end_late(door)
+        with pytest.raises(TooLateError):
+            door.identify(picture(1))
         running.set()
         assert not gallery.events(door="door")
         assert door.attempt(picture(1), by="door", deadline=time.monotonic() + 30)
+
+
+def test_a_first_attempt_and_plain_calls_do_not_outwait_a_lock(gallery, location):
+    with closing(sqlite3.connect(location)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        for call in partial(gallery.attempt, by="door"), partial(gallery.verify, "person-1"):
+            with pytest.raises(TooLateError):
+                call(picture(1))
 
 
 def test_a_match_whose_commit_ends_late_is_no_entry(gallery):

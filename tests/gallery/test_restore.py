@@ -1,6 +1,8 @@
 """A restore over a gallery keeps what happened since the backup, and names whom it lets back in."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
 
@@ -99,3 +101,17 @@ def test_a_new_gallery_after_a_crash_gets_the_backups_keys_and_log_too(gallery, 
 def test_a_gallery_is_not_restored_onto_itself(gallery, location):
     with pytest.raises(InputError, match="onto itself"):
         gallery.restore_to(location, replace=True)
+
+
+def test_a_damaged_file_must_make_way_and_then_the_backups_keys_are_named(gallery, location, tmp_path):
+    gallery.grant("front")
+    gallery.backup(tmp_path / "backup.db")
+    with Gallery(tmp_path / "backup.db", read_only=True) as backup:
+        assert backup.restore_to(location, replace=True).restored_keys == ()
+        os.truncate(location, 9000)
+        with pytest.raises(InputError, match="move the file aside"):
+            backup.restore_to(location, replace=True)
+        Path(location).rename(tmp_path / "damaged.db")
+        for dry_run in True, False:
+            assert backup.restore_to(location, dry_run=dry_run).restored_keys == ("front",)
+    assert gallery.attempt(picture(1), by="front")

@@ -121,8 +121,15 @@ def restore(
     line = f"{'would restore' if dry_run else 'restored'}; people: {people:,}"
     lines = [_gained(gain, dry_run) for gain in losses.gains]
     lines += [f"the access key of {holder} cannot be kept; grant a new one" for holder in losses.lost_keys]
+    if holders := ", ".join(losses.restored_keys):
+        lines.append(f"access keys from the backup: {holders}; revoke any that were withdrawn since")
     gains = [asdict(gain) for gain in losses.gains]
-    content = {"people": people, "gains": gains, "lost_keys": losses.lost_keys}
+    content = {
+        "people": people,
+        "gains": gains,
+        "lost_keys": losses.lost_keys,
+        "restored_keys": losses.restored_keys,
+    }
     _say_losses(job, content, losses, dry_run, *lines, line)
 
 

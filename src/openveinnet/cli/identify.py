@@ -36,7 +36,7 @@ def identify(
 
     with job.open() as gallery:
         result = gallery.identify(image, fpir=fpir, shortlist=shortlist, door=door)
-    if result.extrapolated:
+    if result.extrapolated and fpir:
         log.info("note: %s", EXTRAPOLATED)
     if job.as_json:
         print_json(asdict(result))

@@ -38,7 +38,7 @@ def verify(
 
     with job.open() as gallery:
         result = gallery.verify(name, image, finger, fmr=fmr, door=door)
-    if result.extrapolated:
+    if result.extrapolated and fmr:
         log.info("note: %s", EXTRAPOLATED)
     if job.as_json:
         print_json(asdict(result))

@@ -167,7 +167,7 @@ class Gallery(
         """
         policy = AttemptPolicy(fmr=fmr)
         request = Request(_door(door), clean_name(name), clean_label(finger), policy, "plain")
-        answer = self._decider.attempt(read_sample(image), request).decision
+        answer = self._plain(image, request)
         assert isinstance(answer, Verification)
         return answer
 
@@ -185,7 +185,7 @@ class Gallery(
         the rules deny, now and at this `door`, is not named.
         """
         request = Request(_door(door), None, None, AttemptPolicy(fpir=fpir, shortlist=shortlist), "plain")
-        answer = self._decider.attempt(read_sample(image), request).decision
+        answer = self._plain(image, request)
         assert isinstance(answer, Identification)
         return answer
 
@@ -297,9 +297,21 @@ class Gallery(
                 events.note(records, None, "calibrate")
         return result
 
+    def _plain(self, image: ImageSource, request: Request) -> Verification | Identification | None:
+        """It has no deadline, as it may have to load the gallery first."""
+        sample = read_sample(image)
+        self._check_answering()
+        return self._decider.attempt(sample, request).decision
+
+    def _check_answering(self) -> None:
+        """So that a locked or silent database is not waited for, under cover of loading it."""
+        with self.store.records(deadline=soon()):
+            pass
+
     def _deadline(self, given: float | None) -> float:
         """The default one runs from when the gallery is loaded, which can take long the first time."""
         if given is None and not self._loaded:
+            self._check_answering()
             self.load()
         return soon() if given is None else given
 

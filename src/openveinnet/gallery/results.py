@@ -138,6 +138,8 @@ class Restoration(list[Loss]):
     gains: tuple[Gain, ...] = ()
     lost_keys: tuple[str, ...] = ()
     """Holders of access keys that cannot be kept, as the replaced gallery's key is not at hand."""
+    restored_keys: tuple[str, ...] = ()
+    """Holders of access keys that come from the backup. Any of these may have been revoked since."""
 
 
 @dataclass(frozen=True)

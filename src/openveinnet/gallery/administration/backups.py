@@ -76,6 +76,7 @@ def _restore(backup: Store, database: Database, *, overwrite: bool, dry_run: boo
     result, upgrade = Restoration(), migrations.upgrader()
     with backup.records() as source:
         _authenticate(backup, source)
+        result.restored_keys = tuple(sorted(_keys(source.connection).values()))
         if dry_run and not database.exists():
             return result
         database.make()
@@ -87,8 +88,11 @@ def _restore(backup: Store, database: Database, *, overwrite: bool, dry_run: boo
             upgrade(target)
             restored = replace(source, name=database.name, connection=target)
             if replacing:
-                result = differences.between(target, source.connection)
+                result, todays = differences.between(target, source.connection), _keys(target)
                 result.lost_keys = _keep_todays(restored, source)
+                result.restored_keys = tuple(
+                    sorted(who for key, who in _keys(target).items() if key not in todays)
+                )
             if dry_run:
                 target.rollback()
                 return result
@@ -103,6 +107,11 @@ def _restore(backup: Store, database: Database, *, overwrite: bool, dry_run: boo
             events.note(restored, None, "restore")
     Store(database, backup.key_file).erase()
     return result
+
+
+def _keys(connection: Connection) -> dict[str, str]:
+    """The holder of each access key, by its digest."""
+    return {row.digest: row.holder for row in connection.execute(select(schema.access_keys))}
 
 
 def _authenticate(store: Store, records: Records) -> None:

@@ -110,8 +110,9 @@ class Database(ABC):
             if seconds_left() < 0:
                 raise self.too_late() from error
             cause = getattr(error, "orig", None) or error
-            read_only = getattr(cause, "sqlite_errorname", "").startswith("SQLITE_READONLY")
-            reason = str(cause).partition("\n")[0]
-            raise (ReadOnlyError if read_only else GalleryError)(
+            code, reason = getattr(cause, "sqlite_errorname", ""), str(cause).partition("\n")[0]
+            if code.startswith("SQLITE_CORRUPT"):
+                reason += "; move the file aside, and restore a backup in its place"
+            raise (ReadOnlyError if code.startswith("SQLITE_READONLY") else GalleryError)(
                 f"cannot use the gallery {self.name}: {reason}"
             ) from error
