@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -42,6 +42,18 @@ def test_legends_tell_names_apart_and_cover_nothing(flawless, names, form):
             boxes = [figure.axes[0].get_tightbbox(), *(each.get_window_extent() for each in figure.legends)]
             assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
             assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners())
+
+
+@pytest.mark.parametrize("pairs", [(110, 24_000), (3_600, 1_000_000), (100_000, 300_000_000)])
+def test_the_labels_of_the_axes_are_whole_and_apart(flawless, pairs):
+    (look,) = looks_of(["a"], "pdf").values()
+    rates = {look: replace(flawless.protocols["full"], genuine=pairs[0], impostor=pairs[1])}
+    with plots.paper_style():
+        for figure in plots.det_plot(rates), plots.roc_plot(rates), plots.cmc_plot({look: [0.985, 1.0]}):
+            FigureCanvasAgg(figure).draw()
+            ticks = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+            assert figure.axes[0].get_tightbbox().x0 > 1
+            assert all(left.x1 + 2 < right.x0 for left, right in pairwise(ticks))
 
 
 def test_a_name_is_set_in_an_installed_font_or_else_spelled_out(monkeypatch):

@@ -23,7 +23,7 @@ from openveinnet.reports.summary import percent
 WIDTH = 3.4  # inches
 _HEIGHT = 2.6
 _TEXT_LINE, _LEGEND_GAP = 0.135, 0.055
-_MARGINS = (0.58, 0.42, 0.14, 0.2)  # left, below, right, above
+_MARGINS = (0.64, 0.42, 0.14, 0.2)  # left, below, right, above
 _PROBIT_TICKS = (1e-7, 1e-5, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.999)
 _TINY = 1e-12
 _INK = "#1c2430"
@@ -51,7 +51,7 @@ def det_plot(curves: Mapping[Look, Rates]) -> Figure:
         eer = rates.eer or 0
         axes.plot(probit([max(eer, left)]), probit([max(eer, bottom)]), clip_on=False, **look.style)
     for axis, low in (axes.xaxis, left), (axes.yaxis, bottom):
-        crowded = probit(high) - probit(low) > 4.5
+        crowded = probit(high) - probit(low) > 4
         ticks = [tick for tick in _PROBIT_TICKS if low <= tick <= high and not (crowded and tick == 1e-4)]
         axis.set_ticks(probit(ticks), [np.format_float_positional(100 * t, 5, trim="-") for t in ticks])
     axes.set(xlim=(probit(left) - 0.08, probit(high)), ylim=(probit(bottom) - 0.07, probit(high)))
@@ -151,6 +151,7 @@ def _panel(
     margins = _MARGINS[0], _MARGINS[1] + both, _MARGINS[2], 0.1
     figure, (axes,) = _column(1, _HEIGHT + both, margins, xlabel=xlabel, ylabel=ylabel, axisbelow=True)
     axes.grid()
+    axes.yaxis.set_major_formatter("{x:g}")
     _legend(figure, names, both)
     if flawless:
         _legend(figure, flawless, lower, "No errors, so on the border:")

@@ -44,7 +44,7 @@ def _floats(table: Table) -> Iterator[str]:
             [
                 rf"\begin{{{kind}}}",
                 r"\centering",
-                rf"\caption{{{_caption(caption)}}}",
+                rf"\caption{{{_caption(caption)}}}\smallskip",
                 rf"\fontsize{{{POINT_SIZE}}}{{10}}\selectfont\setlength{{\tabcolsep}}{{{_PADDING}pt}}",
                 rf"\begin{{tabular}}{{@{{}}l{'r' * (len(header[0]) - 1)}@{{}}}}",
                 r"\toprule",
