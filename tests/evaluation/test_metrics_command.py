@@ -142,8 +142,8 @@ def test_distances_give_thresholds_in_their_own_terms(run):
 def test_score_files_stand_beside_our_matchers(run, rows):
     write_results(evaluate("set/manifest.csv", "other", export=Export("ours", ["bob-csv", "pyeer"])), "ours")
     write_results(evaluate_files([Path("ours/genuine.txt"), Path("ours/impostor.txt")]), "bare")
-    run("metrics ours/scores.csv --out theirs --name Theirs")
-    assert "openveinnet metrics ours/scores.csv --out theirs --name Theirs" in Path(
+    run("metrics ours/scores.csv --name Theirs --out theirs")
+    assert "openveinnet metrics ours/scores.csv --name Theirs --out theirs" in Path(
         "theirs/report.html"
     ).read_text("utf-8")
     found, err = run("evaluate set/manifest.csv --out both --against theirs --against ours --against bare")

@@ -1,24 +1,17 @@
 """The `gallery import` command."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import KindOption, PoseOption
-from openveinnet.cli.deployment import (
-    FirstMatcherOption,
-    Job,
-    KeepImagesOption,
-    counted,
-    warn,
-)
+from openveinnet.cli.common import DatasetArgument, Framing
+from openveinnet.cli.deployment import FirstMatcherOption, Job, KeepImagesOption, counted, warn
 from openveinnet.cli.people import ForceOption
 
 
 def import_dataset(
-    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="A dataset's folder, or a manifest.")],
+    dataset: DatasetArgument,
     same_people: Annotated[
         bool,
         typer.Option("--same-people", help="A name that is already enrolled is the same person."),
@@ -26,9 +19,8 @@ def import_dataset(
     force: ForceOption = False,
     keep_images: KeepImagesOption = False,
     matcher: FirstMatcherOption = None,
-    kind: KindOption = None,
-    pose: PoseOption = None,
     *,
+    framing: Framing,
     job: Job,
 ) -> None:
     """Enrol every finger of a dataset, and list what is refused.
@@ -41,10 +33,10 @@ def import_dataset(
     from openveinnet.gallery.manifests import listed_in
 
     # Read first, as a slip in typing should not leave a new gallery and key behind.
-    found = load_dataset(dataset, prefer_crops=kind == "crop")
+    found = load_dataset(dataset, prefer_crops=framing.kind == "crop")
     listed_in(found, force=force)
     with job.open(create=True, matcher=matcher) as gallery:
-        if kind is None and gallery.info().kind == "crop":
+        if framing.kind is None and gallery.info().kind == "crop":
             found = load_dataset(dataset, prefer_crops=True)
         result = enroll_dataset(
             gallery,
@@ -52,8 +44,7 @@ def import_dataset(
             same_people=same_people,
             force=force,
             keep_images=keep_images,
-            kind=kind,
-            pose=pose,
+            **vars(framing),
             progress=True,
         )
     lines = [

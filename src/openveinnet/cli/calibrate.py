@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import FmrOption, KindOption, PoseOption, print_json
+from openveinnet.cli.common import FmrOption, Framing, print_json
 from openveinnet.cli.deployment import FirstMatcherOption, Job
 
 
@@ -22,9 +22,8 @@ def calibrate(
         bool, typer.Option("--dry-run", help="Report, and keep the present threshold.")
     ] = False,
     matcher: FirstMatcherOption = None,
-    kind: KindOption = None,
-    pose: PoseOption = None,
     *,
+    framing: Framing,
     job: Job,
 ) -> None:
     """Set a gallery's threshold from captures of its own sensor.
@@ -35,7 +34,7 @@ def calibrate(
 
     with job.open(create=not dry_run, matcher=matcher) as gallery:
         result = gallery.calibrate(
-            dataset, fmr or DEFAULT_FMR, save=not dry_run, kind=kind, pose=pose, progress=True
+            dataset, fmr or DEFAULT_FMR, save=not dry_run, **vars(framing), progress=True
         )
     if job.as_json:
         print_json(asdict(result) | {"saved": not dry_run})

@@ -1,8 +1,14 @@
 """Options of the commands that take a camera's frames."""
 
-from typing import Annotated
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from openveinnet.cli.deployment import FpsOption
+
+if TYPE_CHECKING:
+    from openveinnet.live.frames import Mounting
 
 RotateOption = Annotated[
     int,
@@ -11,3 +17,15 @@ RotateOption = Annotated[
     ),
 ]
 MirrorOption = Annotated[bool, typer.Option("--mirror", help="Swap left and right, after any turn.")]
+
+
+@dataclass(frozen=True)
+class Camera:
+    fps: FpsOption = None
+    rotate: RotateOption = 0
+    mirror: MirrorOption = False
+
+    def mounting(self) -> "Mounting":
+        from openveinnet.live.frames import Mounting
+
+        return Mounting(self.rotate, self.mirror)

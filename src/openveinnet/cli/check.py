@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.camera import MirrorOption, RotateOption
-from openveinnet.cli.common import JsonOption, KindOption, MatcherOption, PoseOption, print_json
-from openveinnet.cli.deployment import FpsOption, KeyFileOption
+from openveinnet.cli.camera import Camera
+from openveinnet.cli.common import Framing, JsonOption, MatcherOption, print_json
+from openveinnet.cli.deployment import KeyFileOption
 from openveinnet.text import printable
 
 
@@ -24,11 +24,6 @@ def check(
         Path, typer.Option(metavar="FILE", help="Where to write the PNG of the pattern that they share.")
     ] = Path("openveinnet-pattern.png"),
     matcher: MatcherOption = "default",
-    kind: KindOption = None,
-    pose: PoseOption = None,
-    fps: FpsOption = None,
-    rotate: RotateOption = 0,
-    mirror: MirrorOption = False,
     location: Annotated[
         str | None,
         typer.Option(
@@ -38,6 +33,9 @@ def check(
         ),
     ] = None,
     key_file: KeyFileOption = None,
+    *,
+    camera: Camera,
+    framing: Framing,
     as_json: JsonOption = False,
 ) -> None:
     """Tell whether a rig is fit for use, and what to change.
@@ -48,15 +46,14 @@ def check(
     from openveinnet.gallery import Gallery
     from openveinnet.gallery.rig import check_rig
     from openveinnet.live.collecting import rig_captures
-    from openveinnet.live.frames import Mounting
     from openveinnet.live.orientation import captures_in, orientation
     from openveinnet.matchers import load_matcher
 
-    loaded, mounting = load_matcher(matcher), Mounting(rotate, mirror)
+    loaded, mounting = load_matcher(matcher), camera.mounting()
     with nullcontext() if location is None else Gallery(location, key_file=key_file) as gallery:
-        if (captures := rig_captures(source, loaded, fps, mounting, kind, pose)) is None:
+        if (captures := rig_captures(source, loaded, camera.fps, mounting, **vars(framing))) is None:
             mounting.check_unused()
-        result = check_rig(source if captures is None else captures, loaded, kind=kind, pose=pose)
+        result = check_rig(source if captures is None else captures, loaded, **vars(framing))
         if gallery is not None:
             found = orientation(gallery, captures or captures_in(Path(source)), mounting)
             result = replace(result, findings=(*result.findings, found))

@@ -1,6 +1,8 @@
 """Options and output that several commands share."""
 
 import json
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -43,6 +45,25 @@ PoseOption = Annotated[
     typer.Option("--pose", help="The finger runs along the width, or the height.", show_default="detected"),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", callback=_note_json, help="Print one JSON object.")]
+DatasetArgument = Annotated[Path, typer.Argument(metavar="DATASET", help="A folder or a CSV manifest.")]
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The options that say how captures show the finger. The library's calls take them by the same names."""
+
+    kind: KindOption = None
+    pose: PoseOption = None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The arguments and options of one comparison."""
+
+    probe: Annotated[Path, typer.Argument(metavar="A", help="An image file.")]
+    reference: Annotated[Path, typer.Argument(metavar="B", help="Another, from the same sensor.")]
+    matcher: MatcherOption = "default"
+    fmr: FmrOption = None
 
 
 def print_json(content: dict[str, Any]) -> None:

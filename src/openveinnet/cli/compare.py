@@ -1,21 +1,15 @@
 """The `compare` command."""
 
 from dataclasses import asdict
-from pathlib import Path
-from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import FmrOption, JsonOption, KindOption, MatcherOption, PoseOption, print_json
+from openveinnet.cli.common import Framing, JsonOption, Pair, print_json
 
 
 def compare(
-    probe: Annotated[Path, typer.Argument(metavar="A", help="An image file.")],
-    reference: Annotated[Path, typer.Argument(metavar="B", help="Another, from the same sensor.")],
-    matcher: MatcherOption = "default",
-    fmr: FmrOption = None,
-    kind: KindOption = None,
-    pose: PoseOption = None,
+    pair: Pair,
+    framing: Framing,
     as_json: JsonOption = False,
 ) -> None:
     """Tell whether two captures show the same finger.
@@ -24,7 +18,7 @@ def compare(
     """
     from openveinnet import comparison
 
-    result = comparison.compare(probe, reference, matcher, fmr=fmr, kind=kind, pose=pose)
+    result = comparison.compare(**vars(pair), **vars(framing))
     if as_json:
         print_json(asdict(result))
     else:

@@ -9,15 +9,12 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.camera import MirrorOption, RotateOption
-from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_json
+from openveinnet.cli.camera import Camera
+from openveinnet.cli.common import Framing
 from openveinnet.cli.deployment import (
-    DEFAULT_GALLERY,
     FirstMatcherOption,
-    FpsOption,
-    GalleryOption,
+    Job,
     KeepImagesOption,
-    KeyFileOption,
     NameArgument,
     ServerCertOption,
     counted,
@@ -25,7 +22,6 @@ from openveinnet.cli.deployment import (
     secret_in,
 )
 from openveinnet.errors import InputError
-from openveinnet.text import printable
 
 
 def enroll(
@@ -39,8 +35,6 @@ def enroll(
         str | None,
         typer.Option(metavar="LABEL", help="Such as left-index.", show_default="the person's only finger"),
     ] = None,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Enrol at this `serve`, and not in a local gallery.")
     ] = None,
@@ -58,12 +52,10 @@ def enroll(
         bool, typer.Option("--force", help="Enrol even if the captures disagree or match another person.")
     ] = False,
     matcher: FirstMatcherOption = None,
-    kind: KindOption = None,
-    pose: PoseOption = None,
-    fps: FpsOption = None,
-    rotate: RotateOption = 0,
-    mirror: MirrorOption = False,
-    as_json: JsonOption = False,
+    *,
+    camera: Camera,
+    framing: Framing,
+    job: Job,
 ) -> None:
     """Enrol one finger of a person, or add captures to it.
 
@@ -71,11 +63,9 @@ def enroll(
     camera or other frames, the finger is asked for three times.
     """
     from openveinnet.capture import read_capture
-    from openveinnet.gallery import Gallery
     from openveinnet.gallery.names import clean_label, clean_name
     from openveinnet.live.collecting import ask_thrice, judge_of, without_the_odd
     from openveinnet.live.desk import Desk
-    from openveinnet.live.frames import Mounting
     from openveinnet.live.outputs.hooks import KEY_VARIABLE
     from openveinnet.live.server import Server
     from openveinnet.live.sources import frames_of, is_footage
@@ -85,24 +75,24 @@ def enroll(
     with ExitStack() as stack:
         frames = None
         if len(images) == 1 and (is_footage(images[0]) or Path(images[0]).is_dir()):
-            source = stack.enter_context(closing(frames_of(images[0], fps, Mounting(rotate, mirror))))
+            source = stack.enter_context(closing(frames_of(images[0], camera.fps, camera.mounting())))
             frames = chain([next(source)], source)
         else:
-            Mounting(rotate, mirror).check_unused()
+            camera.mounting().check_unused()
             read_capture(images[0])
         if server is None:
             refuse_options(context, "needs --server", "access_key_file", "server_cert")
-            gallery = stack.enter_context(Gallery(location, create=True, matcher=matcher, key_file=key_file))
+            gallery = stack.enter_context(job.open(create=True, matcher=matcher))
             add = partial(
                 gallery.enroll,
                 name,
                 finger=finger,
                 keep_images=keep_images,
                 force=force,
-                kind=kind,
-                pose=pose,
+                kind=framing.kind,
+                pose=framing.pose,
             )
-            judge = judge_of(gallery, kind, pose) if frames else None
+            judge = judge_of(gallery, **vars(framing)) if frames else None
         else:
             theirs = "location", "key_file", "keep_images", "matcher", "kind", "pose"
             refuse_options(context, "is for `serve` to decide; give it there", *theirs)
@@ -116,8 +106,5 @@ def enroll(
             result = without_the_odd(add, ask_thrice(judge, frames))
         else:
             result = add(list(map(Path, images)))
-    if as_json:
-        print_json(asdict(result))
-    else:
-        added = f"{counted(result.added, 'new capture')}, {result.captures} in all"
-        typer.echo(printable(f"enrolled {result.name}, finger {result.finger}: {added}"))
+    added = f"{counted(result.added, 'new capture')}, {result.captures} in all"
+    job.say(asdict(result), f"enrolled {result.name}, finger {result.finger}: {added}")

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import FmrOption, JsonOption, KindOption, MatcherOption, PoseOption
-from openveinnet.cli.reporting import AgainstOption, NoCapturesOption, OutOption, PdfOption, Reporter
+from openveinnet.cli.common import DatasetArgument, FmrOption, Framing, JsonOption, MatcherOption
+from openveinnet.cli.reporting import Reporter
 from openveinnet.errors import InputError
 
 _FAILURES_NAMED = 10
@@ -17,17 +17,13 @@ log = logging.getLogger(__name__)
 
 
 def evaluate(
-    context: typer.Context,
-    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="A folder or a CSV manifest.")],
-    out: OutOption = None,
+    dataset: DatasetArgument,
     matcher: MatcherOption = "default",
     fmr: FmrOption = None,
     fpir: Annotated[
         float | None,
         typer.Option(metavar="RATE", help="Also give FNIR at this share of strangers admitted, a fraction."),
     ] = None,
-    kind: KindOption = None,
-    pose: PoseOption = None,
     pairs: Annotated[
         Path | None,
         typer.Option(
@@ -47,34 +43,33 @@ def evaluate(
     fuse_fingers: Annotated[
         int, typer.Option(metavar="N", min=1, help="Measure attempts with this many fingers of a person.")
     ] = 1,
-    against: AgainstOption = None,
     export: Annotated[
         list[str] | None,
         typer.Option(metavar="FORMAT", help=f"Also write {', '.join(_EXPORTS)} to --out. Repeatable."),
     ] = None,
-    no_captures: NoCapturesOption = False,
     no_tsne: Annotated[bool, typer.Option("--no-tsne", help="Leave t-SNE out, which is quicker.")] = False,
-    pdf: PdfOption = False,
     allow_training_people: Annotated[
         bool,
         typer.Option("--allow-training-people", help="Go on even if the model was trained on these people."),
     ] = False,
+    *,
+    reporter: Reporter,
+    framing: Framing,
     as_json: JsonOption = False,
 ) -> None:
     """Measure a matcher's error rates on a dataset: on every pair, or on those of a protocol."""
     from openveinnet import evaluation
 
     formats: list[Any] = [name.strip().lower() for option in export or [] for name in option.split(",")]
+    out = reporter.out
     if formats and not out:
         raise InputError("--export needs --out DIR")
-    reporter = Reporter(context, out, against, pdf, no_captures)
     result = evaluation.evaluate(
         dataset,
         matcher,
         fmr=fmr,
         fpir=fpir,
-        kind=kind,
-        pose=pose,
+        **vars(framing),
         allow_training_people=allow_training_people,
         tsne=out is not None and not no_tsne,
         export=evaluation.Export(out, formats) if out and formats else None,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from openveinnet.cli.common import FmrOption, JsonOption, KindOption, MatcherOption, PoseOption, print_json
+from openveinnet.cli.common import Framing, JsonOption, Pair, print_json
 from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.text import printable
 
@@ -19,18 +19,15 @@ log = logging.getLogger(__name__)
 
 
 def explain(
-    probe: Annotated[Path, typer.Argument(metavar="A", help="An image file.")],
-    reference: Annotated[Path, typer.Argument(metavar="B", help="Another, from the same sensor.")],
+    pair: Pair,
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="A .png, .jpg, .svg or .pdf, or a folder.")
     ] = Path("explanation.png"),
-    matcher: MatcherOption = "default",
-    fmr: FmrOption = None,
-    kind: KindOption = None,
-    pose: PoseOption = None,
     no_network: Annotated[
         bool, typer.Option("--no-network", help="Leave out Grad-CAM++ and the snakes, which is quicker.")
     ] = False,
+    *,
+    framing: Framing,
     as_json: JsonOption = False,
 ) -> None:
     """Draw why two captures match, or do not.
@@ -45,14 +42,14 @@ def explain(
         out /= "explanation.png"
     if (form := out.suffix.lower()[1:]) not in explanation.FORMATS:
         raise InputError(f"cannot draw a {out.suffix} file; choose from {', '.join(explanation.FORMATS)}")
-    if out.exists() and any(path.exists() and out.samefile(path) for path in (probe, reference)):
+    if out.exists() and any(path.exists() and out.samefile(path) for path in (pair.probe, pair.reference)):
         raise InputError(f"{out} is one of the two captures; choose another --out")
-    loaded = load_matcher(matcher)
-    found = explanation.retrace(probe, reference, loaded, fmr=fmr, kind=kind, pose=pose)
+    loaded = load_matcher(pair.matcher)
+    found = explanation.retrace(pair.probe, pair.reference, loaded, fmr=pair.fmr, **vars(framing))
     refusal = found.outcome if isinstance(found.outcome, CaptureRefusedError) else None
     if (model := loaded.underlying_model()) and not no_network and not refusal:
         try:
-            found = replace(found, insight=_look_inside(model, matcher, found))
+            found = replace(found, insight=_look_inside(model, pair.matcher, found))
         except ModuleNotFoundError:
             log.info("Grad-CAM++ and the snakes are left out; they need: pip install 'openveinnet[train]'")
         except InputError as error:

@@ -5,19 +5,19 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import JsonOption, KindOption, MatcherOption, PoseOption, print_json
+from openveinnet.cli.common import DatasetArgument, Framing, JsonOption, MatcherOption, print_json
 from openveinnet.text import printable
 
 
 def inspect(
-    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="A folder or a CSV manifest.")],
+    dataset: DatasetArgument,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write inspection.json, quality.csv and contact sheets here."),
     ] = None,
     matcher: MatcherOption = "default",
-    kind: KindOption = None,
-    pose: PoseOption = None,
+    *,
+    framing: Framing,
     as_json: JsonOption = False,
 ) -> None:
     """Check a dataset: its layout, image quality, duplicates and wrong labels."""
@@ -27,9 +27,9 @@ def inspect(
 
     if out:
         inspection.check_inspectable(out)
-    captures = load_dataset(dataset, prefer_crops=kind == "crop")
+    captures = load_dataset(dataset, prefer_crops=framing.kind == "crop")
     found = inspection.inspect_dataset(
-        captures, load_matcher(matcher), kind=kind, pose=pose, crops=out is not None, progress=True
+        captures, load_matcher(matcher), **vars(framing), crops=out is not None, progress=True
     )
     if out:
         inspection.write_inspection(found, out)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from openveinnet.cli.common import JsonOption
-from openveinnet.cli.reporting import AgainstOption, NoCapturesOption, OutOption, PdfOption, Reporter
+from openveinnet.cli.reporting import Reporter
 from openveinnet.errors import InputError
 
 _BACKWARDS = 0.4  # an AUC; chance gives 0.5
@@ -17,7 +17,6 @@ log = logging.getLogger(__name__)
 
 
 def metrics(
-    context: typer.Context,
     scores: Annotated[
         list[Path],
         typer.Argument(metavar="SCORES...", help="Files to pool, or pyeer's GENUINE IMPOSTOR."),
@@ -42,14 +41,12 @@ def metrics(
     fuse: Annotated[
         bool, typer.Option("--fuse", help="Each file is one matcher's: fuse them, by weights from --dev.")
     ] = False,
-    out: OutOption = None,
     name: Annotated[
         str | None,
         typer.Option("--name", metavar="TEXT", help="What reports call the method.", show_default="its file"),
     ] = None,
-    against: AgainstOption = None,
-    no_captures: NoCapturesOption = False,
-    pdf: PdfOption = False,
+    *,
+    reporter: Reporter,
     as_json: JsonOption = False,
 ) -> None:
     """Measure error rates from another tool's score files."""
@@ -60,7 +57,6 @@ def metrics(
         raise InputError("--threshold must be a finite number")
     if fmr is not None and not (dev and 0 < fmr < 1):
         raise InputError("--fmr takes a fraction between 0 and 1, and needs --dev to fix its threshold on")
-    reporter = Reporter(context, out, against, pdf, no_captures)
     result = evaluate_files(
         scores,
         dev=dev or (),
@@ -75,6 +71,6 @@ def metrics(
     if rates.auc is not None and rates.auc < _BACKWARDS * (1 - rates.failed_genuine / rates.genuine):
         advice = "similarities, leave out --distance" if distance else "distances, add --distance"
         log.warning("impostor pairs look more alike than genuine ones; if the scores are %s", advice)
-    if out:
-        keep_exports(out, [*scores, *(dev or ())], result.scores_digest())
+    if reporter.out:
+        keep_exports(reporter.out, [*scores, *(dev or ())], result.scores_digest())
     reporter.give(result, rates.to_dict() | result.further_figures() if as_json else None)

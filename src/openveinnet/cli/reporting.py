@@ -2,7 +2,7 @@
 
 import logging
 import shlex
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,17 +15,6 @@ from openveinnet.text import printable
 if TYPE_CHECKING:
     from openveinnet.evaluation import Evaluation
 
-OutOption = Annotated[
-    Path | None, typer.Option("--out", metavar="DIR", help="Write results.json and report.html here.")
-]
-AgainstOption = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--against",
-        metavar="DIR",
-        help="An earlier --out: another matcher on this dataset, or this one on another. Repeatable.",
-    ),
-]
 PdfOption = Annotated[bool, typer.Option("--pdf", help="Write each plot as PDF as well as SVG.")]
 NoCapturesOption = Annotated[
     bool, typer.Option("--no-captures", help="Write no captures.html, the page that shows the worst pairs.")
@@ -34,26 +23,32 @@ NoCapturesOption = Annotated[
 log = logging.getLogger(__name__)
 
 
+@dataclass
 class Reporter:
-    """Made before the long work, so that a fault in these options is found before it."""
+    """The options of a report. They are checked at once, so that a fault is found before the long work."""
 
-    def __init__(
-        self,
-        context: typer.Context,
-        out: Path | None,
-        against: list[Path] | None,
-        pdf: bool,
-        no_captures: bool,
-    ) -> None:
+    context: typer.Context
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write results and report.html here.")] = (
+        None
+    )
+    against: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR",
+            help="An earlier --out: another matcher on this dataset, or this one on another. Repeatable.",
+        ),
+    ] = None
+    no_captures: NoCapturesOption = False
+    pdf: PdfOption = False
+
+    def __post_init__(self) -> None:
         from openveinnet import reports
 
-        if out:
-            reports.check_reportable(out)
-        elif pdf:
+        if self.out:
+            reports.check_reportable(self.out)
+        elif self.pdf:
             raise InputError("--pdf needs --out DIR")
-        self._command, self._out, self._pdf = _command_line(context), out, pdf
-        self._captures = not no_captures
-        self._others = [(folder, _earlier(folder)) for folder in against or []]
+        self._others = [(folder, _earlier(folder)) for folder in self.against or []]
 
     def give(self, result: "Evaluation", as_json: dict[str, Any] | None) -> None:
         """Write the report, and print either tables or `as_json`."""
@@ -64,17 +59,19 @@ class Reporter:
         for folder, other in self._others:
             if doubt := _doubt(result, other):
                 log.warning("%s %s", folder, doubt)
-        if self._out:
-            origin = result.provenance and replace(result.provenance, command=self._command)
+        if self.out:
+            origin = result.provenance and replace(result.provenance, command=_command_line(self.context))
             result = replace(result, provenance=origin)
-            reports.write_reports(result, self._out, against=others, captures=self._captures, pdf=self._pdf)
+            reports.write_reports(
+                result, self.out, against=others, captures=not self.no_captures, pdf=self.pdf
+            )
         if as_json:
             print_json(as_json | contrasts(result, others))
             return
         reports.print_summary(result)
         reports.print_tables(contrast_tables(result, others))
-        if self._out:
-            typer.echo(printable(f"Report: {self._out / reports.REPORT_FILE}"))
+        if self.out:
+            typer.echo(printable(f"Report: {self.out / reports.REPORT_FILE}"))
 
 
 def _earlier(folder: Path) -> "Evaluation":

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import KindOption, PoseOption
+from openveinnet.cli.common import Framing
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     ClaimFmrOption,
@@ -15,10 +15,8 @@ from openveinnet.cli.deployment import (
     GalleryOption,
     KeepImagesOption,
     KeyFileOption,
-    LockoutSecondsOption,
+    Limits,
     LogDaysOption,
-    NameFailuresOption,
-    ReaderFailuresOption,
     ShortlistOption,
     keep_log,
     secret_in,
@@ -54,9 +52,6 @@ def serve(
     fpir: FpirOption = None,
     shortlist: ShortlistOption = None,
     max_upload_mb: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="For one request.")] = 16,
-    name_failures: NameFailuresOption = 5,
-    reader_failures: ReaderFailuresOption = 20,
-    lockout_seconds: LockoutSecondsOption = 300,
     log_days: LogDaysOption = None,
     webhook: Annotated[
         list[str] | None, typer.Option(metavar="URL", help="Post each event there. Repeat it for more.")
@@ -69,8 +64,9 @@ def serve(
     ] = False,
     keep_images: KeepImagesOption = False,
     matcher: FirstMatcherOption = None,
-    kind: KindOption = None,
-    pose: PoseOption = None,
+    *,
+    limits: Limits,
+    framing: Framing,
 ) -> None:
     """Serve a gallery over HTTP, with a page to enrol and manage people.
 
@@ -86,12 +82,9 @@ def serve(
         fpir=fpir,
         shortlist=shortlist,
         max_upload_bytes=max_upload_mb << 20,
-        name_failures=name_failures,
-        reader_failures=reader_failures,
-        lockout_seconds=lockout_seconds,
+        **vars(limits),
         keep_images=keep_images,
-        kind=kind,
-        pose=pose,
+        **vars(framing),
     )
     secret = secret_in(webhook_secret_file, _SECRET)
     if webhook and not secret:
