@@ -99,10 +99,9 @@ def test_evaluate_names_and_counts_a_cut_off_file(run):
     full, half = results["protocols"]["full"], results["protocols"]["half"]
     assert (full["genuine"], full["impostor"], half["genuine"], half["impostor"]) == (12, 54, 6, 36)
     assert full["at_threshold"] == {"fmr": 0, "fnmr": 2 / 12, "fnmr_scored": 0}
-    page = Path("out/report.html").read_text("utf-8")
-    assert (
-        "&lt;b&gt;/1.png" in page and "<b>" not in page and "http" not in re.sub(r"base64,[^\"]*", "", page)
-    )
+    for name, names_it in ("report.html", False), ("captures.html", True):
+        page = re.sub(r'base64,[^"]*', "", Path("out", name).read_text("utf-8"))
+        assert ("&lt;b&gt;/1.png" in page) == names_it and "<b>" not in page and "http" not in page
 
 
 def test_metrics_reads_an_export_and_distances(run):
