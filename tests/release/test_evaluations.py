@@ -1,13 +1,16 @@
-"""Both releases' evaluations and cost tables open whole, and their folders can be used again."""
+"""Both releases' evaluations, embeddings and cost tables open whole, and their folders can be used again."""
 
 import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from openveinnet import load_dataset
 from openveinnet.evaluation.record import load_evaluation
 from openveinnet.reports import write_comparison
+from openveinnet.studies.definition.embeddings import StoredEmbeddings
 from tests.release.stored import STORED, assert_kept, done
 
 SECOND = STORED.with_name("stored-2fa6634")
@@ -41,6 +44,15 @@ def test_its_folder_takes_another_evaluation(old):
 @pytest.mark.parametrize("files", ["scores.csv", "scores-4col.txt", "genuine.txt evaluation/impostor.txt"])
 def test_exported_scores_give_their_figures(files):
     assert_kept({"genuine": 8, "impostor": 112, "eer": 0.0}, done(f"metrics evaluation/{files}"))
+
+
+@pytest.mark.parametrize("folder", [STORED / "evaluation", SECOND], ids=["820c6de", "2fa6634"])
+def test_exported_embeddings_serve_as_a_method(folder):
+    matcher = StoredEmbeddings(folder / "embeddings.npz")
+    templates = matcher.extraction(load_dataset("b/manifest.csv")).templates
+    stored = np.load(folder / "embeddings.npz")["embeddings"]
+    assert len(stored) == 16
+    assert matcher.compare(templates, templates) == pytest.approx(stored @ stored.T, abs=1e-5)
 
 
 def test_a_cost_table_is_known_as_ours_and_keeps_its_keys(monkeypatch):
