@@ -75,7 +75,7 @@ class Dataset:
         return digest.hexdigest()[:16]
 
     def digest(self) -> str:
-        """The same by a few files' contents, which is all that the oldest stored evaluations know."""
+        """A digest of only a few files' contents. Some stored evaluations know their dataset by no other."""
         labels = [(capture.person, capture.finger, capture.path.name) for capture in self.captures]
         digest = hashlib.sha256(ascii(labels).encode())
         for capture in self.captures[:: len(labels) // _DIGESTED_FILES + 1]:

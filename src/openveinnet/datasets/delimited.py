@@ -13,7 +13,7 @@ from openveinnet.text import as_typed
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 20  # rows; a title or a note may come first
 MAX_LINE = 65536  # characters
-_CHUNK = 16 * MAX_LINE  # one without a line ending is the file's last, or has a line above the limit
+_CHUNK = 16 * MAX_LINE  # a piece without a line ending is the file's last, or too long a line
 _SPREADSHEET_ERROR = re.compile(r"#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -107,5 +107,5 @@ def _below(header: list[str], rows: Rows, path: Path) -> Rows:
                     f"{path}, line {line}: more cells than columns; quote cells with a separator"
                 )
             row = (row + [""] * width)[:width]
-        if len(row[-1]) != len(last) or _names(row) != header:  # joined files repeat their header
+        if len(row[-1]) != len(last) or _names(row) != header:  # files that were joined repeat the header
             yield line, row

@@ -68,7 +68,7 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
             entries = sorted(islice(listing, MAX_ENTRIES + 1), key=lambda entry: entry.name)
     except OSError as error:
         raise InputError(f"cannot list {folder}: {error.strerror}") from error
-    # Written inside a dataset, `inspect`'s own pictures would pass for captures of one more finger.
+    # Skip the output of `inspect`: its contact sheets would be taken for captures of one more finger.
     if any(entry.name == INSPECTION_FILE for entry in entries):
         return [entry for entry in entries if not CONTACT_SHEET.fullmatch(entry.name)]
     return entries

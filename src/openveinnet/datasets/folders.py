@@ -111,7 +111,7 @@ def _published(root: Path, entries: dict[Path, Entry], prefer_crops: bool) -> Da
 
 
 def _holds_people(captures: list[Path]) -> bool:
-    """Two levels could also be sessions and fingers, or teams and people. So most must name a finger."""
+    """Whether most inner folders name a finger. Other pairs of levels may be sessions or teams."""
     folders = {image.parent for image in captures}
     named = [folder for folder in folders if _FINGER.fullmatch(folder.name)]
     return 2 * len(named) > len(folders) and len({folder.parents[1] for folder in folders}) == 1

@@ -109,7 +109,7 @@ def _records(manifest: Path) -> Iterator[tuple[int, dict[str, str]]]:
         )
     header, _, rows = found
     check_unique(header, _COLUMNS, manifest)
-    # Under a misspelt `person`, everybody's `left index` would silently become one finger.
+    # Refuse a misspelt `person` column: if it were ignored, everybody's `left index` would be one finger.
     if "person" not in header and (unknown := [name for name in header if name and name not in _KNOWN]):
         raise InputError(
             f"{manifest} has no column named person; add one, or rename or remove the column '{unknown[0]}'"

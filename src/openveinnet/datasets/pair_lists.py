@@ -144,7 +144,7 @@ def _is_lfw(row: list[str]) -> bool:
 
 
 def _warn_of_oddities(pairs: Pairs, path: Path) -> None:
-    """Published protocols have both, so the pairs are scored as they are listed."""
+    """Repeats, and pairs of a capture with itself, get only a warning: published protocols have them."""
     codes = pairs.probes * len(pairs.sides) + pairs.references
     if repeats := len(codes) - len(np.unique(codes)):
         log.warning("%s repeats pairs: %d; each counts as often as it is listed", path, repeats)

@@ -102,7 +102,7 @@ def _content(path: Path) -> str | None:
 
 
 def _shows_something(path: Path) -> bool:
-    """Unrelated datasets can share a broken file or a blank frame."""
+    """Whether the file is readable and not blank. Unrelated datasets may share a file that is not."""
     try:
         image = read_capture(path)
     except InputError:

@@ -40,7 +40,7 @@ class Transfer:
 
 
 def same_captures(one: Evaluation, other: Evaluation) -> bool:
-    """The oldest stored evaluations know the contents of only a few files."""
+    """A stored evaluation may lack a `content_digest`, and then its `dataset_digest` alone decides."""
     contents = {one.content_digest, other.content_digest} - {None}
     return one.dataset_digest == other.dataset_digest and len(contents) <= 1
 

@@ -54,7 +54,7 @@ def evaluate_files(
     if fuse:
         groups, fusion = fuse_groups([str(path) for path in files], members)
     flipped = distance and not fuse
-    # Without the prefix of our own exports, the people are known again in the evaluation that wrote them.
+    # Strip the prefix that our exports add, so that the ids equal those of the evaluation that wrote them.
     people = {
         group: [unquote(person.removeprefix("person:")) for person in found[0].person_ids]
         for group, found in read.items()

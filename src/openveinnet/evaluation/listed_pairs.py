@@ -122,7 +122,7 @@ def with_attacks(
 
 
 def _digest(dataset: Dataset, protocol: Protocol) -> str:
-    """The same for the same pairs in any order."""
+    """A digest of the pairs that does not depend on their order."""
     places = {capture: place for place, capture in enumerate((*dataset.captures, *dataset.fakes))}
     parts: list[object] = []
     for name, pairs in protocol.items():

@@ -111,7 +111,7 @@ def _above_its_own(scores: Scores, probe: int, fingers: list[Ints]) -> _Matches:
         return {}
     others = np.concatenate([each[evenly(len(each), _CAPTURES_A_RIVAL)] for each in fingers])
     (row,) = scores.between(np.array([probe]), others)
-    # Among hundreds of fingers, a stranger's now and then just reaches `convincing`, so more is asked here.
+    # Among hundreds of fingers, some impostor score may just reach `convincing`, so ask for a higher one.
     sure = max(scores.convincing, (scores.convincing + scores.halfway) / 2)
     needed = max(sure, scores.own[probe] + _LEAD * scores.spread)
     return {int(others[place]): float(row[place]) for place in np.argsort(-row) if row[place] > needed}

@@ -107,7 +107,7 @@ class Resampler:
         size = rate * (1 - rate) / spread**2 if 0 < rate < 1 and spread > 1e-9 else pairs
         low = beta_quantile(rate * size, (1 - rate) * size + 1, _TAIL) if rate > 0 else 0.0
         high = beta_quantile(rate * size + 1, (1 - rate) * size, 1 - _TAIL) if rate < 1 else 1.0
-        # No resample shows errors that the sample lacks, yet so few pairs can miss this rate altogether.
+        # Widen the interval to the rate that this many pairs could miss: resamples cannot show new errors.
         unseen = 1 - _TAIL ** (1 / pairs)
         return min(low, 1 - unseen), max(high, unseen)
 

@@ -68,7 +68,7 @@ def impostor_blocks(matcher: Matcher, templates: Bytes, fingers: Ints) -> Iterat
 
 
 def _triangle(start: int, stop: int, side: int) -> Iterator[tuple[slice, slice]]:
-    """A triangle of pairs is a rectangle and two smaller triangles."""
+    """Blocks that cover the pairs in a range: their triangle is a rectangle and two smaller triangles."""
     if stop - start <= _DIAGONAL_SIDE:
         if stop - start > 1:
             yield slice(start, stop), slice(start, stop)

@@ -19,7 +19,7 @@ def score_rows(path: Path) -> tuple[str, Rows]:
     samples = {separator: list(islice(read_fields(path, separator), _SAMPLE)) for separator in " ;\t|,"}
     scored = {key: [(line, row) for line, row in rows if is_number(row[-1])] for key, rows in samples.items()}
     separator = max(" ;\t|", key=lambda key: (len(scored[key]), key != " " and _splits(scored[key])))
-    # A comma may be a decimal mark, so it separates only where little else makes sense.
+    # A comma may be a decimal mark, so it is the last choice for the separator.
     if 2 * len(scored[separator]) < len(scored[","]):
         separator = ","
     if not scored[separator]:
@@ -64,7 +64,7 @@ def _splits(rows: list[tuple[int, list[str]]]) -> bool:
 
 
 def _is_title(row: list[str], below: list[list[str]]) -> bool:
-    """Such as `Scores of run 2`: it ends in a whole number, above rows of another kind."""
+    """Whether the first row is a title that only looks like it has a score, such as `Scores of run 2`."""
     if len(row) < 2 or not below or not row[-1].isdigit():
         return False
     if all(len(other) != len(row) for other in below):

@@ -39,13 +39,13 @@ def names_impostors(path: Path) -> bool:
 
 
 def detect_format(paths: Sequence[Path]) -> ScoreFormat:
-    # One is enough: with the other misspelt, the file must not pass for one of four columns.
+    # One of bob's two id columns is enough. If the other is misspelt, the reader then says so.
     if any(find_header(paths[0], [column]) for column in BOB_COLUMNS[:2]):
         return "bob-csv"
     named = len(paths) == 2 and any(map(names_impostors, paths))
     labels = [find_labels(path) for path in paths]
     for found in filter(None, labels):
-        # Where the score comes last, as in pyeer's files, a label is unsafe to assume: it may be an id.
+        # If the score comes last, this may be a pyeer file, and what looks like a label may be an id.
         if found.is_sure and found.score < found.width - 1 and not all(labels):
             raise InputError(
                 f"{found.path} has labels, and its score is not in the last column, but "

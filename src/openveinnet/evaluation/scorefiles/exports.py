@@ -30,7 +30,7 @@ SCORE_FILES = {  # where genuine and impostor scores go, with room for a group's
     "bob-4col": ("scores-4col{}.txt", "scores-4col{}.txt"),
     "pyeer": ("genuine{}.txt", "impostor{}.txt"),
 }
-ATTACKS_FILE = "scores-attacks{}.csv"  # apart, as a reader that knows no attacks would take them for genuine
+ATTACKS_FILE = "scores-attacks{}.csv"  # in their own file, as other tools would take them for genuine
 
 UNSAFE_IN_CSV = re.compile(r"[%;|\x00-\x1f\x7f]|[^\S ]| $")  # a spreadsheet might start a cell after these
 

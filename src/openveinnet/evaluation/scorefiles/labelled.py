@@ -11,7 +11,7 @@ from openveinnet.datasets.vocabulary import says_genuine, word
 from openveinnet.evaluation.scorefiles.numerals import is_number
 
 _SAMPLE = 3 * HEADER_WITHIN
-# The surest name first: beside a `label`, a `match` is some matcher's decision.
+# In order of preference: if a file has both `label` and `match`, the second is a matcher's decision.
 _TRUTH_NAMES = ("truth", "groundtruth", "ytrue", "label", "genuine", "isgenuine", "mated", "same", "issame")
 _LABEL_NAMES = (*_TRUTH_NAMES, "target", "class", "match")
 _SCORE_NAMES = ("score", "yscore", "similarity", "distance")

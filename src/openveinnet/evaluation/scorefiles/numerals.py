@@ -19,7 +19,7 @@ class Numerals:
 
     def __init__(self, path: Path, separator: str) -> None:
         self._path = path
-        # A point is in doubt only where the separator tells of a spreadsheet that writes decimal commas.
+        # A point can only group thousands if the separator is one that goes with decimal commas.
         self._doubtful = ".," if separator == ";" else ","
         self._first: dict[str, tuple[int, str]] = {}
         self._surely_decimal = self._unmarked = False

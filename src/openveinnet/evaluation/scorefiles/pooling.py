@@ -110,7 +110,7 @@ def _pyeer(paths: Sequence[Path], histogram: bool) -> FileScores:
 
 
 def _share_two_words(paths: Sequence[Path]) -> bool:
-    """Beside their scores, both hold the same two words and no more: labels in another language, perhaps."""
+    """Whether both files hold just the same two words, which may be labels in another language."""
     found: list[set[tuple[str, ...]]] = [set(), set()]
     for words, path in zip(found, paths, strict=True):
         for _, row in score_rows(path)[1]:
@@ -125,7 +125,7 @@ def _are_counts(numbers: Doubles) -> bool:
 
 
 def _looks_like_histogram(genuine: Doubles, impostor: Doubles) -> bool:
-    """Counts are about as many as there are possible scores, and outgrow those or dwindle to nothing."""
+    """Whether `impostor` seems to hold counts: about one for each possible score, large or tailing off."""
     if not (
         _are_counts(genuine) and _are_counts(impostor) and 2 < impostor.size <= 100 * (genuine.max() + 1)
     ):
@@ -205,9 +205,11 @@ def _repeats(keys: Ints) -> Ints:
 
 
 def _likely_repeats(names: Ints, scores: Doubles, ends: list[int], have_ids: bool) -> Ints:
-    """Rows that do not name their pair may be equal by chance.
+    """The repeated rows, in files whose rows do not name their pair.
 
-    But hardly all of them are, nor rows of two files that share their ids and a score with decimals.
+    Two such rows may be equal by chance. So they count as repeats only if every row is repeated, or if two
+    files share a row with the same ids and a score that has decimals.
+
     """
     keys = names ^ scores.view(np.int64)
     if np.gcd.reduce(np.unique(keys, return_counts=True)[1]) > 1:

@@ -109,7 +109,7 @@ def last_fields(path: Path) -> Iterator[float]:
 
 
 def _are_scores(row: list[str]) -> bool:
-    """Rather than two ids and a score. An id may be a number, even `1.0e+00`, but it is a whole one."""
+    """Whether the row holds only scores, and no ids. An id that is a number is a whole one."""
     if not all(map(is_number, row)):
         return False
     return len(row) > _MOST_FIELDS or all(float(as_typed(cell).replace(",", ".")) % 1 for cell in row[:-1])

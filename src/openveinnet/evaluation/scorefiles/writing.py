@@ -83,7 +83,7 @@ class ScoreWriter:
             self._write(reference, probes, np.full(len(probes), np.nan, np.float32), genuine=False)
 
     def _write(self, reference: int, probes: Ints, scores: Floats, *, genuine: bool) -> None:
-        # Nine digits give back the very float32.
+        # Nine digits are enough to read the same float32 back.
         pairs = [
             (probe, f"{score:.9g}") for probe, score in zip(probes.tolist(), scores.tolist(), strict=True)
         ]
