@@ -38,7 +38,7 @@ class RuleOptions:
     def changes(self, *, clear: bool = False) -> dict[str, Any]:
         from openveinnet.gallery import Rules
 
-        given = {
+        given: dict[str, Any] = {
             key: [] if value == [""] else value for key, value in vars(self).items() if value is not None
         }
         return (vars(Rules()) if clear else {}) | given

@@ -130,11 +130,10 @@ class Log:
         A new follower starts at the log's end.
         """
         stored = select(bookmarks.c.event_id).where(bookmarks.c.follower == follower)
-        kept: int | None
         if event_id is None:
             with self.store.records() as records:
                 if (kept := records.connection.scalar(stored)) is not None:
-                    return kept
+                    return int(kept)
         with self.store.records(write=True) as records:
             kept, end = records.connection.scalar(stored), records.last_id(events)
             if event_id is None:
