@@ -120,6 +120,7 @@ def test_groups_cards_and_doors_are_managed(run):
     cleared = json.loads(run("gallery rules two --clear --json")[1])
     assert (cleared["card"], cleared["doors"], cleared["effective"]["doors"]) == ("7", [], ["front"])
     assert run("gallery group Staff --rename Crew")[0] == 0 and run("gallery group Crew --remove")[0] == 2
+    assert run("gallery list --search two")[1] == "two: no finger; group Crew; card 7\n"
     assert run("gallery groups")[1] == "Crew: 1 member, and everyone in no group\n"
     assert run("gallery door front --direction in --needs-card")[1] == "front: leads in, needs a card\n"
     status, out, _ = run("verify one 1-1.png --door front")

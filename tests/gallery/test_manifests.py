@@ -47,6 +47,9 @@ def test_an_expired_worker_never_gets_in_and_other_columns_are_named(gallery, ma
     [
         ("LAST-DAY", "2027-06-30 00:00:00", {"last_day": "2027-06-30"}),
         ("valid until", "2027/6/30", {"last_day": "2027-06-30"}),
+        ("last_day", "6/30/2027", {"last_day": "2027-06-30"}),
+        ("last_day", "04.03.2027", {"last_day": "2027-03-04"}),
+        ("last_day", "4 Mar 2027", {"last_day": "2027-03-04"}),
         ("card", "123.0", {"card": "123"}),
         ("card", "'0012 3", {"card": "123"}),
         ("disabled", "TRUE", {"disabled": True}),

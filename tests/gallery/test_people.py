@@ -143,6 +143,7 @@ def test_a_damaged_group_stops_only_its_members(gallery, damage):
     with pytest.raises(GalleryError, match="damaged"):
         gallery.attempt(picture(1), by="front")
     assert gallery.attempt(picture(2), by="front")
+    assert list(gallery.profiles(names(gallery))) == ["person-2"]
     assert gallery.change_person("person-1", group=None).effective == Rules()
 
 

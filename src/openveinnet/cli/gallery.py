@@ -34,15 +34,18 @@ def list_people(
     *,
     job: Job,
 ) -> None:
-    """List the people, their fingers and how many captures each has."""
+    """List the people, with their fingers' captures, their group and their card."""
     with job.open() as opened:
         people = opened.people(search)
+        profiles = opened.profiles([person.name for person in people])
+    extras = {name: {"group": each.group, "card": each.card} for name, each in profiles.items()}
     lines = [
         f"{person.name}: "
         + (", ".join(f"{f.label} ({counted(f.captures, 'capture')})" for f in person.fingers) or "no finger")
+        + "".join(f"; {what} {value}" for what, value in extras.get(person.name, {}).items() if value)
         for person in people
     ]
-    job.say({"people": [asdict(person) for person in people]}, *lines or ["nobody"])
+    job.say({"people": [asdict(person) for person in people], "profiles": extras}, *lines or ["nobody"])
 
 
 def info(job: Job) -> None:

@@ -1,7 +1,9 @@
 """The rules, group and card that a manifest's columns give each person."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from difflib import get_close_matches
 from typing import Any, cast
 
@@ -26,6 +28,7 @@ _TRUTHS = dict.fromkeys(["yes", "y", "true", "1", "x"], True) | dict.fromkeys(
     ["no", "n", "false", "0"], False
 )
 _MIDNIGHT = re.compile(r"[ T]0?0:00(:00)?$")  # which spreadsheets add to a day
+_DAYS = "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,19 @@ def _read(name: str, cell: str) -> object:
                 raise InputError(f"write yes or no, not {cell[:40]!r}")
             return truth
         case "first_day" | "last_day":
-            return str(as_day(_MIDNIGHT.sub("", cell)))
+            return str(_day(_MIDNIGHT.sub("", cell)))
         case "doors" | "hours":  # days are listed with commas, so those end a span only after its time
             entries = re.split(r"[,;|]" if name == "doors" else r"[;|]|(?<=\d),", cell)
             if not (found := [entry.strip() for entry in entries if entry.strip()]):
                 raise InputError(f"{cell!r} names none; leave the cell empty")
             return found
     return cell
+
+
+def _day(cell: str) -> date | None:
+    """Spreadsheets save days in their country's form. Such a day is taken if it has only one reading."""
+    readings = set()
+    for form in _DAYS:
+        with suppress(ValueError):
+            readings.add(datetime.strptime(cell, form).date())
+    return readings.pop() if len(readings) == 1 else as_day(cell)

@@ -37,13 +37,13 @@ class People:
             return _profile(_row(records, clean_name(name)))
 
     def profiles(self, names: Sequence[str]) -> dict[str, Profile]:
-        """Of those of these people who are in the gallery."""
+        """Of those of these people who are in the gallery, unless their rules are damaged."""
         rows: list[Row[Any]] = []
         for start in range(0, len(names), _AT_ONCE):
             with self.store.records() as records:
                 some = permits.PEOPLE.where(people.c.name.in_(names[start : start + _AT_ONCE]))
                 rows += records.connection.execute(some).all()
-        return {row.name: _profile(row) for row in rows}
+        return {row.name: _profile(row) for row in rows if permits.effective(row)}
 
     def rules(self, name: str) -> Rules:
         """The person's own. `profile` also has those that their group adds."""
