@@ -4,7 +4,7 @@ FAULT_STATUS = 70
 """A command's exit status after any other error, in place of Python's 1, which means "no match"."""
 
 _EXTRAS = {
-    "train": ("torch", "onnx", "safetensors", "tensorboard", "filelock", "sklearn"),
+    "train": ("torch", "loky", "onnx", "safetensors", "tensorboard", "filelock", "sklearn"),
     "serve": ("fastapi", "fastapi_offline", "prometheus_client", "starlette", "uvicorn"),
     "cards": ("serial",),
     "mqtt": ("paho",),

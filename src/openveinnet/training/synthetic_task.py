@@ -9,13 +9,14 @@ from torch.nn import functional
 
 from openveinnet.arrays import Floats, Ints
 from openveinnet.cores import small_matrices
-from openveinnet.crew import Crew
 from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
 from openveinnet.networks.config import NetworkConfig
 from openveinnet.networks.losses import build_loss
 from openveinnet.synthetic.batches import MIRRORS, Arrays, Batches
+from openveinnet.synthetic.renderers import Renderers
 from openveinnet.training.loop import fit
+from openveinnet.training.migrations import as_begun
 from openveinnet.training.processes import Processes
 from openveinnet.training.recipe import Recipe
 from openveinnet.training.state import Progress
@@ -32,6 +33,7 @@ def train_synthetic(
     recipe: Recipe, out: str | Path, *, device: str = "auto", init: Weights | None = None
 ) -> Progress:
     """Train on synthetic fingers alone, or resume doing so. `out` then serves as a matcher."""
+    recipe = as_begun(recipe, Path(out))
     return fit(recipe, lambda network: SyntheticTask(recipe), out, device=device, init=init)
 
 
@@ -74,8 +76,9 @@ class SyntheticTask(Task):
             faults=recipe.synthetic.faults,
             mirrors=recipe.synthetic.mirrors,
         )
-        self._crew, self._stride = Crew(self._batches.render), Processes.current().size
+        self._stride = Processes.current().size
         self._at_once = min(torch.get_num_threads(), _MOST_RENDERERS, _MOST_CLASSES // max(classes, 1) or 1)
+        self._renderers = Renderers(self._batches, self._at_once)
         self._rendered: dict[int, Arrays] = {}
 
     def batch(self, step: int) -> Batch:
@@ -86,7 +89,7 @@ class SyntheticTask(Task):
             self._rendered = {n: arrays for n, arrays in self._rendered.items() if n >= oldest}
             coming = range(number, number + self._at_once * self._stride, self._stride)
             with small_matrices():
-                self._rendered |= zip(coming, self._crew.map(coming), strict=True)
+                self._rendered |= zip(coming, self._renderers.render(coming), strict=True)
         batch = self._tensors(*self._rendered[number])
         return _mirrored(batch, mirror) if mirror else batch
 
