@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from contextlib import suppress
+import tomllib
 from functools import reduce
 
 import onnx
@@ -15,8 +15,7 @@ from openveinnet.config import merge, parse_setting, read_toml
 from openveinnet.matchers import model_matcher
 from openveinnet.matchers.model import METADATA_KEY, Model, ModelInfo
 from openveinnet.studies.plan.schedule import Options, schedule
-from openveinnet.training.recipe import PRESETS, make_recipe
-from openveinnet.training.stored_recipes import stored_recipe
+from openveinnet.training.recipe import PRESETS, make_recipe, stored_recipe
 from tests.gallery.fixtures import MODEL
 from tests.pictures import write_fingers
 
@@ -72,23 +71,46 @@ def test_a_recipe_that_is_accepted_reads_back(preset, changes):
         assert stored_recipe(json.loads(json.dumps(dataclasses.asdict(recipe), allow_nan=False))) == recipe
 
 
+@example(0, 0, b"")
+@example(8, 2, b"7")
+@example(8, 2, b"\xff")
 @given(st.integers(0, 50), st.integers(0, 3), st.binary(max_size=3))
 def test_a_damaged_config_is_read_or_refused(folder, place, length, patch):
     clean = b'batch = 32\n[loss]\nname = "cah"\n[network]\nunits = [2, 2]\n'
-    (folder / "recipe.toml").write_bytes(clean[:place] + patch + clean[place + length :])
-    with suppress(InputError):
-        assert make_recipe("compact", read_toml(folder / "recipe.toml")).batch >= 2
+    damaged = clean[:place] + patch + clean[place + length :]
+    (folder / "recipe.toml").write_bytes(damaged)
+    try:
+        table = tomllib.loads(damaged.decode("utf-8-sig"))
+    except ValueError:
+        with pytest.raises(InputError):
+            read_toml(folder / "recipe.toml")
+        return
+    assert read_toml(folder / "recipe.toml") == table
+    try:
+        recipe = make_recipe("compact", table)
+    except InputError:
+        assert table not in [tomllib.loads(clean.decode()) | {"batch": batch} for batch in range(2, 100)]
+    else:
+        assert recipe.batch == table.get("batch", 64)
+
+
+SOUND_STUDIES = [{"seeds": "2"}, {"vary.batch": "[2, 8]", "test": '"a"'}]
 
 
 @settings(max_examples=250)
+@example(SOUND_STUDIES[0])
+@example(SOUND_STUDIES[1])
 @example({"datasets.a": toml("~\0")})
 @given(st.dictionaries(STUDY_KEYS, VALUES, min_size=1, max_size=2))
 def test_a_study_that_is_accepted_has_distinct_runs(folder, changes):
     lines = {"methods": '["compact"]'} | changes
     (folder / "study.toml").write_text("\n".join(f"{key} = {value}" for key, value in lines.items()), "utf-8")
     options = Options([(name, str(folder / name)) for name in "ab"])
-    with suppress(InputError):
+    try:
         runs = schedule(str(folder / "study.toml"), folder / "out", options).runs
+    except InputError:
+        assert changes not in SOUND_STUDIES
+    else:
         assert len({run.folder for run in runs}) == len(runs) > 0
         assert {run.folder.parent for run in runs} == {folder / "out" / "runs"}
 
@@ -98,6 +120,8 @@ JSON = nested(ATOMS | st.sampled_from([None, float("nan"), float("inf")]))
 
 
 @settings(max_examples=250)
+@example("images_seen", 8)
+@example("recipe", {})
 @given(st.sampled_from(list(paths(DESCRIPTION | {"recipe": {}}))), JSON | st.just(...))
 def test_a_model_that_is_accepted_keeps_its_description_and_gives_a_threshold_or_none(key, value):
     *tables, name = key.split(".")
@@ -109,11 +133,15 @@ def test_a_model_that_is_accepted_keeps_its_description_and_gives_a_threshold_or
         table[name] = value
     graph = onnx.load(MODEL)
     onnx.helper.set_model_props(graph, {METADATA_KEY: json.dumps(description)})
-    with suppress(InputError):
+    try:
         matcher = model_matcher(Model(graph.SerializeToString(), "fuzzed"), "fuzzed")
+        threshold = matcher.threshold()
+    except InputError:
+        assert (key, value) not in [("images_seen", 8), ("recipe", {})]
+    else:
         text = matcher.model.info.to_json()
         assert ModelInfo.from_json(text, "fuzzed").to_json() == text
-        assert matcher.threshold() is None or abs(matcher.threshold()) < float("inf")
+        assert threshold is None or abs(threshold) < float("inf")
 
 
 @pytest.mark.parametrize(

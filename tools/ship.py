@@ -24,8 +24,9 @@ from openveinnet.matchers.model import MODEL_FILE, Model
 from openveinnet.matchers.scoring.cosine import CosineMatcher
 from openveinnet.networks.export import export_onnx
 from openveinnet.networks.models.openveinnet import OpenVeinNet
+from openveinnet.training.own_code import portable_table
+from openveinnet.training.recipe import stored_recipe
 from openveinnet.training.storage import Weights, prefixed, section, write_model
-from openveinnet.training.stored_recipes import portable_table, stored_recipe
 from tools.projection import FINGERS, with_spectrum
 
 MEASURED = (1e-1, 1e-2, 1e-3, 1e-4)

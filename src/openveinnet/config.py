@@ -111,9 +111,7 @@ class Settings:
         kind: type = type(self)
         for name, adapter in _adapters(kind).items():
             if not dataclasses.is_dataclass(value := getattr(self, name)):
-                checked = _checked(name, value, adapter)
-                if isinstance(value, list):  # a number stays as it is spelt: studies' folders depend on that
-                    object.__setattr__(self, name, checked)
+                object.__setattr__(self, name, _checked(name, value, adapter))
 
 
 def override(config: Config, table: Mapping[str, Any], prefix: str = "") -> Config:
@@ -159,11 +157,16 @@ def _checked(key: str, value: object, adapter: TypeAdapter[Any]) -> object:
         return adapter.validate_json(text, strict=True)
     except ValidationError as error:
         fault = error.errors()[0]
-        if fault["type"].startswith(("greater_than", "less_than")):
+        if fault["type"].startswith(("greater_than", "less_than")) and len(fault["loc"]) < 2:
             raise InputError(f"{key} must be {_range(adapter.json_schema())}, not {text[:60]}") from error
         reason = fault["msg"].replace("Input should", "it should")
         if fault["type"] == "literal_error":
             reason = f"choose from {fault['ctx']['expected']}"
+        elif fault["type"] in ("missing", "unexpected_keyword_argument"):
+            place = ".".join(map(str, (key, *fault["loc"])))
+            raise InputError(
+                f"{place} is {'missing' if fault['type'] == 'missing' else 'unknown'}"
+            ) from error
         elif isinstance(value, str) and re.fullmatch(r"[\d.]+", value):
             reason += "; write a number without quotes"
         raise InputError(f"{key} cannot be {text[:60]}: {reason}") from error

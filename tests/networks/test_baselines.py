@@ -40,6 +40,14 @@ def test_every_parameter_takes_part_and_no_embedding_depends_on_its_batch(name):
         torch.testing.assert_close(torch.from_numpy(exported), together[rows], atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["veinattnet", "fv-vit"])
+def test_a_small_picture_can_be_enlarged_after_its_scaling_also_in_the_export(name):
+    config = replace(BASELINES[name], height=16, width=24, scaling="contrast", enlarged_side=96)
+    network, images = build_network(config).eval(), torch.rand(2, 1, 16, 24)
+    (exported,) = onnxruntime.InferenceSession(export_onnx(network)).run(None, {"image": images.numpy()})
+    torch.testing.assert_close(torch.from_numpy(exported), network(images).embedding, atol=1e-4, rtol=1e-4)
+
+
 def test_an_input_that_is_too_small_is_refused():
     with pytest.raises(InputError, match="veinattnet needs a height and width from 85"):
         replace(BASELINES["veinattnet"], height=84)

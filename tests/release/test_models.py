@@ -25,6 +25,7 @@ def score(probe, reference, matcher):
 @pytest.mark.parametrize("name", SCORES)
 def test_scores_are_as_released(name):
     matcher = load_matcher(name)
+    matcher.crop_version = 1
     sets = {"standing": FRAMES, "lying": [np.asarray(Image.open(each)).T for each in FRAMES], "crops": CROPS}
     for form, images in sets.items():
         now = [score(*pair, matcher) for pair in combinations(images, 2)]

@@ -81,6 +81,7 @@ def test_training_lowers_the_loss_and_draws_curves(fingers, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(fingers, tmp_path):
     killed, unbroken = tmp_path / "killed", tmp_path / "unbroken"
     child = subprocess.run([sys.executable, "-c", KILLED_RUN, fingers, killed], cwd=Path(__file__).parents[2])

@@ -24,6 +24,7 @@ augment = { flip_along = 0, shift = 0, rotation = 0, zoom = 0 }
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
+@pytest.mark.slow
 def test_two_processes_learn_what_one_learns_from_twice_the_batch(fingers, tmp_path):
     config, two, one = tmp_path / "recipe.toml", tmp_path / "two", tmp_path / "one"
     config.write_text(SETTINGS)

@@ -93,6 +93,7 @@ def test_the_preset_trains_an_aligned_matcher_without_data(tmp_path, classes):
     assert compare(image, image, matcher).score == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_training_on_datasets_can_start_from_the_shipped_model(tmp_path):
     write_dataset(tmp_path / "set", people=2, kind="crop")
     line = f"train {tmp_path / 'set'} --init v1 --preset compact --out {tmp_path / 'run'} --set images=4"

@@ -133,7 +133,7 @@ def test_a_first_model_is_judged_as_it_is_and_moves_to_the_second_crop(people, s
     ("settings", "budgets"), [({"minutes": 15}, (TUNING.epochs, 0, 15)), ({"images": 9}, (0, 9, 0))]
 )
 def test_minutes_only_shorten_the_tuning(settings, budgets, tmp_path):
-    recipe = continued(Weights.load("v1"), settings, True, tmp_path)[1]
+    recipe = continued(Weights.load("v1"), settings, True, tmp_path)
     assert (recipe.epochs, recipe.images, recipe.minutes) == budgets
 
 
@@ -169,5 +169,5 @@ def test_too_few_people_leave_the_shipped_model_which_still_decides(fingers, tmp
     ],
 )
 def test_settings_that_pairs_cannot_serve_get_the_embeddings_recipe(settings, whole, tmp_path):
-    weights, recipe = continued(Weights.load("v1"), settings, True, tmp_path)
+    recipe = continued(weights := Weights.load("v1"), settings, True, tmp_path)
     assert is_tuning(weights, recipe) == whole == bool(recipe.network.map_channels)

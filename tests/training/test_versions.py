@@ -5,7 +5,7 @@ import platform
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
@@ -14,12 +14,11 @@ import torch
 from openveinnet import InputError, load_dataset, load_matcher
 from openveinnet.capture import CROPPERS, Crop
 from openveinnet.cli import main
-from openveinnet.matchers import shipped
 from openveinnet.training import Weights, make_recipe, train
-from openveinnet.training.recipe import PRESETS, AugmentConfig
-from openveinnet.training.starting import choose_weights, continued
+from openveinnet.training.migrations import as_begun, first_settings
+from openveinnet.training.recipe import PRESETS, changed, departures
+from openveinnet.training.starting import begun_with, continued
 from openveinnet.training.storage import CHECKPOINT_FILE, read_tensors, write_tensors
-from openveinnet.training.stored_recipes import _without_defaults, lasting_table, stored_recipe
 from tests.training.tiny import make_fingers, tiny_recipe
 
 ALLOCATOR = """
@@ -35,32 +34,32 @@ assert ctypes.c_size_t.from_address(libc.malloc(2**26) - 8).value & 2, "a large 
 
 
 def darker_crop(share):
-    def crop(*arguments, first=CROPPERS[1].crop):
+    def crop(*arguments, first=CROPPERS[2].crop):
         found = first(*arguments)
         return Crop(found.pixels * share, found.usable)
 
-    return replace(CROPPERS[1], crop=crop)
+    return replace(CROPPERS[2], crop=crop)
 
 
 def again(fingers, out, **options):
     return train([load_dataset(fingers)], tiny_recipe(), out, device="cpu", kind="crop", **options)
 
 
-@pytest.mark.parametrize("name", PRESETS)
-def test_a_lasting_table_gives_its_recipe_back(name):
-    assert stored_recipe(json.loads(json.dumps(lasting_table(PRESETS[name])))) == PRESETS[name]
+def test_a_setting_at_its_default_is_no_departure_and_a_number_has_one_spelling():
+    assert departures(PRESETS["lgfin"])["optimizer"] == {"rate": 1e-4, "weight_decay": 0.01}
+    spelt = [departures(tiny_recipe(augment={"rotation": each})) for each in (3, 3.0)]
+    assert json.dumps(spelt[0]) == json.dumps(spelt[1]) == json.dumps(departures(tiny_recipe()))
 
 
-def test_a_new_setting_counts_only_where_it_is_used():
-    @dataclass(frozen=True)
-    class Later(AugmentConfig):
-        smear: float = 0.0
-
-    defaults = asdict(Later())
-    assert _without_defaults(defaults, defaults, "augment") == asdict(AugmentConfig())
-    assert _without_defaults(asdict(Later(smear=1)), defaults, "augment")["smear"] == 1
-    assert '"rotation": 3,' in json.dumps(lasting_table(PRESETS["compact"])), "3.0 would name another folder"
-    assert "crop_version" not in lasting_table(tiny_recipe())["data"]
+@pytest.mark.parametrize("name", ["arcvein", "veinattnet", "compact", "synthetic"])
+def test_only_a_run_of_the_first_presets_keeps_their_settings(name, tmp_path):
+    first = asdict(changed(PRESETS[name], first_settings(PRESETS[name])))
+    assert (first["data"]["crop_version"], first["optimizer"]["hold_epochs"]) == (1, 0)
+    assert first["network"]["scaling"] != "centred"
+    for edition, expected in ({}, first), ({"presets": 2}, asdict(PRESETS[name])):
+        header = {"recipe": first, "init": None, "data": "", **edition}
+        write_tensors(tmp_path / CHECKPOINT_FILE, {"x": torch.ones(1)}, header)
+        assert asdict(as_begun(PRESETS[name], tmp_path)) == expected
 
 
 def test_the_recipe_names_the_crop_and_the_model_records_it(run, fingers, tmp_path, monkeypatch):
@@ -71,13 +70,13 @@ def test_the_recipe_names_the_crop_and_the_model_records_it(run, fingers, tmp_pa
         [load_dataset(fingers)], tiny_recipe(images=8, data={"crop_version": 99}), str(tmp_path), kind="crop"
     )
     assert load_matcher(tmp_path).model_identity().crop_version == 99
-    assert load_matcher(run).model_identity().crop_version == 1
+    assert load_matcher(run).model_identity().crop_version == 2
     assert Weights.load(str(tmp_path)).data[:64] != Weights.load(run).data[:64]
 
 
 def test_a_checkpoint_outlives_another_resampling(run, fingers, tmp_path, monkeypatch):
     out = shutil.copytree(run, tmp_path / "run")
-    monkeypatch.setitem(CROPPERS, 1, darker_crop(0.999))
+    monkeypatch.setitem(CROPPERS, 2, darker_crop(0.999))
     assert again(shutil.copytree(fingers, tmp_path / "moved"), out).finished
     with pytest.raises(InputError, match="its data differs"):
         again(fingers, out, pose="standing")
@@ -91,26 +90,20 @@ def test_a_first_releases_checkpoint_does_too_but_knows_other_people(
     write_tensors(out / CHECKPOINT_FILE, tensors, header | {"data": header["data"][:128]})
     with pytest.raises(InputError, match="its data differs"):
         again(fingers, out, pose="standing")
-    monkeypatch.setitem(CROPPERS, 1, darker_crop(0.999))
+    monkeypatch.setitem(CROPPERS, 2, darker_crop(0.999))
     assert again(fingers, out).finished and "OpenCV" in caplog.text
     with pytest.raises(InputError, match="its data differs"):
         again(make_fingers(tmp_path / "others", seed=1), out)
 
 
-def test_default_serves_what_fits_only_the_first_weights(run, tmp_path, monkeypatch):
-    monkeypatch.setitem(shipped._NAMES, "default", (str(run), "v1"))
-    default, first, newest = Weights.load("default"), Weights.load("v1").digest(), Weights.load(run).digest()
-    assert default.digest() == choose_weights(default, tiny_recipe(), tmp_path).digest() == newest
-    assert choose_weights(default, make_recipe("compact", {}), tmp_path).digest() == first
-    assert continued(default, {}, True, tmp_path)[0].digest() == newest
-    assert continued(default, {"network": {"units": [2, 2]}}, True, tmp_path)[0].digest() == first
-
-    stopped = make_recipe("compact", {})
-    write_tensors(
-        tmp_path / CHECKPOINT_FILE, {"x": torch.ones(1)}, {"recipe": asdict(stopped), "init": first}
-    )
-    weights, recipe = continued(default, {}, True, tmp_path)
-    assert (weights.digest(), recipe) == (first, stopped)
+def test_default_is_the_newest_model_unless_the_checkpoint_began_with_another(tmp_path):
+    default, first = Weights.load("default"), Weights.load("v1")
+    assert begun_with(default, tmp_path) is default
+    stopped = make_recipe("compact", {"data": {"crop_version": 1}})
+    header = {"recipe": asdict(stopped), "init": first.digest(), "data": ""}
+    write_tensors(tmp_path / CHECKPOINT_FILE, {"x": torch.ones(1)}, header)
+    assert begun_with(default, tmp_path).digest() == first.digest()
+    assert continued(first, {}, True, tmp_path) == stopped
 
 
 @pytest.mark.parametrize(
@@ -129,6 +122,7 @@ def test_a_value_out_of_range_is_told_its_range(setting, message, tmp_path, caps
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="reads glibc's own records")
+@pytest.mark.slow
 def test_the_library_leaves_the_allocator_alone(fingers, tmp_path):
     subprocess.run(
         [sys.executable, "-c", ALLOCATOR, fingers, tmp_path], cwd=Path(__file__).parents[2], check=True

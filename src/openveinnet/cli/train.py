@@ -11,7 +11,19 @@ from openveinnet.errors import InputError
 if TYPE_CHECKING:
     from openveinnet.training import Progress
 
-_FIGURES = ("steps", "images", "seconds", "first_loss", "loss", "validation", "best_validation", "finished")
+_FIGURES = (
+    "steps",
+    "images",
+    "seconds",
+    "first_loss",
+    "loss",
+    "validation",
+    "best_validation",
+    "finished",
+    "training_error",
+    "converged",
+    "tuning",
+)
 
 
 def train(
@@ -57,20 +69,20 @@ def train(
     from openveinnet import training
     from openveinnet.importing import anchored
     from openveinnet.networks.cpu.allocator import keep_freed_memory
+    from openveinnet.training.own_code import with_paths
     from openveinnet.training.processes import Processes
-    from openveinnet.training.starting import continued
-    from openveinnet.training.stored_recipes import with_paths
+    from openveinnet.training.starting import begun_with, continued
 
     keep_freed_memory()
     changes = merge(with_paths(from_file, lambda path: anchored(path, (config or Path()).parent)), given)
-    weights = training.Weights.load(init) if init else None
+    weights = begun_with(training.Weights.load(init), out) if init else None
     if weights and loaded and not preset:
         progress = training.fine_tune(
             loaded, weights, out, settings=changes, device=device, kind=kind, pose=pose
         )
     else:
         if weights and not preset:
-            weights, recipe = continued(weights, changes, False, out)
+            recipe = continued(weights, changes, False, out)
         else:
             recipe = training.make_recipe(preset or "compact", changes)
         if bool(loaded) == (recipe.data.source == "synthetic"):
@@ -82,7 +94,7 @@ def train(
     if not Processes.current().leads:
         return
     if as_json:
-        print_json({"model": str(out)} | {name: getattr(progress, name) for name in (*_FIGURES, "tuning")})
+        print_json({"model": str(out)} | {name: getattr(progress, name) for name in _FIGURES})
         if progress.tuning:
             typer.echo(_verdict(progress.tuning), err=True)
     else:
@@ -90,6 +102,8 @@ def train(
 
 
 def _summary(progress: "Progress", out: Path) -> str:
+    from openveinnet.matchers.model import MODEL_FILE
+
     lines = [f"Trained on {progress.images:,} images in {progress.seconds / 60:.1f} minutes."]
     if progress.loss is not None:
         lines.append(f"Loss: {progress.first_loss:.3f} at first, {progress.loss:.3f} at last.")
@@ -99,9 +113,15 @@ def _summary(progress: "Progress", out: Path) -> str:
         lines.append(
             f"Validation error: {progress.validation:.2%} at last, {progress.best_validation:.2%} at best."
         )
+    if progress.converged is False:
+        lines.append(
+            f"Not converged: it mistakes {progress.training_error:.0%} of its own training captures."
+        )
     if not progress.finished:
         lines.append("Stopped early. Repeat the command to go on.")
-    return "\n".join([*lines, f"Use the model with --matcher {out}"])
+    exported = (out / MODEL_FILE).exists()
+    lines.append(f"Use the model with --matcher {out}" if exported else "Test the network with `study`.")
+    return "\n".join(lines)
 
 
 def _verdict(tuning: dict[str, Any]) -> str:

@@ -29,6 +29,8 @@ ARCHITECTURES = {
 }
 """A line here makes a network a preset of `train`, `bench` and studies."""
 
+Scaling = Literal["unit", "minmax", "contrast", "centred"]
+
 _Side = Annotated[int, Field(ge=1, le=1024)]
 _Count = Annotated[int, Field(ge=1, le=4096)]  # far above any use, and catches a slip of the keyboard
 _Counts = Annotated[tuple[_Count, ...], Field(min_length=1)]
@@ -41,7 +43,7 @@ class NetworkConfig(Settings):
 
     height: _Side = 224
     width: _Side = 224
-    scaling: Literal["unit", "minmax", "contrast"] = "unit"
+    scaling: Scaling = "unit"
     input_channels: _Count = 3
 
     stem_channels: _Counts = (16, 32, 64)
@@ -133,13 +135,20 @@ class ArchitectureConfig(Settings):
     width: _Side = 224
     options: dict[str, Any] = field(default_factory=dict, hash=False)
     """Arguments of a user's own network."""
+    scaling: Scaling = "unit"
+    enlarged_side: Annotated[int, Field(ge=0, le=1024)] = 0
+    """If not zero, the scaled image is resized to a square of this side, for a network that needs one."""
+
+    def inner_size(self) -> tuple[int, int]:
+        """The height and width of what the network's own layers see."""
+        return self.enlarged_side or self.height, self.enlarged_side or self.width
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_name("network.architecture", self.architecture, tuple(ARCHITECTURES), self.options)
         least = ARCHITECTURES[self.architecture].smallest_side if self.architecture in ARCHITECTURES else 1
         _require(
-            min(self.height, self.width) >= least,
+            min(self.inner_size()) >= least,
             f"{self.architecture} needs a height and width from {least} up, not {self.height}×{self.width}",
         )
 
@@ -194,3 +203,4 @@ NETWORKS = {
     ),
 }
 BASELINES = {name: ArchitectureConfig(name, each.side, each.side) for name, each in ARCHITECTURES.items()}
+BASELINES["veinattnet"] = replace(BASELINES["veinattnet"], scaling="centred")

@@ -3,6 +3,8 @@
 import inspect
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -158,19 +160,41 @@ class AdaFace(ArcFace):
         return (angles - self.margin * quality).clamp(0, math.pi).cos() - self.margin * (1 + quality)
 
 
+def _make_loss(make: Any, size: int, classes: int, options: Mapping[str, Any]) -> Any:
+    """A loss is given the embedding's size and the number of classes, in that order, if it takes them.
+
+    Those of pytorch-metric-learning take them by name, and often only in a base class.
+    """
+    named, bases = {"embedding_size": size, "num_classes": classes}, getattr(make, "__mro__", ())
+    if any(base.__module__.startswith("pytorch_metric_learning.") for base in bases):
+        taken = {name for base in bases for name in inspect.signature(base.__init__).parameters}
+        return make(**{name: named[name] for name in named.keys() & taken}, **options)
+    signature = inspect.signature(make)
+    if named.keys() <= signature.parameters.keys():
+        return make(**named, **options)
+    wanted = [each for name, each in signature.parameters.items() if name not in options]
+    if any(
+        "class" in each.name or (each.default is each.empty and each.kind < each.VAR_POSITIONAL)
+        for each in wanted
+    ):
+        return make(size, classes, **options)
+    return make(**options)
+
+
 class ImportedLoss(Loss):
-    """A user's `nn.Module`, from embeddings and labels to one number. A method `logits` is optional."""
+    """A user's `nn.Module`, from embeddings and labels to one number. It need not give class scores."""
 
     def __init__(self, config: LossConfig, size: int, classes: int) -> None:
         super().__init__()
         self.path, make = config.name, import_object(config.name)
         with users_code(f"cannot build the loss {self.path} from the embedding's size and the classes"):
-            self.module = make(size, classes, **config.options)
+            self.module = _make_loss(make, size, classes, config.options)
         if not isinstance(self.module, nn.Module):
             raise InputError(f"{self.path} gave {type(self.module).__name__}, not a torch.nn.Module")
 
     def logits(self, embeddings: Tensor) -> Tensor | None:
-        return self.module.logits(embeddings) if hasattr(self.module, "logits") else None
+        scores = getattr(self.module, "logits", None) or getattr(self.module, "get_logits", None)
+        return scores(embeddings) if scores else None
 
     def _loss(self, embeddings: Tensor, labels: Tensor) -> Tensor:
         with users_code(f"the loss {self.path} fails"):

@@ -1,6 +1,7 @@
 """Learn to tell apart the fingers of captured datasets."""
 
 import logging
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,18 +17,22 @@ from openveinnet.datasets import Dataset, known_people, person_digests
 from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
 from openveinnet.networks.building import Network, build_neck
+from openveinnet.networks.layers.contrast import Centring
 from openveinnet.networks.losses import build_loss
 from openveinnet.training.augment import BatchRandom, augment, splice
 from openveinnet.training.captures import Captures, load_captures
-from openveinnet.training.fingerprints import fingerprint, resampled_anew, same_data
+from openveinnet.training.fingerprints import fingerprint, same_data
 from openveinnet.training.loop import fit
+from openveinnet.training.migrations import as_begun, first_fingerprint
 from openveinnet.training.recipe import Recipe
 from openveinnet.training.state import Progress
 from openveinnet.training.storage import Weights, check_folder
 from openveinnet.training.task import Batch, Forward, Task, derive_seed
 
-_SPLICES, _ORDER, _AUGMENT = range(3)  # independent streams of the run's seed
+_SPLICES, _ORDER, _AUGMENT, _GROUPS = range(4)  # independent streams of the run's seed
 _MOST_FOR_EER = 3000  # captures of one dataset; their pairs take 36 MB
+_MOST_FOR_FIT = 1000  # captures
+_USUAL_GROUP = 4  # captures of a finger in a batch, for a loss on pairs
 
 _log = logging.getLogger(__name__)
 
@@ -44,10 +49,12 @@ def train(
 ) -> Progress:
     """Train on the fingers of some datasets, or resume doing so. `out` then serves as a matcher."""
     check_folder(Path(out))
-    digests = people_digests(datasets)
+    digests, recipe = people_digests(datasets), as_begun(recipe, Path(out))
 
     def make_task(network: Network) -> Task:
-        return DatasetTask(load_captures(datasets, recipe, kind, pose), recipe, network, digests, datasets)
+        task = DatasetTask(load_captures(datasets, recipe, kind, pose), recipe, network, digests)
+        task.alias = first_fingerprint(Path(out), task.fingerprint, datasets, recipe)
+        return task
 
     return fit(recipe, make_task, out, device=device, init=init)
 
@@ -66,15 +73,10 @@ class DatasetTask(Task):
     """Classification. A class is a finger, a mirror image of one, or a splice of two."""
 
     pixels: Tensor
+    alias: str | None = None
+    """Another fingerprint that is known to stand for the same data."""
 
-    def __init__(
-        self,
-        captures: Captures,
-        recipe: Recipe,
-        network: Network,
-        trained_on: frozenset[str],
-        datasets: Sequence[Dataset] = (),
-    ):
+    def __init__(self, captures: Captures, recipe: Recipe, network: Network, trained_on: frozenset[str]):
         super().__init__()
         self.recipe = recipe
         self.trained_on = trained_on
@@ -82,29 +84,26 @@ class DatasetTask(Task):
         self._fitted = np.unique(captures.fingers[~captures.validating])
         if len(self._fitted) < 2:
             raise InputError(f"training needs at least two fingers to fit, and there is {len(self._fitted)}")
-        self._captures, self._datasets = captures, datasets
+        self._captures = captures
         self._examples = _examples(captures, self._fitted, recipe)
         self.fingerprint = fingerprint(captures, self._examples)
         self.epoch_images = len(self._examples)
         self._order: tuple[int, Ints] | None = None
         self.neck, size = build_neck(network)
         self.head = build_loss(recipe.loss, size, int(self._examples[:, 0].max()) + 1)
+        on_pairs = not list(self.head.parameters())  # a classifier would have weights
+        self._group = recipe.data.captures_per_finger or on_pairs * min(_USUAL_GROUP, recipe.batch // 2)
+        if isinstance(network.scaling, Centring):
+            mean = captures.pixels.mean(0, np.float64, where=~captures.validating[:, None, None])
+            network.scaling.mean.copy_(torch.from_numpy(mean))
         if recipe.data.validation != "none" and not captures.validating.any():
             _log.warning("there are too few captures or people to set any aside, so nothing is validated")
 
-    def has_data(self, fingerprint: str, trained_on: frozenset[str] | None) -> bool:
-        return same_data(fingerprint, self.fingerprint) or resampled_anew(
-            fingerprint, self.fingerprint, trained_on, self._datasets, self.recipe
-        )
+    def has_data(self, fingerprint: str) -> bool:
+        return fingerprint == self.alias or same_data(fingerprint, self.fingerprint)
 
     def batch(self, step: int) -> Batch:
-        epochs, places = np.divmod(
-            step * self.recipe.batch + np.arange(self.recipe.batch), len(self._examples)
-        )
-        rows = np.concatenate(
-            [self._shuffled(int(epoch))[places[epochs == epoch]] for epoch in np.unique(epochs)]
-        )
-        examples = torch.from_numpy(self._examples[rows])
+        examples = torch.from_numpy(self._examples[self._grouped(step) if self._group else self._next(step)])
         if self.pixels.is_cuda:
             examples = examples.pin_memory().to(self.pixels.device, non_blocking=True)
         labels, left, left_mirror, right, right_mirror = examples.to(self.pixels.device).unbind(1)
@@ -132,11 +131,28 @@ class DatasetTask(Task):
         rows = np.flatnonzero(captures.validating & np.isin(captures.fingers, self._fitted))
         if not len(rows):
             return None
-        logits = self.head.logits(self.neck(self._embed(network, rows)))
-        if logits is None:
-            return self._eer(network, rows[:_MOST_FOR_EER])
+        embeddings = self._embed(network, rows)
+        error = self._class_error(embeddings, rows)
+        return self._eer(network, rows[:_MOST_FOR_EER]) if error is None else error
+
+    def training_error(self, network: Forward) -> float | None:
+        """By the loss's classifier or, if it has none, by the finger of each capture's nearest neighbour."""
+        captures = self._captures
+        step = math.ceil(np.count_nonzero(~captures.validating) / _MOST_FOR_FIT)
+        rows = np.flatnonzero(~captures.validating & np.isin(captures.fingers, self._fitted[::step]))
+        embeddings, fingers = self._embed(network, rows), captures.fingers[rows]
+        if (error := self._class_error(embeddings, rows)) is not None:
+            return error
+        units = functional.normalize(embeddings).nan_to_num()
+        nearest = (units @ units.T).fill_diagonal_(-2).argmax(1).cpu().numpy()
+        wrong = (fingers[nearest] != fingers)[np.bincount(fingers)[fingers] > 1]
+        return float(wrong.mean()) if len(wrong) else None
+
+    def _class_error(self, embeddings: Tensor, rows: Ints) -> float | None:
+        if (logits := self.head.logits(self.neck(embeddings))) is None:
+            return None
         guesses = logits[:, : len(self._fitted)].argmax(1)
-        return float(np.mean(self._fitted[guesses.cpu().numpy()] != captures.fingers[rows]))
+        return float(np.mean(self._fitted[guesses.cpu().numpy()] != self._captures.fingers[rows]))
 
     def _eer(self, network: Forward, rows: Ints) -> float | None:
         fingers = self._captures.fingers[rows]
@@ -159,6 +175,22 @@ class DatasetTask(Task):
             for bit, axis in ((1, -2), (2, -1)):
                 images = torch.where((mirrors & bit).bool().view(-1, 1, 1, 1), images.flip(axis), images)
         return images
+
+    def _next(self, step: int) -> Ints:
+        """The examples that follow those of the step before, in an order that is new for each epoch."""
+        batch = self.recipe.batch
+        epochs, places = np.divmod(step * batch + np.arange(batch), len(self._examples))
+        return np.concatenate(
+            [self._shuffled(int(each))[places[epochs == each]] for each in np.unique(epochs)]
+        )
+
+    def _grouped(self, step: int) -> Ints:
+        """K examples of each of P classes. Where there are too few of either, they repeat."""
+        random, labels = np.random.default_rng([self.recipe.seed, _GROUPS, step]), self._examples[:, 0]
+        chosen = np.resize(random.permutation(labels[-1] + 1), math.ceil(self.recipe.batch / self._group))
+        members = (np.arange(*np.searchsorted(labels, [label, label + 1])) for label in chosen)
+        groups = [np.resize(random.permutation(rows), self._group) for rows in members]
+        return np.concatenate(groups)[: self.recipe.batch]
 
     def _shuffled(self, epoch: int) -> Ints:
         if self._order is None or self._order[0] != epoch:

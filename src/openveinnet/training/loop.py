@@ -1,5 +1,6 @@
 """The training loop, for any task."""
 
+import logging
 import math
 import operator
 import os
@@ -15,17 +16,17 @@ from torch import Tensor
 
 from openveinnet.errors import InputError
 from openveinnet.files import atomic_write
-from openveinnet.importing import users_code
-from openveinnet.matchers.model import MODEL_FILE, Model, ModelInfo
+from openveinnet.matchers.model import MODEL_FILE, ModelInfo
 from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.building import Network, build_network
 from openveinnet.networks.export import export_onnx
-from openveinnet.networks.models.imported import ImportedNetwork
 from openveinnet.networks.models.openveinnet import Features
+from openveinnet.training.matchers import export_fault
 from openveinnet.training.monitor import Monitor
+from openveinnet.training.own_code import portable_table
 from openveinnet.training.processes import Processes
 from openveinnet.training.recipe import Recipe
-from openveinnet.training.starting import choose_weights
+from openveinnet.training.starting import begun_with
 from openveinnet.training.state import Progress, State
 from openveinnet.training.storage import (
     CHECKPOINT_FILE,
@@ -35,10 +36,11 @@ from openveinnet.training.storage import (
     described,
     section,
 )
-from openveinnet.training.stored_recipes import portable_table
 from openveinnet.training.task import Task, derive_seed
 
 _REPORT_SECONDS = 2.0  # reading the loss waits for the device, so it is not done at every step
+
+log = logging.getLogger(__name__)
 
 
 def choose_device(name: str) -> torch.device:
@@ -64,23 +66,19 @@ def fit(
     Under `torchrun` its processes train together, each on a batch of its own in every step.
     """
     processes, out = Processes.current(), Path(out)
-    init = init and choose_weights(init, recipe, out)
+    init = init and begun_with(init, out)
     with processes.gathered(choose_device(device)) as place:
         torch.manual_seed(derive_seed(recipe.seed))
         network = build_network(recipe.network)
-        if isinstance(network, ImportedNetwork):
-            _check_export(network)
+        if fault := export_fault(network):
+            log.warning(
+                "%s\nTraining goes on, and a study can test it, but there will be no %s", fault, MODEL_FILE
+            )
         trainer = _Trainer(recipe, network, make_task(network).to(place), place, init, out, processes)
+        trainer.exports = not fault
         with claim_folder(out) if processes.leads else nullcontext(), _stop_requests() as stop:
             trainer.complete(stop)
     return trainer.state.progress
-
-
-def _check_export(network: ImportedNetwork) -> None:
-    """Before the hours of training, and not after them."""
-    config = network.config
-    with users_code(f"cannot export {config.architecture} to ONNX"), torch.random.fork_rng([]):
-        Model(described(export_onnx(network), ModelInfo({}, (config.height, config.width))), "its export")
 
 
 @contextmanager
@@ -107,6 +105,8 @@ def _stop_requests() -> Iterator[threading.Event]:
 
 
 class _Trainer:
+    exports = True
+
     def __init__(
         self,
         recipe: Recipe,
@@ -151,6 +151,9 @@ class _Trainer:
         self.state.save(checkpoint)
         self._export()
         if self._spent() == 1:
+            self.state.modules.eval()
+            with self.state.wearing_kept(), torch.no_grad():
+                progress.training_error = self.task.training_error(self._forward)
             progress.finished = True  # only now, so that a kill during the export leads to another export
             self.state.save(checkpoint)
 
@@ -180,7 +183,8 @@ class _Trainer:
         self._train_mode()
         spent = self._spent()
         while spent < 1:
-            rate = recipe.optimizer.rate_at(progress.steps, spent)
+            epochs = progress.images / (self.task.epoch_images or 1)
+            rate = recipe.optimizer.rate_at(progress.steps, spent, epochs)
             losses.append(self._step(rate))
             progress.seconds, stopping = self.processes.agree(time.monotonic() - start, stop.is_set())
             spent = self._spent()
@@ -270,10 +274,13 @@ class _Trainer:
             trained_on=self.trained_on,
             images_seen=self.earlier_images + self.state.progress.images,
         )
+        weights = Weights(tensors, info, self.task.fingerprint)
+        if not self.exports:
+            weights.save(self.out)
+            return
         network = build_network(recipe.network)
         network.load_state_dict(section("network", tensors))
-        weights, model = Weights(tensors, info, self.task.fingerprint), described(export_onnx(network), info)
-        outcome = self.task.conclude(weights, model, self.diverged)
+        outcome = self.task.conclude(weights, described(export_onnx(network), info), self.diverged)
         outcome.weights.save(self.out)
         atomic_write(self.out / MODEL_FILE, outcome.model)
         if outcome.tuning:

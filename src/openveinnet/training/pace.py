@@ -1,4 +1,4 @@
-"""How long a recipe will take here, from a few timed steps, and a model of it to time."""
+"""How long a recipe will take here, from a few timed steps."""
 
 import math
 from functools import cache
@@ -6,15 +6,11 @@ from functools import cache
 import torch
 
 from openveinnet.evaluation.cost import median_seconds
-from openveinnet.matchers import Matcher, Model, model_matcher
-from openveinnet.matchers.model import ModelInfo
 from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.building import build_network
 from openveinnet.networks.config import ArchitectureConfig, NetworkConfig
-from openveinnet.networks.export import export_onnx
 from openveinnet.training.loop import choose_device
 from openveinnet.training.recipe import Recipe
-from openveinnet.training.storage import described
 
 _CPU_PIXELS = 200_000  # in a timed batch: a CPU gains little from more
 _FORWARD_SHARE = 1 / 3  # of a step
@@ -36,14 +32,6 @@ def training_seconds(recipe: Recipe, captures: int, device: str) -> float:
 def inference_seconds(recipe: Recipe) -> float:
     """One image through the exported model, which runs on the CPU."""
     return _FORWARD_SHARE * _pace(recipe.network, recipe.batch, "cpu")
-
-
-def untrained_matcher(recipe: Recipe) -> Matcher:
-    size, data = (recipe.network.height, recipe.network.width), recipe.data
-    model = described(
-        export_onnx(build_network(recipe.network)), ModelInfo({}, size, data.input, data.crop_version)
-    )
-    return model_matcher(Model(model, "the untrained model"), "untrained")
 
 
 @cache

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
-from openveinnet.capture import cropper
-from openveinnet.config import Settings, override
+from openveinnet.capture import DEFAULT_CROP, cropper
+from openveinnet.config import Settings, merge, override
 from openveinnet.errors import InputError
 from openveinnet.importing import is_import_path
 from openveinnet.matchers.model import InputKind
@@ -29,14 +29,16 @@ class OptimizerConfig(Settings):
     weight_decay: _Amount = 0.05
     warmup_steps: _Count = 0
     schedule: Literal["constant", "linear", "cosine", "step"] = "constant"
+    hold_epochs: _Count = 0
+    """The `step` schedule waits at least this long, so that a short budget is not spent at the low rate."""
 
-    def rate_at(self, step: int, progress: float) -> float:
-        """The learning rate of a step, with the share `progress` of the budget spent."""
+    def rate_at(self, step: int, progress: float, epochs: float = math.inf) -> float:
+        """The learning rate of a step, with the share `progress` of the budget spent in so many `epochs`."""
         decay = {
             "constant": 1,
             "linear": 1 - progress,
             "cosine": (1 + math.cos(math.pi * progress)) / 2,
-            "step": 1 if progress < 0.3 else 0.1,
+            "step": 1 if progress < 0.3 or epochs < self.hold_epochs else 0.1,
         }
         return self.rate * min(1, (step + 1) / (self.warmup_steps + 1)) * decay[self.schedule]
 
@@ -47,7 +49,7 @@ class DataConfig(Settings):
 
     source: Literal["datasets", "synthetic"] = "datasets"
     input: InputKind = "crop"
-    crop_version: int = 1
+    crop_version: int = DEFAULT_CROP
     """The crop that the datasets go through, and that the exported model asks for."""
     validation: Literal["halves", "people", "none"] = "halves"
     """Accuracy on half of each finger's captures, or EER on people set aside."""
@@ -57,6 +59,8 @@ class DataConfig(Settings):
     """Each finger's three mirror images are new fingers."""
     splices: Annotated[int, Field(ge=0, le=100)] = 0
     """New fingers per finger, each joined from the two ends of different ones."""
+    captures_per_finger: Annotated[int, Field(ge=0, le=65536)] = 0
+    """K, for batches of P fingers × K captures. Zero is 4 for a loss on pairs, and else a shuffle."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -138,6 +142,8 @@ class Recipe(Settings):
         super().__post_init__()
         if not (self.epochs or self.images or self.minutes):
             raise InputError("training needs a budget: set epochs, images or minutes")
+        if 2 * self.data.captures_per_finger > self.batch:
+            raise InputError("a batch must hold two fingers: raise batch, or lower data.captures_per_finger")
 
 
 _PAPER = Recipe(NETWORKS["paper"], augment=AugmentConfig(flip=0.5, autocontrast=0.05, rotation=45))
@@ -183,7 +189,6 @@ PRESETS = {
 PRESETS["synthetic-dirty"] = replace(
     PRESETS["synthetic"],
     optimizer=replace(PRESETS["synthetic"].optimizer, rate=7e-3, warmup_steps=60),
-    data=DataConfig(source="synthetic", crop_version=2),
     synthetic=SyntheticConfig(faults=0.35, mirrors=True, scoring_version=2),
     seed=2,
 )
@@ -193,7 +198,7 @@ PRESETS |= {
         _PAPER,
         network=BASELINES["arcvein"],
         loss=LossConfig("centre", beta=0.01),
-        optimizer=OptimizerConfig("sgd", rate=1e-2, weight_decay=5e-4, schedule="step"),
+        optimizer=OptimizerConfig("sgd", rate=1e-2, weight_decay=5e-4, schedule="step", hold_epochs=30),
         batch=64,
         epochs=100,
     ),
@@ -210,7 +215,7 @@ PRESETS |= {
 TUNING = replace(
     PRESETS["compact"],
     optimizer=OptimizerConfig(rate=1e-3, weight_decay=0, warmup_steps=15, schedule="linear"),
-    data=DataConfig(validation="people", validation_share=0.34, mirrors=True, crop_version=2),
+    data=DataConfig(validation="people", validation_share=0.34, mirrors=True),
     augment=replace(PRESETS["compact"].augment, slide=0.05, roll=0.06),
     batch=32,
     epochs=10,
@@ -233,12 +238,26 @@ def changed(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
     """A network or loss that the settings name replaces the recipe's, but for the input's size."""
     network, loss = settings.get("network"), settings.get("loss")
     if isinstance(network, Mapping) and isinstance(name := network.get("architecture"), str):
-        size = {side: network.get(side, getattr(recipe.network, side)) for side in ("height", "width")}
-        options = getattr(recipe.network, "options", {}) if is_import_path(name) else {}
-        recipe = replace(recipe, network=ArchitectureConfig(name, **size, options=options))
+        kept = {side: network.get(side, getattr(recipe.network, side)) for side in ("height", "width")}
+        kept["enlarged_side"] = network.get("enlarged_side", 0)  # it decides whether that size will do
+        if isinstance(recipe.network, ArchitectureConfig) and is_import_path(recipe.network.architecture):
+            options = recipe.network.options if is_import_path(name) else {}
+            kept |= {"options": options, "scaling": recipe.network.scaling}
+        recipe = replace(recipe, network=ArchitectureConfig(name, **kept))
     if isinstance(loss, Mapping) and isinstance(name := loss.get("name"), str) and is_import_path(name):
         recipe = replace(recipe, loss=LossConfig(name, options=recipe.loss.options))
     return override(recipe, settings)
+
+
+def stored_recipe(table: Mapping[str, Any]) -> Recipe:
+    """The recipe that a model, checkpoint or study holds. What it lacks is as it was before that setting."""
+    return changed(Recipe(NetworkConfig()), merge({"data": {"crop_version": 1}}, table))
+
+
+def departures(recipe: Recipe) -> dict[str, Any]:
+    """The settings that do not have their defaults. A new setting leaves them as they are."""
+    table: dict[str, Any] = TypeAdapter(Recipe).dump_python(recipe, mode="json", exclude_defaults=True)
+    return table
 
 
 def with_own_budget(settings: Mapping[str, Any]) -> dict[str, Any]:

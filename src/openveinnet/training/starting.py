@@ -1,20 +1,19 @@
 """Where a run with `--init` starts: from which weights and, if no preset is named, by which recipe."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import nn
 
 from openveinnet.errors import InputError
-from openveinnet.networks.building import build_network
+from openveinnet.matchers.shipped import VERSIONS, shipped_models
 from openveinnet.networks.config import NetworkConfig
-from openveinnet.training.recipe import PRESETS, TUNING, Recipe, changed, with_own_budget
-from openveinnet.training.storage import CHECKPOINT_FILE, Tensors, Weights, read_header, section
-from openveinnet.training.stored_recipes import own_code, portable_table, stored_recipe
+from openveinnet.training.own_code import own_code
+from openveinnet.training.recipe import PRESETS, TUNING, Recipe, changed, stored_recipe, with_own_budget
+from openveinnet.training.storage import Tensors, Weights, checkpoint_header, section
 
 _EMBEDDING_ALONE = {"network": {"head": "along", "map_channels": 0}}
 
@@ -37,44 +36,16 @@ def network_tensors(weights: Weights, network: nn.Module) -> Tensors:
     }
 
 
-def choose_weights(init: Weights, recipe: Recipe, out: Path) -> Weights:
-    """Of the models that a name has meant: the one that the run in `out` began with, or the newest that fits.
-
-    One that was trained on the recipe's crop goes before one that was not.
-    """
-    if not init.earlier:
+def begun_with(init: Weights, out: Path) -> Weights:
+    """`default` moves on to newer models, and a run keeps the one whose digest its checkpoint holds."""
+    digest = checkpoint_header(out).get("init")
+    if not digest or not init.file or init.file.parent != shipped_models("default")[0].parent:
         return init
-    began_with = _checkpoint(out).get("init")
-
-    def merit(weights: Weights) -> tuple[bool, ...]:
-        same_crop = weights.info.crop_version == recipe.data.crop_version
-        return weights.digest() == began_with, _fits(weights, recipe), same_crop
-
-    return max(init.generations(), key=merit)
+    return next((each for each in map(Weights.load, VERSIONS) if each.digest() == digest), init)
 
 
-def continued(
-    init: Weights, settings: Mapping[str, Any], on_datasets: bool, out: Path
-) -> tuple[Weights, Recipe]:
-    """The weights and the recipe to go on from a model: those of the run in `out`, or the first to fit."""
-    header, choices, errors = _checkpoint(out), [], []
-    for weights in init.generations():
-        try:
-            choices += [(weights, recipe) for recipe in _recipes(weights, settings, on_datasets)]
-        except InputError as error:
-            errors.append(error)
-    if not choices:
-        raise errors[0]
-    under_way = header and portable_table(stored_recipe(header["recipe"]))
-
-    def merit(choice: tuple[Weights, Recipe]) -> tuple[bool, ...]:
-        weights, recipe = choice
-        return weights.digest() == header.get("init"), portable_table(recipe) == under_way, _fits(*choice)
-
-    return max(choices, key=merit)
-
-
-def _recipes(weights: Weights, settings: Mapping[str, Any], on_datasets: bool) -> Iterator[Recipe]:
+def continued(weights: Weights, settings: Mapping[str, Any], on_datasets: bool, out: Path) -> Recipe:
+    """The recipe to go on from a model. A run in `out` that trains the embedding alone goes on doing so."""
     for key, path in own_code(weights.info.recipe).items():
         table, name = key.split(".")
         if not (isinstance(settings.get(table), Mapping) and name in settings[table]):
@@ -84,14 +55,15 @@ def _recipes(weights: Weights, settings: Mapping[str, Any], on_datasets: bool) -
             )
     recipe = stored_recipe(weights.info.recipe)
     if on_datasets and (tuning := _tuning_recipe(weights)):
+        under_way = checkpoint_header(out).get("recipe")
         with suppress(InputError):  # settings that are wrong for both recipes are reported below
             # Minutes only shorten fine-tuning: with time to spare it would learn its few people by heart.
             asked = changed(tuning, {"epochs": 0, **settings} if settings.get("images") else settings)
-            if is_tuning(weights, asked):
-                yield asked
+            if is_tuning(weights, asked) and (not under_way or is_tuning(weights, stored_recipe(under_way))):
+                return asked
         recipe = changed(replace(PRESETS["compact"], network=recipe.network), _EMBEDDING_ALONE)
     recipe = changed(recipe, {"data": {"crop_version": weights.info.crop_version}})
-    yield changed(recipe, with_own_budget(settings))
+    return changed(recipe, with_own_budget(settings))
 
 
 def is_tuning(weights: Weights, recipe: Recipe) -> bool:
@@ -109,17 +81,3 @@ def _tuning_recipe(weights: Weights) -> Recipe | None:
     if weights.info.scoring == "cosine" or not isinstance(network, NetworkConfig):
         return None
     return replace(TUNING, network=network)
-
-
-def _fits(weights: Weights, recipe: Recipe) -> bool:
-    if not isinstance(recipe.network, NetworkConfig):
-        return True  # no shipped model is another network, so there is nothing to choose
-    with torch.random.fork_rng([]):
-        network = build_network(recipe.network)
-    return not misfit(network_tensors(weights, network), network)
-
-
-def _checkpoint(out: Path) -> dict[str, Any]:
-    with suppress(InputError):  # there is none, or resuming will say what is wrong with it
-        return read_header(out / CHECKPOINT_FILE, "recipe", "init")
-    return {}

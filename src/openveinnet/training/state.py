@@ -2,8 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,13 @@ from torch import nn
 from openveinnet.errors import InputError
 from openveinnet.importing import code_digest
 from openveinnet.networks.building import Network
+from openveinnet.training.migrations import PRESETS_EDITION, upgraded
 from openveinnet.training.muon import Muon
+from openveinnet.training.own_code import own_code, portable_table
 from openveinnet.training.recipe import OptimizerConfig, Recipe
 from openveinnet.training.starting import misfit, network_tensors
 from openveinnet.training.storage import (
-    WEIGHTS_FILE,
+    CHECKPOINT_VERSION,
     Tensors,
     Weights,
     prefixed,
@@ -26,8 +28,9 @@ from openveinnet.training.storage import (
     section,
     write_tensors,
 )
-from openveinnet.training.stored_recipes import own_code, portable_table, stored_recipe
 from openveinnet.training.task import Task
+
+MOST_TRAINING_ERROR = 0.1
 
 
 @dataclass
@@ -47,6 +50,13 @@ class Progress:
     processes: int = 1
     tuning: dict[str, Any] | None = None
     """After fine-tuning: `tuned`, the `reason` if not, `eer_before`, `eer_after` and their `people`."""
+    training_error: float | None = None
+    """The share of its own training captures that the finished model takes for another finger."""
+
+    @property
+    def converged(self) -> bool | None:
+        """Whether the model fits its training set. None if that was not measured."""
+        return None if self.training_error is None else self.training_error <= MOST_TRAINING_ERROR
 
 
 class State:
@@ -62,6 +72,7 @@ class State:
         self._best: Tensors = {}
         self._identity = {
             "recipe": portable_table(recipe),
+            "presets": PRESETS_EDITION,
             "init": init.digest() if init else None,
             "code": [code_digest(path) for path in own_code(dataclasses.asdict(recipe)).values()],
         }
@@ -80,11 +91,22 @@ class State:
         """The weights to export: the best, where those are kept, or else the present ones."""
         return self._best or self._snapshot()
 
+    @contextmanager
+    def wearing_kept(self) -> Iterator[None]:
+        """The modules have the kept weights for a while."""
+        present = self._snapshot()
+        self.modules.load_state_dict(self.kept())
+        try:
+            yield
+        finally:
+            self.modules.load_state_dict(present)
+
     def save(self, path: Path) -> None:
         tensors = prefixed("now", self.modules.state_dict()) | prefixed("best", self._best)
         for index, moments in self.optimizer.state_dict()["state"].items():
             tensors |= prefixed(f"optimizer.{index}", moments)
         header = {
+            "version": CHECKPOINT_VERSION,
             **self._identity,
             "data": self._task.fingerprint,
             "tally": dataclasses.asdict(self.progress),
@@ -94,7 +116,8 @@ class State:
     def resume(self, path: Path) -> None:
         """Continue from a checkpoint. Raises `InputError` if it belongs to another run."""
         tensors, header = read_tensors(path, "tally", "recipe", "data", "init")
-        if difference := self._difference_from(header, path.with_name(WEIGHTS_FILE)):
+        header = upgraded(header)
+        if difference := self._difference_from(header):
             raise InputError(
                 f"{path.parent} holds another run ({difference}); repeat its "
                 f"command to resume it, or build on it with --init {path.parent} and another --out"
@@ -102,6 +125,7 @@ class State:
         if name := misfit(section("now", tensors), self.modules):
             raise InputError(f"{path} was written for another network (see {name}); choose another --out")
         self.modules.load_state_dict(section("now", tensors))
+        self._identity["presets"] = header["presets"]
         self._best = section("best", tensors)
         self.progress = Progress(**header["tally"])
         # The fused optimiser needs each moment in the memory layout of its parameter.
@@ -112,18 +136,14 @@ class State:
                 )
                 self.optimizer.state[parameter][name] = moment
 
-    def _difference_from(self, header: Mapping[str, Any], weights: Path) -> str | None:
-        recipe = portable_table(stored_recipe(header["recipe"]))
-        if recipe != self._identity["recipe"]:
-            return _difference("", recipe, self._identity["recipe"])
+    def _difference_from(self, header: Mapping[str, Any]) -> str | None:
+        if header["recipe"] != self._identity["recipe"]:
+            return _difference("", header["recipe"], self._identity["recipe"])
         if header["init"] != self._identity["init"]:
             return "its --init differs"
-        if header.get("code", []) != self._identity["code"]:
+        if header["code"] != self._identity["code"]:
             return "the file of its network or loss has changed"
-        people = None
-        with suppress(InputError):  # a run that was killed has written none
-            people = Weights.load(weights).info.trained_on
-        return None if self._task.has_data(header["data"], people) else "its data differs"
+        return None if self._task.has_data(header["data"]) else "its data differs"
 
     def _snapshot(self) -> Tensors:
         return {name: tensor.to("cpu", copy=True) for name, tensor in self.modules.state_dict().items()}
@@ -146,7 +166,7 @@ def _start_from(init: Weights, network: Network, task: Task) -> None:
         raise InputError(f"the model given as --init has another network than this recipe (see {name})")
     network.load_state_dict(saved)
     saved = section("task", init.tensors)
-    if not misfit(saved, task) and task.has_data(init.data, init.info.trained_on):
+    if not misfit(saved, task) and task.has_data(init.data):
         task.load_state_dict(saved)
 
 

@@ -4,8 +4,8 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ from openveinnet.matchers.model import METADATA_KEY, MODEL_FILE, ModelInfo
 CHECKPOINT_FILE = "checkpoint.safetensors"
 WEIGHTS_FILE = "weights.safetensors"
 CURVES_FOLDER = "curves"
-TENSORS_VERSION = 1
+WEIGHTS_VERSION, CHECKPOINT_VERSION = 1, 2
 
 _LOCK_FILE = ".lock"
 
@@ -42,7 +42,7 @@ def section(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str, Any]) -> None:
     packed = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    metadata = {METADATA_KEY: json.dumps({"version": TENSORS_VERSION, **header}, sort_keys=True)}
+    metadata = {METADATA_KEY: json.dumps({"version": WEIGHTS_VERSION, **header}, sort_keys=True)}
     atomic_write(path, safetensors.torch.save(packed, metadata))
 
 
@@ -51,13 +51,19 @@ def read_header(path: Path, *keys: str) -> dict[str, Any]:
     try:
         with safe_open(path, framework="pt") as file:
             header: dict[str, Any] = json.loads(file.metadata()[METADATA_KEY])
-        if header["version"] != TENSORS_VERSION:
-            raise InputError(
-                f"{path} has format {header['version']!r}, not {TENSORS_VERSION}; upgrade openveinnet"
-            )
+        newest = CHECKPOINT_VERSION if "tally" in header else WEIGHTS_VERSION
+        if header["version"] not in range(1, newest + 1):
+            raise InputError(f"{path} has format {header['version']!r}, not {newest}; upgrade openveinnet")
         return header | {key: header[key] for key in keys}
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged, or is not what `openveinnet train` wrote there") from error
+
+
+def checkpoint_header(out: Path) -> dict[str, Any]:
+    """That of the run in `out`. Empty if there is none, or if resuming will say what is wrong with it."""
+    with suppress(InputError):
+        return read_header(out / CHECKPOINT_FILE, "recipe", "init", "data")
+    return {}
 
 
 def read_tensors(path: Path, *keys: str) -> tuple[Tensors, dict[str, Any]]:
@@ -76,8 +82,6 @@ class Weights:
     data: str
     """The fingerprint of the task that they were trained on."""
     file: Path | None = None
-    earlier: tuple[Path, ...] = ()
-    """The older shipped models that their name once stood for, newest first."""
 
     def digest(self) -> str:
         return hashlib.sha256(safetensors.torch.save(self.tensors)).hexdigest()
@@ -89,7 +93,7 @@ class Weights:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Weights":
         """From a run's folder, its weights file, the model beside that, or a shipped model's name."""
-        file, *earlier = shipped_models(os.fspath(path)) or [Path(path)]
+        file = (shipped_models(os.fspath(path)) or [Path(path)])[0]
         if file.is_dir():
             file = file / WEIGHTS_FILE
         elif file.suffix == ".onnx":
@@ -97,11 +101,7 @@ class Weights:
         if not file.is_file():
             raise InputError(f"cannot start from {file}: there is no such file")
         tensors, header = read_tensors(file, "model", "data")
-        return cls(tensors, ModelInfo.from_json(header["model"], file), header["data"], file, tuple(earlier))
-
-    def generations(self) -> list["Weights"]:
-        """These weights, and then the earlier ones of their name."""
-        return [replace(self, earlier=()), *map(Weights.load, self.earlier)]
+        return cls(tensors, ModelInfo.from_json(header["model"], file), header["data"], file)
 
 
 def described(graph: bytes, info: ModelInfo) -> bytes:

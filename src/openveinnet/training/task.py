@@ -62,12 +62,13 @@ class Task(nn.Module, ABC):
         """What to leave in the run's folder, given the trained weights and their model."""
         return Outcome(weights, model)
 
-    def has_data(self, fingerprint: str, trained_on: frozenset[str] | None) -> bool:
-        """Whether a run, with these people if they are known, had this task's data.
-
-        Only then does it resume, and does `--init` reuse its loss's parameters.
-        """
+    def has_data(self, fingerprint: str) -> bool:
+        """Whether a run had this task's data. Only then does it resume, or `--init` reuse its classifier."""
         return fingerprint == self.fingerprint
+
+    def training_error(self, network: Forward) -> float | None:
+        """An error rate on the data that the batches hold, if that can be measured."""
+        return None
 
     @abstractmethod
     def batch(self, step: int) -> Batch:

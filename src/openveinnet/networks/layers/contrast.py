@@ -60,8 +60,23 @@ class MinMax(nn.Module):
         return (images - low) / (high - low).clamp(min=1e-6)
 
 
+class Centring(nn.Module):
+    """Grey values from 0 to 255, less the mean image of the training set, which training fills in."""
+
+    mean: Tensor
+
+    def __init__(self, height: int, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.full((height, width), 0.5))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return 255 * (images - self.mean)
+
+
 def build_scaling(name: str, height: int, width: int) -> nn.Module:
-    """The layer for a `NetworkConfig.scaling`."""
+    """The layer for a network's `scaling`."""
     if name == "contrast":
         return LocalContrast(height, width)
+    if name == "centred":
+        return Centring(height, width)
     return MinMax() if name == "minmax" else nn.Identity()

@@ -9,6 +9,15 @@ def fold_copies(weight: Tensor, channels: int) -> Tensor:
     return weight.sum(1, keepdim=True) if channels == 1 else weight
 
 
+def start_kaiming_normal(network: nn.Module) -> None:
+    """Draw every convolution's weights as He et al. (2015) do, with biases of zero."""
+    for module in network.modules():
+        if isinstance(module, nn.Conv1d | nn.Conv2d):
+            nn.init.kaiming_normal_(module.weight)
+            if module.bias is not None:
+                nn.init.zeros_(module.bias)
+
+
 class Conv(nn.Conv2d):
     """A convolution to which a grey image stands for as many equal channels as it has weights for."""
 

@@ -6,6 +6,7 @@ The re-implementation behind the OpenVeinNet paper adds a block's branch to itse
 from torch import Tensor, nn
 
 from openveinnet.networks.config import ArchitectureConfig
+from openveinnet.networks.layers.conv import start_kaiming_normal
 from openveinnet.networks.models.base import Embedder
 
 
@@ -38,6 +39,7 @@ class ArcVein(Embedder):
         for channels in (128, 256, 512):
             self.layers.append(nn.Conv2d(channels // 2, channels, 3, 2, 1))
             self.layers.append(EcaBlock(channels, 5))
+        start_kaiming_normal(self)
 
     def embed(self, images: Tensor) -> Tensor:
         features: Tensor = self.layers(images)

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 
 from torch import Tensor, nn
+from torch.nn import functional
 
 from openveinnet.networks.config import ArchitectureConfig
+from openveinnet.networks.layers.contrast import build_scaling
 from openveinnet.networks.models.openveinnet import Features
 
 
@@ -18,16 +20,20 @@ class Embedder(nn.Module, ABC):
     def __init__(self, config: ArchitectureConfig) -> None:
         super().__init__()
         self.config = config
+        self.scaling = build_scaling(config.scaling, config.height, config.width)
 
     @abstractmethod
     def embed(self, images: Tensor) -> Tensor:
-        """The features (B, embedding_size) of images (B, input_channels, height, width)."""
+        """The features (B, embedding_size) of images (B, input_channels, *inner_size)."""
 
     def neck(self) -> tuple[nn.Module, int]:
         """New layers to go between the embedding and the classifier in training, and their output's size."""
         return nn.Identity(), self.embedding_size
 
     def forward(self, images: Tensor) -> Features:
+        images = self.scaling(images)
+        if self.config.enlarged_side:
+            images = functional.interpolate(images, self.config.inner_size(), mode="bilinear")
         return Features(self.embed(images.repeat(1, self.input_channels, 1, 1)).float(), None)
 
 

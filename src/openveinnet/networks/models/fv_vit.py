@@ -36,15 +36,15 @@ class FvVit(Embedder):
 
     def __init__(self, config: ArchitectureConfig) -> None:
         super().__init__(config)
-        size = self.embedding_size
-        self.patch_count = 3 * (config.height // _PATCH) * (config.width // _PATCH)
+        size, (height, width) = self.embedding_size, config.inner_size()
+        self.patch_count = 3 * (height // _PATCH) * (width // _PATCH)
         self.patches = nn.Conv2d(1, size, _PATCH, _PATCH)  # one linear map for the patches of every channel
         self.class_token = nn.Parameter(0.02 * torch.randn(1, 1, size))
         self.positions = nn.Parameter(0.02 * torch.randn(1, 1 + self.patch_count, size))
         self.encoders = nn.Sequential(*(Encoder(size) for _ in range(_LAYERS)))
 
     def embed(self, images: Tensor) -> Tensor:
-        planes = self.patches(images.reshape(-1, 1, self.config.height, self.config.width))
+        planes = self.patches(images.reshape(-1, 1, *self.config.inner_size()))
         tokens = planes.permute(0, 2, 3, 1).reshape(-1, self.patch_count, self.embedding_size)
         tokens = torch.cat([self.class_token.expand(tokens.shape[0], -1, -1), tokens], 1)
         encoded: Tensor = self.encoders(tokens + self.positions)

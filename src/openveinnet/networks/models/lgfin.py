@@ -109,9 +109,10 @@ class Lgfin(Embedder):
 
     def __init__(self, config: ArchitectureConfig) -> None:
         super().__init__(config)
+        height, width = config.inner_size()
         self.stem = _reduction(3, 64)
         self.stages = nn.ModuleList(
-            Stage(32 * stride, (config.height // stride, config.width // stride)) for stride in (2, 4, 8)
+            Stage(32 * stride, (height // stride, width // stride)) for stride in (2, 4, 8)
         )
         self.fusion = Fusion(self.embedding_size)
 

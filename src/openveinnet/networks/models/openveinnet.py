@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from openveinnet.errors import InputError
 from openveinnet.networks.config import NetworkConfig
 from openveinnet.networks.layers.contrast import build_scaling
-from openveinnet.networks.layers.conv import ConvNorm
+from openveinnet.networks.layers.conv import ConvNorm, start_kaiming_normal
 from openveinnet.networks.layers.graph import FeedForward, GraphUnit
 from openveinnet.networks.layers.heads import MapHead, build_head
 from openveinnet.networks.layers.snake import SnakeBlock
@@ -51,14 +51,6 @@ def _unit(config: NetworkConfig, channels: int, grid: tuple[int, int], neighbour
         expansion=config.expansion,
         feed_forward_skip=config.feed_forward_skip,
     )
-
-
-def _initialise(network: nn.Module) -> None:
-    for module in network.modules():
-        if isinstance(module, nn.Conv1d | nn.Conv2d):
-            nn.init.kaiming_normal_(module.weight)
-            if module.bias is not None:
-                nn.init.zeros_(module.bias)
 
 
 class _Trunk(nn.Module):
@@ -106,7 +98,7 @@ class Backbone(_Trunk):
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
-        _initialise(self)
+        start_kaiming_normal(self)
 
     def forward(self, images: Tensor) -> Tensor:
         return self._run(images)[0]
@@ -133,7 +125,7 @@ class OpenVeinNet(_Trunk):
         if config.spectrum and config.map_channels:
             rows, columns = config.stem_grids()[1]
             self.spectrum = SpectrumHead(config.map_channels, 2 * rows, columns, config.embedding_size)
-        _initialise(self)
+        start_kaiming_normal(self)
 
     def forward(self, images: Tensor) -> Features:
         x, details, contexts = self._run(images)

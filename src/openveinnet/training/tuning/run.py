@@ -20,11 +20,10 @@ from openveinnet.networks.export import export_onnx
 from openveinnet.training.captures import Captures, load_captures
 from openveinnet.training.dataset_task import people_digests, train
 from openveinnet.training.loop import fit
-from openveinnet.training.recipe import Recipe
-from openveinnet.training.starting import continued, is_tuning
+from openveinnet.training.recipe import Recipe, stored_recipe
+from openveinnet.training.starting import begun_with, continued, is_tuning
 from openveinnet.training.state import Progress
 from openveinnet.training.storage import Weights, check_folder, described, section
-from openveinnet.training.stored_recipes import stored_recipe
 from openveinnet.training.task import Outcome, Task
 from openveinnet.training.tuning.task import PairTask, decoys
 from openveinnet.training.tuning.verdict import (
@@ -57,9 +56,8 @@ def fine_tune(
     the second crop and scoring; the result's `tuning` says which. Any other goes on by its own recipe.
     """
     check_folder(Path(out))
-    start, recipe = continued(
-        init if isinstance(init, Weights) else Weights.load(init), settings or {}, True, Path(out)
-    )
+    start = begun_with(init if isinstance(init, Weights) else Weights.load(init), Path(out))
+    recipe = continued(start, settings or {}, True, Path(out))
     if not is_tuning(start, recipe):
         if start.info.thresholds:
             log.warning(

@@ -61,7 +61,7 @@ class PairTask(Task):
         self.epoch_images = max(len(self.crops), 1) * (4 if recipe.data.mirrors else 1)
         self.trainable = bool(self._fingers)
 
-    def has_data(self, fingerprint: str, trained_on: frozenset[str] | None) -> bool:
+    def has_data(self, fingerprint: str) -> bool:
         return same_data(fingerprint, self.fingerprint)
 
     def batch(self, step: int) -> Batch:
