@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.release.stored import STORED, STUDY, assert_kept, done
+from tests.release.stored import FIRST_MODEL, STORED, STUDY, assert_kept, done
 
 BUILT_IN = ["leave-one-out", "ablation-kernels", "ablation-units", "ablation-neighbours", "ablation-loss"]
 BUILT_IN += ["ablation-beta", "ablation-components"]
@@ -25,6 +25,12 @@ def test_every_run_is_found_finished():
     assert len(runs) == 8 and all(run["finished"] and Path("study", run["folder"]).is_dir() for run in runs)
 
 
+@pytest.mark.slow
+def test_default_stays_the_model_that_the_study_recorded_also_on_another_test_set():
+    runs = done(f"{STUDY} --test a --method newest=embedding --only embedding --only newest")["runs"]
+    assert [run["record"]["model_sha256"] == FIRST_MODEL[1] for run in runs] == [True, False]
+
+
 def test_repeating_the_command_only_writes_the_same_tables():
     for path in Path("study").glob("*.*"):
         path.unlink()
@@ -37,6 +43,7 @@ def test_repeating_the_command_only_writes_the_same_tables():
     assert all(Path("study", name).stat().st_size for name in ("tables.md", "tables.tex", "report.html"))
 
 
+@pytest.mark.slow
 def test_runs_that_were_cut_short_end_in_their_folders_with_the_same_figures():
     """Among them are a trained one, one on exported embeddings, and a user's own method."""
     records = [path for path in Path("study/runs").glob("*/run.json") if "seed1" not in path.parent.name]

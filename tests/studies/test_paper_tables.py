@@ -1,4 +1,4 @@
-"""Costs, heat maps and prepared folders, and a study that outlives its default model."""
+"""Costs, heat maps and prepared folders."""
 
 import json
 import shutil
@@ -8,11 +8,9 @@ import pytest
 
 from openveinnet.cli import main
 from openveinnet.errors import InputError
-from openveinnet.matchers import Model, shipped, shipped_models
 from openveinnet.studies import Result, write_tables
 from openveinnet.studies.plan.schedule import Options, schedule
 from openveinnet.studies.tables.heat_maps import write_heat_maps
-from openveinnet.training.storage import write_model
 
 
 @pytest.fixture
@@ -39,8 +37,12 @@ def test_each_seed_trains_on_its_own_prepared_folders(name, prepared, sets, tmp_
     assert (validating(first), validating(second)) == ({"1_1"}, {"1_2"}) and first.test == second.test
 
     begun = replace(second, train=first.train)  # as the first release planned it
-    begun.folder.mkdir(parents=True)
-    assert schedule(name, tmp_path, options).runs[1].folder == begun.folder
+    folder = tmp_path / "runs" / f"{begun.stem}_0123456789"
+    folder.mkdir(parents=True)
+    record = {"version": 1, **begun.identity(), "crop_version": 1}
+    record["recipe"]["data"] = {**record["recipe"]["data"], "crop_version": 1}
+    (folder / "run.json").write_text(json.dumps(record))
+    assert schedule(name, tmp_path, options).runs[1].folder == folder
 
 
 def test_prepared_folders_of_different_people_train_and_test(sets, tmp_path):
@@ -87,18 +89,6 @@ def test_one_command_gives_the_costs_without_data(tmp_path, capsys, monkeypatch)
 def test_tables_go_to_a_folder_given_as_text(tmp_path):
     write_tables([Result("m", "a", 0, {("full", "eer"): 0.25})], "m", str(tmp_path))
     assert "25.00" in (tmp_path / "tables.md").read_text("utf-8")
-
-
-def test_a_study_keeps_the_default_model_that_it_began_with(study, tmp_path, monkeypatch, in_process, caplog):
-    monkeypatch.setitem(shipped._NAMES, "embedding", ("v1",))
-    text = "methods = ['embedding']"
-    [begun] = study(text, "--test=a")["runs"]
-    first = Model.open(shipped_models("v1")[0])
-    write_model(tmp_path / "next" / "model.onnx", first.data, replace(first.info, images_seen=1))
-    monkeypatch.setitem(shipped._NAMES, "embedding", (str(tmp_path / "next"), "v1"))
-    runs = study(text, "--method=newest=embedding")["runs"]
-    assert runs[0] == begun and "keeps the model v1" in caplog.text
-    assert [run["record"]["model_sha256"] == first.digest for run in runs] == [True, True, False, False]
 
 
 @pytest.mark.parametrize("name", ["study.json", "report.html", "summary.csv"])

@@ -1,5 +1,4 @@
 import shutil
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -10,17 +9,17 @@ from openveinnet.errors import InputError
 from openveinnet.studies.definition.study import built_in_names
 from openveinnet.studies.plan.schedule import Options, schedule
 from openveinnet.studies.plan.splits import development_size
+from openveinnet.studies.tables.results import design_warning
 
-EXAMPLES = Path(__file__).parents[2] / "studies"
 BUILT_IN = {  # trained methods, test sets out of two, seeds
     "leave-one-out": (5, 2, 4),
     "intra": (5, 2, 5),
-    "ablation-kernels": (8, 1, 4),
-    "ablation-units": (16, 1, 4),
-    "ablation-neighbours": (4, 1, 4),
-    "ablation-loss": (6, 1, 4),
-    "ablation-beta": (4, 1, 4),
-    "ablation-components": (4, 1, 4),
+    "ablation-kernels": (8, 1, 10),
+    "ablation-units": (16, 1, 10),
+    "ablation-neighbours": (4, 1, 8),
+    "ablation-loss": (6, 1, 8),
+    "ablation-beta": (4, 1, 8),
+    "ablation-components": (4, 1, 8),
 }
 
 
@@ -37,24 +36,40 @@ def test_built_in_studies_have_the_papers_settings(name, sets):
     assert tuple(len(set(values)) for values in (labels, tests, seeds)) == BUILT_IN[name]
     assert len({run.folder for run in planned.runs}) == len(planned.runs)
     assert tests[0] == "FV_USM"
+    # The paper's four seeds are meant for its five test sets, and here there are two.
+    assert (design_warning(planned.runs, planned.reference) is None) == (name != "leave-one-out")
     reference = next(run for run in trained if run.method.label == planned.reference)
     assert reference.method.recipe == plan("intra", sets, only=["paper"]).runs[0].method.recipe
     for run in trained:
         assert run.test.sha256 not in [subset.sha256 for subset in run.train]
 
 
-def test_the_example_studies_hold_what_the_docs_say(sets, tmp_path):
+def test_a_design_that_cannot_reach_significance_is_told_how_many_seeds_it_needs(
+    sets, arguments, in_process, capsys
+):
+    for seeds, warned in (4, True), (6, True), (7, False):
+        assert main(arguments("ablation-components", f"--seeds={seeds}", "--dry-run")) == 0
+        assert ("cannot reach significance" in (printed := capsys.readouterr().err)) == warned
+        assert ("use --seeds 7" in printed) == warned
+    two = plan("ablation-components", sets, seeds=4, only=["graph=true"])
+    assert "below 0.125; use --seeds 6" in design_warning(two.runs, two.reference)
+
+
+def test_any_study_can_show_the_floors(sets):
+    runs = plan("ablation-beta", sets, only=["beta=0.3"], seeds=1, floors=True).runs
+    assert [run.method.label for run in runs] == ["paper beta=0.3", "brightness", "pixels"]
+
+
+def test_each_test_set_can_name_what_trains_for_it(sets, tmp_path):
     for source, name in zip("abb", "abc", strict=True):
         shutil.copytree(sets / source, tmp_path / name)
     shutil.rmtree(tmp_path / "c" / "0001_1")
-    names = ["sdumla", "fv-usm", "vera"]
-    runs = plan(EXAMPLES / "methods.toml", tmp_path, names).runs
-    recipes = [run.method.recipe for run in runs if run.train]
-    assert len(runs) == 11 and {run.test.name for run in runs} == {"vera"}
-    assert sorted(recipe["images"] for recipe in recipes) == [1280, 2160, 24_000, 96_000, 96_000]
-    assert Counter((r["minutes"], r["epochs"], r["batch"]) for r in recipes) == {(0, 0, 32): 4, (0, 0, 8): 1}
-    runs = plan(EXAMPLES / "parts.toml", tmp_path, names).runs
-    assert Counter(run.method.recipe["images"] for run in runs) == {50_000: 18, 1280: 3}
+    (tmp_path / "s.toml").write_text("methods = ['compact']\ntrain = { a = ['c'], B = ['a'] }")
+    runs = plan(tmp_path / "s.toml", tmp_path, "abc").runs
+    assert [(run.test.name, [each.name for each in run.train]) for run in runs] == [
+        ("a", ["c"]),
+        ("b", ["a"]),
+    ]
 
 
 @pytest.mark.parametrize(("people", "fingers", "expected"), [(123, 4, 392), (100, 6, 480), (7, 1, 5)])
@@ -122,6 +137,11 @@ def test_a_run_is_known_by_its_settings_and_captures_wherever_they_lie(sets, tmp
         ),
         ("methods = ['paper']\nseeds = 1000\nvary.batch = [2, 3, 4, 5, 6, 7]", "", "10,000 runs"),
         ("ablation-beta", "--test=a --set=loss.beta=1", "the study varies loss.beta"),
+        ("methods = ['mcp']\ntrain.a = ['a']", "", "cannot train for itself"),
+        ("methods = ['mcp']\nprotocol = 'listed'", "", "a states no protocol"),
+        ("methods = ['mcp']\npairs.a = 'x.csv'", "", 'needs protocol = "listed"'),
+        ("methods = ['mcp', 'wld']\nmethod.x.fuse = ['mcp', 'wld']", "", 'needs protocol = "listed"'),
+        ("methods = ['mcp']\nprotocol = 'listed'\nmethod.x.fuse = ['mcp', 'x']", "", "no fusions themselves"),
         ("intra", "--set=seed=1", "--seeds"),
         ("intra", "--set=network.snake=false", "arcvein: unknown setting"),
         ("intra", "--only=pape", "no method 'pape'"),

@@ -1,42 +1,84 @@
-"""The walk-through's own network and loss, from its commands to the LaTeX table, at a small size."""
+"""The walk-through's networks and losses, from its commands to a compiled PDF, at a small size."""
 
 import re
 import shlex
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 
 from openveinnet import networks
 from openveinnet.capture import crop_finger
 from openveinnet.cli import main
+from openveinnet.reports import write_comparison
+from openveinnet.studies.plan.schedule import Options, schedule
+from openveinnet.studies.tables.results import design_warning
+from tests.typesetting import typeset
 
 PAGE = (Path(__file__).parents[2] / "docs" / "researcher.md").read_text("utf-8")
 FILES = {name: code for code, name in re.findall(r"```\w+\n(# (\S+)\n.*?)```", PAGE, re.S)}
 SMALL = "--set=images=16 --set=batch=8 --set=network.height=32 --set=network.width=48 --kind=crop"
+TIMM = """
+from torch import nn
+
+def create_model(model_name, num_classes):
+    return nn.Sequential(nn.Conv2d(3, 8, 3, 2), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten())
+"""
 
 
-def test_own_code_reaches_the_tables(sets, tmp_path, monkeypatch, in_process):
-    monkeypatch.setattr("openveinnet.networks.acceleration.use_kernels", lambda *_: None)
+@pytest.fixture
+def researchers_folder(sets, tmp_path, monkeypatch):
+    """The page's files and datasets. timm needs torchvision, so a stand-in serves where it is absent."""
     monkeypatch.chdir(tmp_path)
-    assert FILES.keys() == {"net.py", "loss.py", "mine.toml"}
+    assert FILES.keys() == {"resnet.toml", "net.py", "loss.py", "mine.toml"}
     for name, code in FILES.items():
         assert len(code.splitlines()) <= 40
         Path(name).write_text(code, "utf-8")
     Path("sdumla").symlink_to(sets / "a")
     Path("vera").symlink_to(sets / "b")
+    if stands_in := not find_spec("timm"):
+        Path("timm.py").write_text(TIMM)
+        monkeypatch.syspath_prepend(tmp_path)
+    yield
+    if stands_in:
+        sys.modules.pop("timm", None)
+
+
+@pytest.mark.slow
+def test_the_pages_commands_reach_a_compiled_pdf(researchers_folder, tmp_path, monkeypatch, in_process):
+    monkeypatch.setattr("openveinnet.networks.acceleration.use_kernels", lambda *_: None)
     monkeypatch.setattr("openveinnet.studies.tables.costs._SECONDS", 0)
-    lines = re.findall(r"^openveinnet (.*mine.*)$", PAGE, re.M)
-    assert [line.split()[0] for line in lines] == ["train", "evaluate", "study", "study"]
-    extra = {"train": SMALL, "evaluate": "--kind=crop", "study": f"{SMALL} --seeds=1 --only=mine"}
-    monkeypatch.setattr("openveinnet.reports.folder._write_page", lambda *_, **__: None)
+    monkeypatch.setattr("openveinnet.studies.tables.publishing.write_comparison", write_comparison)
+    lines = re.findall(r"^openveinnet (.*(?:mine|resnet).*)$", PAGE, re.M)
+    assert [line.split()[0] for line in lines] == ["train", "train", "evaluate", "study", "study"]
+    extra = {
+        "train": SMALL,
+        "evaluate": "--kind=crop --no-captures --no-tsne",
+        "study": f"{SMALL} --seeds=2 --only=mine --only=resnet",
+    }
     for line in lines:
-        assert main(shlex.split(f"{re.sub(r'--minutes [0-9]+', '', line)} {extra[line.split()[0]]}")) == 0, (
-            line
-        )
-    assert re.search(r"^mine & \d+\.\d\d & 16 ", Path("out/paper/tables.tex").read_text("utf-8"), re.M)
-    assert re.search(r"^mine & [\d,]+ & ", Path("out/paper/costs.tex").read_text("utf-8"), re.M)
-    assert str(tmp_path) not in next(Path("out/paper/runs").glob("*/run.json")).read_text()
+        shortened = re.sub(r"--minutes \d+", "", line)
+        assert main(shlex.split(f"{shortened} {extra[line.split()[0]]}")) == 0, line
+
+    out = Path("out/paper")
+    tables, costs = ((out / name).read_text("utf-8") for name in ("tables.tex", "costs.tex"))
+    for name in "mine", "resnet":
+        assert re.search(rf"^{name}( \{{\*\}})? & \d+\.\d\d .* & 16 ", tables, re.M)
+        assert re.search(rf"^{name} & [\d,]+ & ", costs, re.M)
+    assert re.search(r"^pixels & \d", tables, re.M) and list(out.glob("plots/*.pdf"))
+    assert Path("runs/resnet/model.onnx").exists() and list(out.glob("runs/resnet*/model.onnx"))
+    assert not any(str(tmp_path) in path.read_text() for path in out.glob("runs/*/run.json"))
+    assert typeset(sorted(out.rglob("*.tex")), tmp_path / "paper").read_bytes().startswith(b"%PDF")
+
+
+def test_the_pages_study_can_reach_significance(researchers_folder, tmp_path):
+    planned = schedule(
+        "mine.toml", tmp_path, Options([(name, name) for name in ("sdumla", "vera")], floors=True)
+    )
+    assert design_warning(planned.runs, planned.reference) is None
 
 
 def test_a_network_joins_any_study_and_an_edit_makes_new_runs(study, tmp_path, monkeypatch, in_process):

@@ -55,6 +55,7 @@ def calls(tmp_path):
 
 
 @needs_signals
+@pytest.mark.slow
 def test_a_study_outlives_an_error_and_a_crash_and_tries_them_again(study, faulty, tmp_path, request):
     text = faulty("raises", "crashes", "sound") + "\nmethods = ['wld']"
     found = study(text, status=2)
@@ -77,6 +78,7 @@ def test_a_study_outlives_an_error_and_a_crash_and_tries_them_again(study, fault
 
 
 @needs_signals
+@pytest.mark.slow
 def test_a_killed_study_takes_its_worker_along_and_goes_on(study, arguments, faulty, tmp_path, in_process):
     text = faulty("sound", "kills_the_study")
     start = time.monotonic()
@@ -89,6 +91,7 @@ def test_a_killed_study_takes_its_worker_along_and_goes_on(study, arguments, fau
 
 
 @needs_signals
+@pytest.mark.slow
 def test_a_cluster_finishes_the_run_of_a_killed_worker(study, faulty, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setattr("openveinnet.studies.tables.publishing.write_comparison", lambda *_, **__: None)
@@ -114,6 +117,7 @@ def test_a_scheduler_that_does_not_answer_gets_one_line(arguments, monkeypatch, 
     assert "cannot reach a Dask scheduler" in line
 
 
+@pytest.mark.slow
 def test_a_worker_that_lacks_the_data_or_an_extra_is_left_out(
     study, arguments, faulty, tmp_path, monkeypatch, caplog, capsys
 ):

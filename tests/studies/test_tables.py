@@ -63,8 +63,9 @@ def test_names_stay_text(tmp_path):
     )
     assert read(tmp_path / "summary.csv")[0]["low_percent"] == ""
     assert r"| \[a\]\|\<b\>\_50%\&\\input{x} next | 12.50 |" in (tmp_path / "tables.md").read_text("utf-8")
-    escaped = r"{[}a{]}\textbar{}\textless{}b\textgreater{}\_50\%\&\textbackslash{}input\{x\} next & 12.50"
-    assert escaped in (tmp_path / "tables.tex").read_text("utf-8")
+    latex = (tmp_path / "tables.tex").read_text("utf-8")  # so long a name is broken into two lines
+    assert r"{[}a{]}\textbar{}\textless{}b\textgreater{}\_" in latex
+    assert r"50\%\&\textbackslash{}input\{x\} next &" in latex
 
 
 @pytest.mark.parametrize("name", ["tables.md", "tables.tex", "summary.csv", "significance.csv", "runs.csv"])

@@ -40,6 +40,7 @@ def uncompiled(monkeypatch):
 
 
 @pytest.mark.parametrize("name", built_in_names())
+@pytest.mark.slow
 def test_a_built_in_study_runs_to_its_tables(name, study, tmp_path, in_process):
     found = study(name, *SHRUNK[name], "--test=a", "--seeds=1", *(f"--only={each}" for each in ONLY[name]))
     assert [0 <= run["record"]["protocols"]["full"]["eer"] <= 1 for run in found["runs"]] == [True] * len(

@@ -37,6 +37,7 @@ COMMANDS = (
     "explain",
     "train",
     "study",
+    "verdicts",
     "synth",
     "demo",
     "bench",

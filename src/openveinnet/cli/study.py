@@ -1,5 +1,6 @@
 """The `study` command."""
 
+import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
@@ -9,12 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_json
+from openveinnet.cli.reporting import PdfOption
 from openveinnet.errors import InputError
 from openveinnet.text import printable
 
 if TYPE_CHECKING:
     from openveinnet.studies.plan.runs import Run
     from openveinnet.studies.plan.schedule import Options
+
+log = logging.getLogger(__name__)
 
 
 def _many(name: str, metavar: str, text: str) -> Any:
@@ -28,6 +32,9 @@ def study(
     methods: Annotated[
         list[str] | None, _many("--method", "NAME=SOURCE", "Add a method: mine.py:Mine, mine.npz, a model.")
     ] = None,
+    floors: Annotated[
+        bool, typer.Option("--floors", help="Add brightness and pixels, which show what needs no learning.")
+    ] = False,
     only: Annotated[list[str] | None, _many("--only", "METHOD", "Keep this method or varied value.")] = None,
     test: Annotated[list[str] | None, _many("--test", "NAME", "Test on this dataset.")] = None,
     seeds: Annotated[int | None, typer.Option(metavar="N", help="Use the seeds 0 to N − 1.")] = None,
@@ -44,6 +51,7 @@ def study(
     costs: Annotated[
         bool, typer.Option("--costs", help="Only tabulate parameters, FLOPs and speed. Needs no data.")
     ] = False,
+    pdf: PdfOption = False,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     kind: KindOption = None,
@@ -61,12 +69,14 @@ def study(
     from openveinnet.studies.plan.schedule import Options, schedule
     from openveinnet.studies.runner.dispatch import ERROR_FILE, estimate_times, execute_runs, find_workers
     from openveinnet.studies.tables.publishing import check_publishable, publish
+    from openveinnet.studies.tables.results import design_warning
+    from openveinnet.studies.tables.run_files import keep_results, kept_results
     from openveinnet.studies.tables.writing import TABLES_FILE
 
     check_writable(out)
     changes = merge(*map(parse_setting, settings or ()), {} if minutes is None else {"minutes": minutes})
     named = _named(data or ()), _named(methods or ())
-    options = Options(*named, only or (), test or (), seeds, people, changes, kind, pose)
+    options = Options(*named, only or (), test or (), seeds, people, changes, kind, pose, floors)
     if costs:
         if dry_run or scheduler:
             raise InputError(
@@ -76,18 +86,22 @@ def study(
         return
     check_publishable(out)
     planned = schedule(name_or_file, out, options)
-    pending = [run for run in planned.runs if read_record(run.folder) is None]
+    kept = kept_results(planned.results, planned.runs)
+    pending = [run for run in planned.in_working_order() if not (run.key in kept or read_record(run.folder))]
     with closing(find_workers(scheduler, pending, out, device, dry_run)) as workers:
         times = estimate_times(pending, workers, device)
         listing = _announce(planned.runs, times, workers.count, to_stderr=as_json or not dry_run)
+        if pending and (warning := design_warning(planned.runs, planned.reference)):
+            log.warning("%s", warning)
         if dry_run:
             if as_json:
                 print_json(listing)
             return
         if workers.count > 1:  # the longest first, so that the workers end together
             pending.sort(key=lambda run: -(times[run.folder] or math.inf))
-        failures = execute_runs(pending, workers, device)
-    content, tables = publish(planned.runs, failures, planned.reference, planned.title, out)
+        keep_results(planned.results, planned.runs)
+        failures = execute_runs(pending, workers, device, lambda run: keep_results(planned.results, [run]))
+    content, tables = publish(planned, kept, failures, out, pdf=pdf)
     if as_json:
         print_json(content)
     else:
@@ -117,7 +131,7 @@ def _costs(name_or_file: str, options: "Options", out: Path, as_json: bool) -> N
 
 
 def _named(options: Iterable[str]) -> list[tuple[str, str]]:
-    """`NAME=VALUE`. A bare value is named after its last subset."""
+    """`NAME=VALUE`. A bare value is named after the last part of its path."""
     pairs = []
     for option in options:
         name, equals, value = option.partition("=")

@@ -3,30 +3,32 @@
 import itertools
 import json
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from openveinnet.capture import DEFAULT_CROP
 from openveinnet.config import merge
+from openveinnet.datasets import Dataset
 from openveinnet.errors import InputError
 from openveinnet.importing import anchored, is_import_path
-from openveinnet.matchers import HANDCRAFTED, SHIPPED, Matcher, load_matcher, shipped_matchers
-from openveinnet.matchers.model import MODEL_FILE
+from openveinnet.matchers import FLOORS, HANDCRAFTED, SHIPPED, Matcher, load_matcher
 from openveinnet.networks.config import BASELINES, NETWORKS
-from openveinnet.studies.definition.imported import is_network
-from openveinnet.studies.definition.study import Entry, Study, loosely, refuse_repeats
+from openveinnet.studies.definition.embeddings import StoredEmbeddings
+from openveinnet.studies.definition.imported import import_method, is_network
+from openveinnet.studies.definition.study import Entry, Study, choose, loosely, refuse_repeats
 
 MAX_METHODS = 1000
 
 _OWN_NETWORKS_PRESET = "compact"
 _TOO_MANY = f"the study has more than {MAX_METHODS:,} methods, counting each variant"
 
-Kind = Literal["preset", "matcher", "python", "embeddings"]
+Kind = Literal["preset", "matcher", "python", "embeddings", "fusion"]
 
 _NAMED: dict[str, Kind] = {
     **dict.fromkeys((*NETWORKS, *BASELINES), "preset"),
-    **dict.fromkeys((*SHIPPED, *HANDCRAFTED), "matcher"),
+    **dict.fromkeys((*SHIPPED, *HANDCRAFTED, *FLOORS), "matcher"),
 }
 
 
@@ -44,29 +46,38 @@ class Method:
     """Changes to the preset, the last of which wins."""
     choice: tuple[tuple[str, Any], ...] = ()
     """A variant's settings, by their short names."""
-    generation: int = 0
-    """Which of the shipped models that `source` has meant, counted from the newest."""
+    members: tuple["Method", ...] = ()
+    """What a fusion joins."""
+    model: str = ""
+    """The shipped model that `source` stood for when the study began, if that was not today's."""
+    crop_version: int = DEFAULT_CROP
+    """For a matcher that has neither a model nor a recipe to say."""
 
-    def matcher(self) -> Matcher:
-        """That of a method of the kind `matcher`."""
-        return (
-            list(shipped_matchers(self.source))[self.generation]
-            if self.generation
-            else load_matcher(self.source)
-        )
+    def matcher(
+        self, datasets: Sequence[Dataset] = (), seed: int | None = None, folder: Path | None = None
+    ) -> Matcher:
+        """That of any method but a preset or a fusion. A user's function gets the arguments."""
+        if self.kind == "python":
+            made = import_method(self.source).matcher(datasets, seed, folder)
+        elif self.kind == "embeddings":
+            made = StoredEmbeddings(Path(self.source))
+        else:
+            made = load_matcher(self.model or self.source)
+        if made.crop_version == DEFAULT_CROP and not made.model_identity():
+            made.crop_version = self.crop_version
+        return made
 
     def with_recipe(self) -> "Method":
         """This needs the `train` extra, so it waits until the method is known to take part."""
         if self.kind != "preset":
-            return self
+            return replace(self, members=tuple(member.with_recipe() for member in self.members))
         from openveinnet.training.recipe import make_recipe, with_own_budget
-        from openveinnet.training.stored_recipes import lasting_table
 
         settings = merge(*map(with_own_budget, self.settings))
         if "seed" in settings:
             raise InputError("a study sets each run's seed; give seeds or --seeds")
         try:
-            return replace(self, recipe=lasting_table(make_recipe(self.source, settings)))
+            return replace(self, recipe=asdict(make_recipe(self.source, settings)))
         except InputError as error:
             raise InputError(f"{self.label}: {error}") from error
 
@@ -75,8 +86,9 @@ def list_methods(study: Study, folder: Path, changes: Mapping[str, Any]) -> list
     """The study's methods. `changes` go into every recipe, after the study's own. Raises `InputError`."""
     methods = []
     for name, entry in study.entries().items():
-        kind, source = locate(entry.source, folder)
-        if kind == "python" and is_network(source):
+        kind: Kind
+        kind, source = ("fusion", "") if entry.fuse else locate(entry.source, folder)
+        if kind == "python" and (entry.settings or entry.vary or is_network(source)):
             kind, source, network = "preset", _OWN_NETWORKS_PRESET, {"network": {"architecture": source}}
             entry = replace(entry, settings=merge(network, entry.settings))
         if kind == "preset":
@@ -90,16 +102,25 @@ def list_methods(study: Study, folder: Path, changes: Mapping[str, Any]) -> list
     if not methods:
         raise InputError('the study has no methods; list some, as in methods = ["compact", "mcp"]')
     refuse_repeats("method", (method.label for method in methods))
-    return methods
+    by_label, entries = {method.label: method for method in methods}, study.entries()
+
+    def joined(fusion: Method) -> Method:
+        members = tuple(by_label[choose("method", name, by_label)] for name in entries[fusion.label].fuse)
+        if study.protocol != "listed":
+            raise InputError(
+                f'{fusion.label} is fitted on a development group, so it needs protocol = "listed"'
+            )
+        if len(members) < 2 or any(member.kind == "fusion" for member in members):
+            raise InputError(f"{fusion.label} must fuse two or more methods that are no fusions themselves")
+        return replace(fusion, members=members)
+
+    return [joined(method) if method.kind == "fusion" else method for method in methods]
 
 
 def locate(source: str, folder: Path) -> tuple[Kind, str]:
     """What kind of method `source` names, and its name or its place, a file's being taken from `folder`."""
     for name, kind in _NAMED.items():
-        # A version's name is younger than users' runs, which keep theirs.
-        if loosely(name) == loosely(source) and not (
-            name[1:2].isdigit() and (folder / source / MODEL_FILE).is_file()
-        ):
+        if loosely(name) == loosely(source):
             return kind, name
     if is_import_path(source):
         return "python", anchored(source, folder)

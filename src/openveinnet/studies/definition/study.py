@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, with_config
 
 from openveinnet.config import override, read_toml
 from openveinnet.errors import InputError
@@ -13,7 +15,7 @@ from openveinnet.errors import InputError
 BUILT_IN = Path(__file__).parents[1] / "builtin"
 MAX_SEEDS = 1000
 
-Protocol = Literal["leave-one-out", "intra", "prepared"]
+Protocol = Literal["leave-one-out", "intra", "prepared", "listed"]
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,40 @@ class Entry:
     """A preset, a matcher, an import path or a file of embeddings. By default, the method's name."""
     settings: dict[str, Any] = field(default_factory=dict)
     vary: dict[str, Any] = field(default_factory=dict)
+    fuse: tuple[str, ...] = ()
+    """Other methods of the study, whose scores this one joins."""
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class Comparison:
+    """That one method has a lower EER than another, or some methods in sum than as many others."""
+
+    better: str | tuple[str, ...]
+    than: str | tuple[str, ...]
+    claimed: Annotated[float, Field(gt=0)] | None = None
+    """The points of EER that it is said to gain."""
+    title: str = ""
+
+    def __post_init__(self) -> None:
+        better, worse = self.sides()
+        if not better or len(better) != len(worse):
+            raise InputError("a comparison needs as many methods under `better` as under `than`")
+
+    def sides(self) -> list[tuple[str, ...]]:
+        return [(side,) if isinstance(side, str) else side for side in (self.better, self.than)]
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class Claim:
+    """A `[[claim]]` table."""
+
+    title: str
+    compare: Annotated[tuple[Comparison, ...], Field(min_length=1)]
+
+    def methods(self) -> list[str]:
+        return [name for comparison in self.compare for side in comparison.sides() for name in side]
 
 
 @dataclass(frozen=True)
@@ -36,12 +72,16 @@ class Study:
     protocol: Protocol = "leave-one-out"
     datasets: tuple[str, ...] | dict[str, str] = ()
     test: tuple[str, ...] | str = ()
+    train: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    pairs: dict[str, str] = field(default_factory=dict)
     seeds: tuple[int, ...] | int = 1
     methods: tuple[str, ...] = ()
     reference: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
     vary: dict[str, Any] = field(default_factory=dict)
     method: dict[str, dict[str, Any]] = field(default_factory=dict)
+    results: str = ""
+    claim: tuple[Claim, ...] = ()
 
     def entries(self) -> dict[str, Entry]:
         """Every method by its name: those listed, then those that only have a table."""
@@ -71,7 +111,25 @@ class Study:
     def tested(self, names: Sequence[str]) -> list[str]:
         """Those of the datasets `names` that are tested on."""
         wanted = [self.test] if isinstance(self.test, str) else self.test
-        return list(dict.fromkeys(choose("dataset", name, names) for name in wanted)) or list(names)
+        return list(dict.fromkeys(choose("dataset", name, names) for name in wanted or self.train)) or list(
+            names
+        )
+
+    def trained(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """For each test set for which the file says so, the datasets that train."""
+        if self.train and self.protocol not in ("leave-one-out", "listed"):
+            raise InputError(
+                f'the protocol "{self.protocol}" trains on each test set itself, so it takes no `train`'
+            )
+        return {
+            choose("dataset", test, names): [choose("dataset", name, names) for name in sets]
+            for test, sets in self.train.items()
+        }
+
+    def pair_lists(self, folder: Path, names: Sequence[str]) -> dict[str, Path]:
+        if self.pairs and self.protocol != "listed":
+            raise InputError('`pairs` needs protocol = "listed"')
+        return {choose("dataset", name, names): folder / _path(path) for name, path in self.pairs.items()}
 
 
 def built_in_names() -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from openveinnet.errors import InputError
-from openveinnet.matchers import shipped_models
+from openveinnet.matchers.shipped import VERSIONS, shipped_models
 from openveinnet.studies.definition.methods import Method
 from openveinnet.studies.plan.runs import RUNS_FOLDER, slug
 from openveinnet.studies.plan.splits import file_digest
@@ -31,19 +31,17 @@ def read_record(folder: Path) -> dict[str, Any] | None:
     return record
 
 
-def with_earlier_model(method: Method, out: Path) -> Method:
-    """A name such as `default` goes on meaning the model with which the study in `out` has finished runs."""
-    models = shipped_models(method.source) if method.kind == "matcher" else []
-    if len(models) < 2:
-        return method
+def with_recorded_model(method: Method, out: Path) -> Method:
+    """`default` moves on to newer models, and a study keeps the one whose digest its records hold."""
+    if method.kind != "matcher" or method.source not in ("default", "embedding"):
+        return replace(method, members=tuple(with_recorded_model(each, out) for each in method.members))
     records = filter(None, map(read_record, (out / RUNS_FOLDER).glob(f"{slug(method.label)}_*")))
     used = {record.get("source_sha256") for record in records if record.get("method") == method.label}
-    generation = next((place for place, model in enumerate(models) if file_digest(model) in used), 0)
-    if generation:
-        log.warning(
-            "%s keeps the model %s, with which this study began; for the newest, add --method newest=%s",
-            method.label,
-            models[generation].parent.name,
-            method.source,
-        )
-    return replace(method, generation=generation)
+    version = next((each for each in VERSIONS if file_digest(shipped_models(each)[0]) in used), VERSIONS[0])
+    if version == VERSIONS[0]:
+        return method
+    log.warning(
+        "%s keeps the model %s, with which this study began; for the newest, add --method newest=%s",
+        *(method.label, version, method.source),
+    )
+    return replace(method, model=version if method.source == "default" else f"{version}-embedding")

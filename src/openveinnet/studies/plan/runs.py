@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,11 @@ class Run:
     kind: Kind | None
     pose: Pose | None
     out: Path
-    crop_version: int = 1
+    crop_version: int
+    members: tuple["Run", ...] = ()
+    """The runs whose scores a fusion joins."""
+    folder_name: str = ""
+    """By default, the stem and the key."""
 
     def __str__(self) -> str:
         return f"{self.method.label} on {self.test.name}" + (
@@ -51,7 +56,7 @@ class Run:
         """Holds no path, so a study can move, with its data, to another machine."""
         method, recipe = self.method, self.recipe()
         if recipe:
-            from openveinnet.training.stored_recipes import with_paths
+            from openveinnet.training.own_code import with_paths
 
             recipe = with_paths(recipe, portable)
         return {
@@ -63,14 +68,28 @@ class Run:
             "test": _described(self.test),
             "geometry": {"kind": self.kind, "pose": self.pose},
             "crop_version": self.crop_version,
+            **({"members": [member.key for member in self.members]} if self.members else {}),
         }
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of the identity. Settings at their defaults are left out, so a new one changes no key."""
+        identity = self.identity()
+        if self.method.recipe:
+            from openveinnet.training.recipe import departures, stored_recipe
+
+            identity["recipe"] = departures(stored_recipe(identity["recipe"]))
+        text = json.dumps([self.method.label, identity], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+    @property
+    def stem(self) -> str:
+        seed = [] if self.seed is None else [f"seed{self.seed}"]
+        return "_".join([slug(self.method.label), slug(self.test.name), *seed])
 
     @property
     def folder(self) -> Path:
-        key = hashlib.sha256(json.dumps([self.method.label, self.identity()], sort_keys=True).encode())
-        words = slug(self.method.label), slug(self.test.name)
-        seed = [] if self.seed is None else [f"seed{self.seed}"]
-        return self.out / RUNS_FOLDER / "_".join([*words, *seed, key.hexdigest()[:10]])
+        return self.out / RUNS_FOLDER / (self.folder_name or f"{self.stem}_{self.key}")
 
 
 def plan_runs(
@@ -84,10 +103,15 @@ def plan_runs(
     """Every run, by method, test set and seed. Raises `InputError` for a method that cannot be loaded."""
     if len(methods) * len(splits) * len(seeds) > MAX_RUNS:
         raise InputError(f"methods × test sets × seeds is above the limit of {MAX_RUNS:,} runs")
-    runs = []
+    runs: list[Run] = []
     for method in methods:
+        if method.members:
+            runs += _fusions(
+                method, [plan_runs([each], splits, seeds, out, kind, pose) for each in method.members]
+            )
+            continue
         learns, digest, crop = _inspect(method)
-        if learns and not splits[0].train:
+        if learns and not all(split.train for split in splits):
             raise InputError(f"{method.label} needs a dataset to train on; give another with --data")
         seeded = learns or (method.kind == "embeddings" and "{seed}" in method.source)
         for split in splits:
@@ -99,25 +123,38 @@ def plan_runs(
     return runs
 
 
+def _fusions(method: Method, members: Sequence[Sequence[Run]]) -> Iterator[Run]:
+    """One for each run of the member that has the most. A member without seeds joins every seed."""
+    for lead in max(members, key=lambda runs: (len(runs), runs[0].seed is not None)):
+        joined = tuple(
+            next(run for run in runs if run.test == lead.test and run.seed in (lead.seed, None))
+            for runs in members
+        )
+        yield replace(lead, method=method, source_sha256=None, members=joined)
+
+
 def _inspect(method: Method) -> tuple[bool, str | None, int]:
     """Whether the study trains the method, the hash of the model or code that it names, and its crop."""
     if method.kind == "python":
-        return import_method(method.source).learns, code_digest(method.source), 1
+        return import_method(method.source).learns, code_digest(method.source), method.crop_version
     if method.kind == "matcher" and (identity := method.matcher().model_identity()):
         return False, identity.weights, identity.crop_version
     if method.recipe:
-        from openveinnet.training.stored_recipes import own_code
+        from openveinnet.training.own_code import own_code
 
         digests = [str(code_digest(path)) for path in own_code(method.recipe).values()]
-        return True, " ".join(digests) or None, method.recipe["data"].get("crop_version", 1)
-    return False, None, 1
+        return True, " ".join(digests) or None, method.recipe["data"]["crop_version"]
+    return False, None, method.crop_version
 
 
 def _with_its_file(run: Run) -> Run:
+    if run.test.pairs:
+        raise InputError(f"{run.method.label} is a file of embeddings, which a listed protocol cannot use")
     file = Path(run.method.source.replace("{seed}", str(run.seed)).replace("{test}", run.test.name))
     StoredEmbeddings(file).extraction(run.test.load(check=False))  # a bad file is refused before any run
     return replace(run, method=replace(run.method, source=str(file)), source_sha256=file_digest(file))
 
 
 def _described(subset: Subset) -> dict[str, Any]:
-    return {"name": subset.name, "captures": len(subset), "sha256": subset.sha256}
+    pairs = {"pairs_sha256": subset.pairs_sha256} if subset.pairs else {}
+    return {"name": subset.name, "captures": len(subset), "sha256": subset.sha256, **pairs}

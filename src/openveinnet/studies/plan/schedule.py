@@ -8,18 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from openveinnet.capture import Kind, Pose
+from openveinnet.matchers import FLOORS
 from openveinnet.studies.definition.methods import Method, list_methods, locate
 from openveinnet.studies.definition.study import (
     BUILT_IN,
+    Claim,
     Study,
     choose,
     loosely,
     read_study,
     with_default_test,
 )
-from openveinnet.studies.plan.records import with_earlier_model
+from openveinnet.studies.plan import migrations
+from openveinnet.studies.plan.records import with_recorded_model
 from openveinnet.studies.plan.runs import Run, plan_runs
-from openveinnet.studies.plan.splits import Split, make_splits
+from openveinnet.studies.plan.splits import make_splits
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +41,7 @@ class Options:
     settings: Mapping[str, Any] = field(default_factory=dict)
     kind: Kind | None = None
     pose: Pose | None = None
+    floors: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,25 @@ class Schedule:
     title: str
     reference: str
     runs: list[Run]
+    results: Path | None
+    """The file that keeps each run's figures, if the study names one."""
+    claims: Sequence[Claim] = ()
+
+    def in_working_order(self) -> list[Run]:
+        """The runs in an order that leaves balanced pairs wherever the study is stopped.
+
+        Methods that need no training come first. The others go claim by claim and, within a claim, all
+        take one seed before any takes the next.
+        """
+        named = [set(map(loosely, claim.methods())) for claim in self.claims]
+        tests = list(dict.fromkeys(run.test.name for run in self.runs))
+
+        def place(run: Run) -> tuple[bool, int, int, int]:
+            label = loosely(run.method.label)
+            claim = next((number for number, names in enumerate(named) if label in names), len(named))
+            return bool(run.train), claim, run.seed or 0, tests.index(run.test.name)
+
+        return sorted(self.runs, key=place)
 
 
 def schedule(name_or_file: str, out: Path, options: Options) -> Schedule:
@@ -58,37 +81,38 @@ def schedule(name_or_file: str, out: Path, options: Options) -> Schedule:
     if options.seeds is not None:
         study = replace(study, seeds=options.seeds)
     seeds, tested = study.seed_list(), study.tested(list(locations))
-    methods, reference = choose_methods(study, folder, options)
-    methods = [with_earlier_model(method, out) for method in methods]
-    crops = options.kind == "crop"
-    splits = make_splits(locations, tested, study.protocol, seeds, prefer_crops=crops, people=options.people)
-
-    def plan(splits: Sequence[Split]) -> list[Run]:
-        return plan_runs(methods, splits, seeds, out.absolute(), options.kind, options.pose)
-
-    runs = plan(splits)
-    if study.protocol != "prepared" and any(
-        each.train != split.train for split in splits for each in split.by_seed.values()
-    ):
-        # The first release gave every seed the first of the prepared folders.
-        earlier, folders = (
-            plan([replace(split, by_seed={}) for split in splits]),
-            {run.folder for run in runs},
-        )
-        if any(run.folder.exists() for run in earlier if run.folder not in folders):
-            log.warning("this study began with the first prepared folder for every seed, and keeps to that")
-            runs = earlier
-    return Schedule(study.title, reference, runs)
+    methods, reference = choose_methods(study, folder, options, out)
+    splits = make_splits(
+        *(locations, tested, study.protocol, seeds),
+        prefer_crops=options.kind == "crop",
+        people=options.people,
+        train=study.trained(list(locations)),
+        pairs=study.pair_lists(folder, list(locations)),
+    )
+    runs = plan_runs(methods, splits, seeds, out.absolute(), options.kind, options.pose)
+    results = folder / study.results if study.results else None
+    if results and (options.settings or options.people or options.kind or options.pose):
+        log.info("These options change the study's runs, so %s is neither read nor written", results)
+        results = None
+    runs = [migrations.in_its_folder(run, splits) for run in runs]
+    return Schedule(study.title, reference, runs, results, study.claim)
 
 
-def choose_methods(study: Study, folder: Path, options: Options) -> tuple[list[Method], str]:
+def choose_methods(
+    study: Study, folder: Path, options: Options, out: Path | None = None
+) -> tuple[list[Method], str]:
     """The methods that take part, with their recipes, and the label of the reference."""
-    methods = list_methods(_with_methods(study, options.methods), folder, options.settings)
+    floors = [(name, name) for name in FLOORS if options.floors and name not in study.entries()]
+    methods = list_methods(_with_methods(study, [*options.methods, *floors]), folder, options.settings)
     labels = [method.label for method in methods]
+    for name in (name for claim in study.claim for name in claim.methods()):
+        choose("method", name, labels)  # a slip is found before the runs, and not after them
     reference = choose("method", study.reference, labels) if study.reference else labels[0]
     if options.only:
-        methods = _only(methods, options.only)
+        methods = _only(methods, [*options.only, *FLOORS * options.floors])
         reference = reference if reference in (method.label for method in methods) else methods[0].label
+    if out:
+        methods = [with_recorded_model(method, out) for method in migrations.as_begun(methods, out)]
     return [method.with_recipe() for method in methods], reference
 
 

@@ -1,4 +1,4 @@
-"""Which captures train and which test: leave one dataset out, divide one, or follow prepared folders."""
+"""Which captures train and which test: leave one dataset out, divide one, or follow folders or a list."""
 
 import hashlib
 import json
@@ -11,7 +11,10 @@ from pathlib import Path
 
 from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.datasets.dataset import natural
+from openveinnet.datasets.pair_lists import read_protocol
+from openveinnet.datasets.protocol import manifest_protocol
 from openveinnet.errors import InputError
+from openveinnet.evaluation.listed_pairs import narrowed
 from openveinnet.studies.definition.study import Protocol
 
 log = logging.getLogger(__name__)
@@ -30,6 +33,11 @@ class Subset:
     """Of the captures' labels and contents, wherever they lie."""
     part: str | None = None
     """If given, the captures are counted in that part of prepared folders alone."""
+    without: frozenset[str] = frozenset()
+    """People whose captures are not counted."""
+    pairs: Path | None = None
+    """If given, only the pairs that this file or folder lists are tested."""
+    pairs_sha256: str | None = None
 
     def __len__(self) -> int:
         return self.stop - self.start
@@ -37,12 +45,17 @@ class Subset:
     def load(self, *, check: bool = True) -> Dataset:
         """Raises `InputError` if the files are no longer those that the study was planned with."""
         whole = load_dataset(self.path, prefer_crops=self.prefer_crops)
-        dataset = replace(
-            whole, name=self.name, captures=_only(whole, self.part).captures[self.start : self.stop]
-        )
+        captures = [each for each in _only(whole, self.part).captures if each.person not in self.without]
+        dataset = replace(whole, name=self.name, captures=tuple(captures[self.start : self.stop]))
         if check and _digest(dataset) != self.sha256:
             raise InputError(f"{self.path} has changed since the study began; repeat the command")
+        if check and self.pairs and _list_digest(self.pairs) != self.pairs_sha256:
+            raise InputError(f"{self.pairs} has changed since the study began; repeat the command")
         return dataset
+
+    def tested(self, dataset: Dataset) -> Dataset:
+        """Those of its loaded captures that a test uses."""
+        return narrowed(dataset, read_protocol(self.pairs, dataset)) if self.pairs else dataset
 
 
 @dataclass(frozen=True)
@@ -61,9 +74,17 @@ def make_splits(
     *,
     prefer_crops: bool,
     people: int | None,
+    train: Mapping[str, Sequence[str]],
+    pairs: Mapping[str, Path],
 ) -> list[Split]:
-    """One split for each dataset that is tested on, using only the first `people` of every dataset."""
-    used = {name: path for name, path in locations.items() if name in tested or protocol == "leave-one-out"}
+    """One split for each dataset that is tested on, using only the first `people` of every dataset.
+
+    `train` names the datasets that train for a test set, and `pairs` the list of a listed protocol.
+    """
+    across = protocol in ("leave-one-out", "listed")
+    used = {name: path for name, path in locations.items() if name in tested or across}
+    if protocol == "listed" and people:
+        raise InputError("a listed protocol names its own people, so it takes no --people")
 
     @cache
     def load(path: Path, part: str | None) -> Dataset:
@@ -90,11 +111,34 @@ def make_splits(
         if protocol == "intra":
             cut = development_size(load(used[name], None))
             return Split((subset(name, paths[name], None, 0, cut),), subset(name, used[name], None, cut))
-        return Split(
-            tuple(subset(*each) for each in paths.items() if each[0] != name), subset(name, used[name])
+        others = tuple(
+            subset(*each) for each in paths.items() if each[0] != name and each[0] in train.get(name, used)
         )
+        if protocol == "listed":
+            test, rest = listed(name)
+            return Split(others + (rest if name in train.get(name, used) else ()), test)
+        if name in train.get(name, ()):
+            raise InputError(
+                f'{name} cannot train for itself; to divide one dataset, use the protocol "intra"'
+            )
+        return Split(others, subset(name, used[name]))
 
-    if protocol == "leave-one-out":
+    @cache
+    def listed(name: str) -> tuple[Subset, tuple[Subset, ...]]:
+        """The test set, and the people whom its protocol leaves to train, if there are enough."""
+        whole, path = load(used[name], None), pairs.get(name, used[name])
+        if name not in pairs and not (path.is_file() and manifest_protocol(whole)):
+            raise InputError(
+                f"{name} states no protocol; give a manifest with the columns group and role, "
+                f'or name a list in the study\'s file, as in pairs = {{ {name} = "pairs.csv" }}'
+            )
+        test = replace(subset(name, used[name]), pairs=path)
+        aside = frozenset(test.tested(whole).people)
+        rest = whole.subset(each for each in whole.captures if each.person not in aside)
+        own = Subset(name, used[name], prefer_crops, 0, len(rest.captures), _digest(rest), without=aside)
+        return replace(test, pairs_sha256=_list_digest(path)), (own,) * (len(rest.fingers) > 1)
+
+    if across:
         _refuse_twins([subset(*each) for each in used.items()])
     folders = {name: _seed_folders(load(path, None), path, seeds) for name, path in used.items()}
     paths = {seed: {name: folders[name].get(seed, used[name]) for name in used} for seed in seeds}
@@ -143,6 +187,11 @@ def development_size(dataset: Dataset) -> int:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _list_digest(path: Path) -> str:
+    files = sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
+    return hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
 
 
 def _first_people(dataset: Dataset, people: int | None) -> Dataset:

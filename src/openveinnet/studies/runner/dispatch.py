@@ -2,9 +2,10 @@
 
 import logging
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import metadata
+from itertools import chain
 from pathlib import Path
 
 from openveinnet.errors import InputError
@@ -44,13 +45,21 @@ def estimate_times(runs: Sequence[Run], workers: Workers, device: str) -> dict[P
     return times
 
 
-def execute_runs(runs: Sequence[Run], workers: Workers, device: str) -> dict[Path, str]:
-    """Do the runs, going on after one that fails. Gives the cause of each failure, by its run's folder."""
+def execute_runs(
+    runs: Sequence[Run], workers: Workers, device: str, keep: Callable[[Run], None]
+) -> dict[Path, str]:
+    """Do the runs, going on after one that fails. Gives the cause of each failure, by its run's folder.
+
+    `keep` is called with each run as it ends well. Fusions wait until the others are done.
+    """
     failures = {}
     for run in runs:
         run.folder.parent.mkdir(parents=True, exist_ok=True)
-    for done, (run, error) in enumerate(workers.map(partial(execute_run, device=device), runs), 1):
+    stages = [run for run in runs if not run.members], [run for run in runs if run.members]
+    outcomes = chain.from_iterable(workers.map(partial(execute_run, device=device), each) for each in stages)
+    for done, (run, error) in enumerate(outcomes, 1):
         if error is None:
+            keep(run)
             (run.folder / ERROR_FILE).unlink(missing_ok=True)
             log.info("Run %d of %d is done: %s", done, len(runs), run)
             continue

@@ -6,17 +6,16 @@ import threading
 import time
 from contextlib import suppress
 from importlib import metadata
-from pathlib import Path
+from typing import Any
 
 from openveinnet.datasets import Dataset, known_people, person_digests
 from openveinnet.errors import InputError
 from openveinnet.evaluation import Evaluation, evaluate, evaluate_templates
 from openveinnet.evaluation.extraction import sample_images
 from openveinnet.files import atomic_write
-from openveinnet.matchers import Matcher, load_matcher
+from openveinnet.matchers import Matcher
 from openveinnet.reports import write_results
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
-from openveinnet.studies.definition.imported import import_method
 from openveinnet.studies.plan.records import RECORD_FILE, RECORD_VERSION, read_record
 from openveinnet.studies.plan.runs import Run
 
@@ -34,11 +33,13 @@ def execute_run(run: Run, device: str) -> None:
         start = time.monotonic()
         run.folder.mkdir(exist_ok=True)
         training, test = [subset.load() for subset in run.train], run.test.load()
-        _refuse_shared_people(training, test)
-        matcher = _matcher(run, training, device)
-        evaluation = _evaluate(run, test, matcher)
+        _refuse_shared_people(training, run.test.tested(test))
+        (matcher, training_figures), *others = (
+            _matcher(each, training, device) for each in run.members or [run]
+        )
+        evaluation = _evaluate(run, test, matcher, [other for other, _ in others])
         write_results(evaluation, run.folder)
-        model = matcher.underlying_model()
+        model = None if others else matcher.underlying_model()
         results = evaluation.to_dict()
         record = {
             "version": RECORD_VERSION,
@@ -46,8 +47,14 @@ def execute_run(run: Run, device: str) -> None:
             **run.identity(),
             "model_sha256": model.digest if model else None,
             "images_seen": model.info.images_seen if model else None,
+            **(
+                _of_members([training_figures, *(figures for _, figures in others)])
+                if others
+                else training_figures
+            ),
             "failed_to_acquire": results["failed_to_acquire"],
             "protocols": results["protocols"],
+            **({"dev_eval": results["dev_eval"]} if "dev_eval" in results else {}),
             "seconds": time.monotonic() - start,
             "versions": _versions(),
         }
@@ -62,31 +69,40 @@ def _refuse_shared_people(training: list[Dataset], test: Dataset) -> None:
         )
 
 
-def _matcher(run: Run, datasets: list[Dataset], device: str) -> Matcher:
-    method = run.method
-    if method.kind == "matcher":
-        return method.matcher()
-    if method.kind == "embeddings":
-        return StoredEmbeddings(Path(method.source))
-    if method.kind == "python":
-        return import_method(method.source).matcher(datasets, run.seed, run.folder)
+def _matcher(run: Run, datasets: list[Dataset], device: str) -> tuple[Matcher, dict[str, Any]]:
+    """The matcher, and what the record says of its training. A finished training is not repeated."""
+    if not run.method.recipe:
+        run.folder.mkdir(exist_ok=True)
+        return run.method.matcher(datasets, run.seed, run.folder), {}
 
     from openveinnet.networks.cpu.allocator import keep_freed_memory
-    from openveinnet.training import train
-    from openveinnet.training.stored_recipes import stored_recipe
+    from openveinnet.training import train, trained_matcher
+    from openveinnet.training.recipe import stored_recipe
 
     keep_freed_memory()
     recipe = stored_recipe(run.recipe() or {})
-    if not train(datasets, recipe, run.folder, device=device, kind=run.kind, pose=run.pose).finished:
+    progress = train(datasets, recipe, run.folder, device=device, kind=run.kind, pose=run.pose)
+    if not progress.finished:
         raise KeyboardInterrupt  # training stopped at a signal, and its model must not count
-    return load_matcher(run.folder)
+    figures = {"images_seen": progress.images, "training_error": progress.training_error}
+    return trained_matcher(recipe, run.folder), figures | {"converged": progress.converged}
 
 
-def _evaluate(run: Run, dataset: Dataset, matcher: Matcher) -> Evaluation:
+def _of_members(trainings: list[dict[str, Any]]) -> dict[str, Any]:
+    """A fusion is marked as not converged if one of its members is."""
+    known = [each["converged"] for each in trainings if each.get("converged") is not None]
+    return {"converged": all(known)} if known else {}
+
+
+def _evaluate(run: Run, dataset: Dataset, matcher: Matcher, fused: list[Matcher]) -> Evaluation:
     if isinstance(matcher, StoredEmbeddings):
         geometry = matcher.detect_geometry(sample_images(dataset.captures), run.kind, run.pose)
         return evaluate_templates(dataset, matcher, matcher.extraction(dataset), geometry, progress=True)
-    return evaluate(dataset, matcher, kind=run.kind, pose=run.pose, progress=True)
+    for each, member in zip([matcher, *fused], run.members, strict=False):
+        each.name = member.method.label
+    return evaluate(
+        dataset, matcher, kind=run.kind, pose=run.pose, progress=True, pairs=run.test.pairs, fuse=fused
+    )
 
 
 def _versions() -> dict[str, str]:

@@ -15,10 +15,11 @@ def check_worker(runs: Sequence[Run], folder: Path, device: str, version: str) -
         raise InputError(f"it has openveinnet {own}, not {version}")
     if not folder.is_dir():
         raise InputError(f"it cannot see {folder}; --out and the data must be on a shared disk")
-    for method in {(run.method.label, run.method.source): run.method for run in runs}.values():
+    singles = [each for run in runs for each in run.members or [run]]
+    for method in {(run.method.label, run.method.source): run.method for run in singles}.values():
         if method.recipe:
             from openveinnet.training.loop import choose_device
-            from openveinnet.training.stored_recipes import own_code
+            from openveinnet.training.own_code import own_code
 
             choose_device(device)
             for path in own_code(method.recipe).values():

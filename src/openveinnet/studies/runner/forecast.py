@@ -10,7 +10,6 @@ import numpy as np
 from openveinnet.capture import crop_finger, detect_geometry, read_capture
 from openveinnet.evaluation.cost import median_seconds
 from openveinnet.matchers import Matcher
-from openveinnet.studies.definition.imported import import_method
 from openveinnet.studies.plan.runs import Run
 from openveinnet.studies.plan.splits import Subset
 
@@ -39,16 +38,15 @@ def _seconds(run: Run, device: str) -> float | None:
         return comb(captures, 2) * _COSINE_SECONDS
     if method.recipe:
         from openveinnet.training.pace import inference_seconds, training_seconds
-        from openveinnet.training.stored_recipes import stored_recipe
+        from openveinnet.training.recipe import stored_recipe
 
         recipe = stored_recipe(method.recipe)
         reading = sum(len(subset) * _reading_seconds(subset) for subset in (*run.train, run.test))
         training = training_seconds(recipe, sum(map(len, run.train)), device) + _EXPORT_SECONDS
         return reading + training + captures * inference_seconds(recipe) + comb(captures, 2) * _COSINE_SECONDS
-    if run.train:
-        return None  # a user's own training
-    matcher = import_method(method.source).matcher() if method.kind == "python" else method.matcher()
-    return _matcher_seconds(matcher, run)
+    if run.train or run.members:
+        return None  # a user's own training, or a fusion
+    return _matcher_seconds(method.matcher(), run)
 
 
 @cache

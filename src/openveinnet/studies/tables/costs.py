@@ -82,14 +82,19 @@ def _measure(method: Method) -> dict[str, Any]:
         return {}
     model = matcher.underlying_model()
     cost["network_ms"] = network_cost(model.data, _SECONDS).latency_ms if model else None
+    if method.recipe and not model:
+        from openveinnet.training.matchers import network_counts
+        from openveinnet.training.recipe import stored_recipe
+
+        cost |= network_counts(stored_recipe(method.recipe))
     return {key: cost[key] for key in _COLUMNS}
 
 
 def _matcher(method: Method) -> Matcher | None:
-    """None for embeddings from elsewhere, and for a function that has a matcher only once it has trained."""
+    """None for embeddings from elsewhere, a fusion, and a function that must train to give a matcher."""
     if method.recipe:
-        from openveinnet.training.pace import untrained_matcher
-        from openveinnet.training.stored_recipes import stored_recipe
+        from openveinnet.training.matchers import untrained_matcher
+        from openveinnet.training.recipe import stored_recipe
 
         return untrained_matcher(stored_recipe(method.recipe))
     if method.kind == "python":

@@ -1,7 +1,7 @@
 """Write what a study's finished runs found."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from openveinnet.files import atomic_write, check_own
 from openveinnet.reports import Table, write_comparison
 from openveinnet.studies.plan.records import read_record
 from openveinnet.studies.plan.runs import Run
+from openveinnet.studies.plan.schedule import Schedule
 from openveinnet.studies.tables.heat_maps import write_heat_maps
 from openveinnet.studies.tables.results import Result, differences, summarise
 from openveinnet.studies.tables.writing import TABLE_STARTS, write_tables
@@ -26,16 +27,21 @@ def check_publishable(out: Path) -> None:
 
 
 def publish(
-    runs: Sequence[Run], failures: dict[Path, str], reference: str, title: str, out: Path
+    planned: Schedule, kept: Mapping[str, Result], failures: dict[Path, str], out: Path, *, pdf: bool = False
 ) -> tuple[dict[str, Any], list[Table]]:
-    """Write the tables, the page and `study.json` from the finished runs. Gives the JSON and the tables."""
+    """Write the tables, the page and `study.json` from the finished runs. Gives the JSON and the tables.
+
+    `kept` has the figures of runs that were done elsewhere, by their keys. They have no curves to draw.
+    """
+    runs, reference, title = planned.runs, planned.reference, planned.title
     results, listed = [], []
     folders: dict[str, list[Path]] = {reference: []}  # the page pairs its first method with the others
     for run in runs:
         record = read_record(run.folder)
         listed.append(describe(run) | {"error": failures.get(run.folder), "record": record})
+        if result := Result.of(run) or kept.get(run.key):
+            results.append(result)
         if record:
-            results.append(Result.from_record(record))
             folders.setdefault(run.method.label, []).append(run.folder)
     missing = len(runs) - len(results)
     warning = f"Incomplete: {missing} of {len(runs)} runs failed and are left out." if missing else ""
@@ -61,6 +67,7 @@ def publish(
         title=title,
         tables=tables,
         captures=False,
+        pdf=pdf,
     )
     return content, tables
 

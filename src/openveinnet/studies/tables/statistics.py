@@ -31,6 +31,36 @@ def estimate(rates: Sequence[float]) -> Estimate:
     return Estimate(mean, (max(mean - reach, 0.0), min(mean + reach, 1.0)), count)
 
 
+@dataclass(frozen=True)
+class Fold:
+    """A difference between methods on one test set."""
+
+    by_seed: Doubles
+    by_resample: Doubles
+    """Its mean over the seeds, in each resample of the people."""
+    people: int
+
+
+def over_seeds_and_people(folds: Sequence[Fold], among: int = 1) -> tuple[float, float]:
+    """The mean difference over test sets of different people, and half the width of its 95% interval.
+
+    Each set adds the variance of its mean over seeds and that over people, and Satterthwaite's rule joins
+    their degrees of freedom. Those of the people are halved, as in `metrics.resampling.margin`. The interval
+    widens so that as many as `among` hold all together.
+    """
+    parts = []
+    for fold in folds:
+        seeds, people = len(fold.by_seed), fold.people
+        parts.append((people / (people - 1) * float(np.nanvar(fold.by_resample)), (people - 1) / 2))
+        if seeds > 1:
+            parts.append((float(np.var(fold.by_seed, ddof=1)) / seeds, seeds - 1))
+    mean, total = float(np.mean([fold.by_seed.mean() for fold in folds])), sum(part for part, _ in parts)
+    if not total:
+        return mean, 0.0
+    freedom = total**2 / sum(part**2 / each for part, each in parts)
+    return mean, student_quantile(freedom, 1 - 0.025 / among) * math.sqrt(total) / len(folds)
+
+
 def sign_flip(differences: Sequence[float]) -> float:
     """The two-sided p-value: the share of all ways to flip signs whose sum is as far from zero, or further.
 

@@ -2,31 +2,49 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 
 from openveinnet.files import atomic_write, check_own
-from openveinnet.metrics import FARS
 from openveinnet.reports import Table
 from openveinnet.reports.formats import latex, markdown, spreadsheet
-from openveinnet.studies.tables.results import FULL_EER, Difference, Figure, Result, differences, summarise
+from openveinnet.studies.tables.results import (
+    FULL_EER,
+    MEASURES,
+    Difference,
+    Figure,
+    Result,
+    differences,
+    headline,
+    summarise,
+)
+from openveinnet.studies.tables.run_files import runs_csv
 from openveinnet.studies.tables.statistics import Estimate
 
 TABLES_FILE = "tables.md"
 TABLE_STARTS = {
-    TABLES_FILE: rb"#.*## EER, full protocol",
-    "tables.tex": rb".*\\caption\{EER, full protocol",
+    TABLES_FILE: rb"#.*## (EER|HTER), \w+ (protocol|group|pairs)",
+    "tables.tex": rb".*\\caption\{(EER|HTER), \w+ (protocol|group|pairs)",
     "summary.csv": rb"dataset.method.protocol.figure",
     "significance.csv": rb"reference.method.pairs",
     "runs.csv": rb"dataset.method.seed.images_seen",
 }
 
-_MEASURES = {
-    "eer": "EER",
-    "auc": "AUC",
-    **{f"tar_at_far_{far}": f"TAR at FAR {100 * far:g}%" for far in FARS},
+_HEADLINES = {
+    FULL_EER: "EER, full protocol",
+    ("eval", "hter"): "HTER, evaluation group",
+    ("listed", "eer"): "EER, listed pairs",
 }
-_PROTOCOLS = ("full", "half")
+_PROTOCOLS = {
+    "full": "full protocol",
+    "half": "half protocol",
+    "listed": "listed pairs",
+    "dev": "development group",
+    "eval": "evaluation group",
+}
+_AT_THRESHOLD = ["hter", "fmr", "fnmr"]
+_UNCONVERGED = "A star marks a method with a run that does not fit its own training set; it has no rank."
 _INTERVALS = "Means over seeds in percent, with the 95% interval where there are several seeds."
 
 Summary = dict[tuple[str, str], dict[Figure, Estimate]]
@@ -48,8 +66,8 @@ def write_tables(
     check_own(Path(out), TABLE_STARTS)
     summary, tests = summarise(results), differences(results, reference)
     tables = [
-        _overview(results, summary, warning),
-        _significance(tests, reference),
+        overview(results, warning),
+        _significance(results, tests, reference),
         *_details(results, summary),
     ]
     tables = tables[:1] + [table for table in tables[1:] if table.rows]
@@ -58,7 +76,7 @@ def write_tables(
         "tables.tex": latex(tables),
         "summary.csv": _summary_csv(summary),
         "significance.csv": _significance_csv(tests, reference),
-        "runs.csv": _runs_csv(results),
+        "runs.csv": runs_csv(results),
     }
     for name, text in files.items():
         atomic_write(Path(out, name), text.encode())
@@ -79,44 +97,72 @@ def _names(results: Iterable[Result]) -> tuple[list[str], list[str]]:
     return list(dict.fromkeys(pair[0] for pair in pairs)), list(dict.fromkeys(pair[1] for pair in pairs))
 
 
-def _overview(results: Sequence[Result], summary: Summary, warning: str) -> Table:
-    methods, tests = _names(results)
+def _labels(results: Sequence[Result]) -> dict[str, str]:
+    unconverged = {result.method for result in results if result.converged is False}
+    return {result.method: result.method + " *" * (result.method in unconverged) for result in results}
+
+
+def _note(results: Sequence[Result], *sentences: str) -> str:
+    marked = any(result.converged is False for result in results)
+    return " ".join(filter(None, [*sentences, _UNCONVERGED * marked]))
+
+
+def overview(results: Sequence[Result], warning: str = "") -> Table:
+    """Each method's headline figure on each test set, and its rank by their mean."""
+    (methods, tests), labels = _names(results), _labels(results)
+    figure, summary = headline(results), summarise(results)
+    cells = {method: [summary.get((method, test), {}).get(figure) for test in tests] for method in methods}
+    means = {
+        method: fmean(cell.mean for cell in row if cell)
+        for method, row in cells.items()
+        if all(row) and labels[method] == method
+    }
     rows = []
     for method in methods:
         seen = [result.images_seen for result in results if result.method == method and result.images_seen]
-        eers = [_cell(summary.get((method, test), {}).get(FULL_EER)) for test in tests]
-        rows.append([method, *eers, f"{fmean(seen):,.0f}" if seen else "–"])
-    note = f"{_INTERVALS} Images seen in training are the mean of a method's runs. {warning}".strip()
-    return Table("EER, full protocol", ["Method", *tests, "Images seen"], rows, note)
+        rank = str(1 + sum(other < means[method] for other in means.values())) if method in means else "–"
+        rows.append(
+            [labels[method], *map(_cell, cells[method]), f"{fmean(seen):,.0f}" if seen else "–", rank]
+        )
+    note = _note(results, _INTERVALS, "Images seen in training are the mean of a method's runs.", warning)
+    return Table(_HEADLINES[figure], ["Method", *tests, "Images seen", "Rank"], rows, note)
 
 
-def _significance(tests: Sequence[Difference], reference: str) -> Table:
+def _significance(results: Sequence[Result], tests: Sequence[Difference], reference: str) -> Table:
+    labels = _labels(results)
     rows = [
-        [test.method, str(test.pairs), f"{100 * test.mean:.2f}"]
+        [labels[test.method], str(test.pairs), f"{100 * test.mean:.2f}"]
         + [f"{p:.3g}" for p in (test.sign_flip_p, test.holm_p, test.wilcoxon_p)]
         for test in tests
     ]
+    note = (
+        f"{_HEADLINES[headline(results)]}, less that of {reference}, in points, paired by test set and seed. "
+        "The tests are two-sided. Holm's correction is applied to the methods with seeds, and apart to those "
+        "without. Fewer than 6 pairs cannot give a p below 0.05."
+    )
     return Table(
-        f"Against {reference}",
+        f"Against {labels.get(reference, reference)}",
         ["Method", "Pairs", "Mean difference", "Sign-flip p", "Holm p", "Wilcoxon p"],
         rows,
-        f"Full-protocol EER less that of {reference}, in points, paired by test set and seed. The tests are "
-        "two-sided. Holm's correction is applied to the methods with seeds, and apart to those without. "
-        "Fewer than 6 pairs cannot give a p below 0.05.",
+        _note(results, note),
     )
 
 
 def _details(results: Sequence[Result], summary: Summary) -> Iterable[Table]:
-    methods, tests = _names(results)
-    for test in tests:
-        for protocol in _PROTOCOLS:
-            rows = []
-            for method in methods:
-                estimates = [summary.get((method, test), {}).get((protocol, name)) for name in _MEASURES]
-                if runs := max(estimate.count if estimate else 0 for estimate in estimates):
-                    rows.append([method, str(runs), *map(_cell, estimates)])
-            note = f"{_INTERVALS} A dash is a figure that cannot be measured."
-            yield Table(f"{test}, {protocol} protocol", ["Method", "Runs", *_MEASURES.values()], rows, note)
+    (methods, tests), labels = _names(results), _labels(results)
+    usual = [name for name in MEASURES if name not in _AT_THRESHOLD]
+    views = [(protocol, title, usual) for protocol, title in _PROTOCOLS.items()]
+    views.append(("eval", "evaluation group at the development group's threshold", _AT_THRESHOLD))
+    for test, (protocol, title, measures) in product(tests, views):
+        rows = []
+        for method in methods:
+            estimates = [summary.get((method, test), {}).get((protocol, name)) for name in measures]
+            if runs := max(estimate.count if estimate else 0 for estimate in estimates):
+                rows.append([labels[method], str(runs), *map(_cell, estimates)])
+        note = _note(results, _INTERVALS, "A dash is a figure that cannot be measured.")
+        yield Table(
+            f"{test}, {title}", ["Method", "Runs", *(MEASURES[name] for name in measures)], rows, note
+        )
 
 
 def _percent(rate: float | None) -> float | None:
@@ -138,23 +184,4 @@ def _significance_csv(tests: Sequence[Difference], reference: str) -> str:
     return spreadsheet(
         header.split(),
         ([reference, t.method, t.pairs, 100 * t.mean, t.sign_flip_p, t.holm_p, t.wilcoxon_p] for t in tests),
-    )
-
-
-def _runs_csv(results: Sequence[Result]) -> str:
-    figures = [(protocol, name) for protocol in _PROTOCOLS for name in _MEASURES]
-    header = ["dataset", "method", "seed", "images_seen", "failed_to_acquire"]
-    return spreadsheet(
-        header + [f"{protocol}_{name}_percent" for protocol, name in figures],
-        (
-            [
-                result.test,
-                result.method,
-                result.seed,
-                result.images_seen,
-                result.failed_to_acquire,
-                *(_percent(result.figures.get(figure)) for figure in figures),
-            ]
-            for result in results
-        ),
     )

@@ -1,0 +1,75 @@
+"""Studies that an earlier release began. No other module of a study knows that they differ.
+
+Such a study keeps its crop and its presets, so that its tables do not mix two preparations, and each of its
+runs keeps its folder. Nothing on the disk is changed.
+"""
+
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from openveinnet.studies.definition.methods import Method
+from openveinnet.studies.plan.records import read_record
+from openveinnet.studies.plan.runs import RUNS_FOLDER, Run
+from openveinnet.studies.plan.splits import Split
+
+_FIRST_KEY = "[0-9a-f]" * 10  # the folders of today end in 12 digits
+
+log = logging.getLogger(__name__)
+
+
+def as_begun(methods: Sequence[Method], out: Path) -> list[Method]:
+    """The methods as they were when the study in `out` began."""
+    if not any((out / RUNS_FOLDER).glob(f"*_{_FIRST_KEY}")):
+        return list(methods)
+    log.warning("this study keeps the first crop and the presets that it began with; a new --out has today's")
+    return list(map(_first_method, methods))
+
+
+def _first_method(method: Method) -> Method:
+    if method.kind != "preset":
+        return replace(method, crop_version=1, members=tuple(map(_first_method, method.members)))
+    from openveinnet.training.migrations import first_settings
+    from openveinnet.training.recipe import PRESETS
+
+    return replace(method, settings=(first_settings(PRESETS[method.source]), *method.settings))
+
+
+def in_its_folder(run: Run, splits: Sequence[Split]) -> Run:
+    """The run with the folder in which an earlier release did or began it, if there is one."""
+    # The first release trained every seed on the first of a dataset's prepared folders.
+    first = next(split.train for split in splits if split.test.name == run.test.name)
+    on_first = replace(run, train=first) if run.train and not run.test.part else run
+    folders = (run.out / RUNS_FOLDER).glob(f"{run.stem}_{_FIRST_KEY}")
+    for folder in sorted(folders, key=lambda path: (read_record(path) is None, -path.stat().st_mtime)):
+        if found := _held_by(folder, run, on_first):
+            return replace(found, folder_name=folder.name)
+    return replace(run, members=tuple(in_its_folder(member, splits) for member in run.members))
+
+
+def _held_by(folder: Path, run: Run, on_first: Run) -> Run | None:
+    if not run.method.recipe:
+        return next((each for each in (run, on_first) if folder.name.endswith(_first_key(each))), None)
+    from openveinnet.training.migrations import lacks_files
+    from openveinnet.training.own_code import portable_table
+    from openveinnet.training.recipe import stored_recipe
+    from openveinnet.training.storage import checkpoint_header
+
+    record = read_record(folder)
+    stored: dict[str, Any] = record or checkpoint_header(folder)
+    if not stored or portable_table(stored_recipe(stored["recipe"])) != run.identity()["recipe"]:
+        return None
+    if not record:  # training itself checks the data of a checkpoint
+        same_code = (" ".join(map(str, stored.get("code", []))) or None) == run.source_sha256
+        return (on_first if lacks_files(stored) else run) if same_code else None
+    record["recipe"] = run.identity()["recipe"]
+    return next((each for each in (run, on_first) if each.identity().items() <= record.items()), None)
+
+
+def _first_key(run: Run) -> str:
+    text = json.dumps([run.method.label, run.identity()], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:10]

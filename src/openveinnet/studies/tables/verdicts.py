@@ -1,0 +1,160 @@
+"""A verdict on each claim that a study's file states, from the figures in its `results` file alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from openveinnet.arrays import Doubles
+from openveinnet.errors import InputError
+from openveinnet.reports import Table
+from openveinnet.studies.definition.methods import list_methods
+from openveinnet.studies.definition.study import Claim, Comparison, Study, choose
+from openveinnet.studies.tables.results import FULL_EER, Result
+from openveinnet.studies.tables.run_files import read_runs
+from openveinnet.studies.tables.statistics import Fold, over_seeds_and_people
+from openveinnet.studies.tables.writing import overview
+
+Verdict = Literal["does not hold", "untested", "too small to tell", "holds"]
+
+_PRECEDENCE: tuple[Verdict, ...] = ("does not hold", "untested", "too small to tell", "holds")
+_NOTE = (
+    "An effect is the points of EER that the first method gains, as a mean over test sets and seeds. "
+    "The intervals cover both seeds and people, and those of one claim hold together at 95%. "
+    "An untested comparison shows the figures of the seeds that are complete."
+)
+
+Runs = Mapping[str, Mapping[str, Sequence[Result | None]]]
+"""By method and test set, the run of each seed or, for a method that no seed changes, its one run."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One comparison. The figures are in points of EER, and positive where the claim is right."""
+
+    title: str
+    claimed: float | None
+    verdict: Verdict
+    effect: float | None = None
+    interval: tuple[float, float] | None = None
+    reason: str = ""
+    """Why it is untested."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """A claim holds if all its comparisons do, and does not if one does not."""
+
+    claim: str
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+
+
+def judge(study: Study, folder: Path) -> tuple[list[Ruling], list[Result]]:
+    """The rulings, and the runs that they rest on. `folder` holds the study's file. Raises `InputError`."""
+    if not (study.claim and study.results and study.datasets):
+        raise InputError(f"{study.title} needs the keys datasets, results and claim; see docs/studies.md")
+    rows = {(row.method, row.test, row.seed): row for row in read_runs(folder / study.results)}
+    tests, runs = study.tested(list(study.datasets)), {}
+    for method in list_methods(study, folder, {}):
+        fixed = method.kind == "matcher" or (method.label, tests[0], None) in rows
+        seeds = [None] if fixed else study.seed_list()
+        runs[method.label] = {test: [rows.get((method.label, test, s)) for s in seeds] for test in tests}
+    found = [run for by_test in runs.values() for some in by_test.values() for run in some if run]
+    for test in tests:
+        if len({(run.dataset_digest, run.people) for run in found if run.test == test}) > 1:
+            raise InputError(
+                f"the runs on {test} in {study.results} were not all tested on the same captures"
+            )
+    return [_ruling(claim, runs) for claim in study.claim], found
+
+
+def _ruling(claim: Claim, runs: Runs) -> Ruling:
+    findings = tuple(_finding(comparison, runs, len(claim.compare)) for comparison in claim.compare)
+    return Ruling(claim.title, min((each.verdict for each in findings), key=_PRECEDENCE.index), findings)
+
+
+def _finding(comparison: Comparison, runs: Runs, among: int) -> Finding:
+    better, worse = ([choose("method", name, runs) for name in side] for side in comparison.sides())
+    title = comparison.title or f"{' + '.join(better)} beats {' + '.join(worse)}"
+    methods = [runs[label] for label in dict.fromkeys(better + worse)]
+    reason, seeds = _obstacle(methods), _finished_seeds(methods)
+    if not seeds:
+        return Finding(title, comparison.claimed, "untested", reason=reason)
+    folds = []
+    for test in runs[better[0]]:
+        gaps = _summed_eers(runs, worse, test, seeds) - _summed_eers(runs, better, test, seeds)
+        first = _run_of(runs[better[0]][test], seeds[0])
+        assert first and first.people
+        folds.append(Fold(gaps[:, 0], gaps[:, 1:].mean(axis=0), first.people))
+    effect, reach = over_seeds_and_people(folds, among)
+    low, high = effect - reach, effect + reach
+    if reason:
+        interval = (low, high) if len(seeds) > 1 else None
+        return Finding(title, comparison.claimed, "untested", effect, interval, reason)
+    refuted = high < (comparison.claimed or 0)
+    verdict: Verdict = "holds" if low > 0 else "does not hold" if refuted else "too small to tell"
+    return Finding(title, comparison.claimed, verdict, effect, (low, high))
+
+
+def _obstacle(methods: Sequence[Mapping[str, Sequence[Result | None]]]) -> str:
+    """No comparison is judged on a part of its runs, which would let one stop at a pleasing result."""
+    planned = [run for by_test in methods for some in by_test.values() for run in some]
+    done = [run for run in planned if run]
+    if len(done) < len(planned):
+        return f"{len(done)} of {len(planned)} runs"
+    if unconverged := dict.fromkeys(run.method for run in done if run.converged is False):
+        return f"{', '.join(unconverged)} did not converge"
+    if any(run.seed is not None for run in done) and len({run.seed for run in done} - {None}) < 2:
+        return "one seed gives no interval"
+    return "" if all(map(_is_measured, done)) else "there is no interval over people"
+
+
+def _is_measured(run: Result | None) -> bool:
+    return bool(run and run.resampled_eers and FULL_EER in run.figures)
+
+
+def _run_of(by_seed: Sequence[Result | None], place: int) -> Result | None:
+    """A method that no seed changes has one run, which stands for every seed."""
+    return by_seed[place if len(by_seed) > 1 else 0]
+
+
+def _finished_seeds(methods: Sequence[Mapping[str, Sequence[Result | None]]]) -> list[int]:
+    """The places of the seeds that every one of the methods has finished on every test set."""
+    rows = [by_seed for by_test in methods for by_seed in by_test.values()]
+    places = range(max(map(len, rows)))
+    return [place for place in places if all(_is_measured(_run_of(row, place)) for row in rows)]
+
+
+def _summed_eers(runs: Runs, methods: Sequence[str], test: str, seeds: Sequence[int]) -> Doubles:
+    """A row for each seed: the EER in percent, and then that of each resample of the people."""
+    chosen = ([_run_of(runs[name][test], place) for place in seeds] for name in methods)
+    each = ([[run.figures[FULL_EER], *run.resampled_eers] for run in some if run] for some in chosen)
+    return np.asarray(100 * sum(map(np.array, each)))
+
+
+def verdict_tables(title: str, rulings: Sequence[Ruling], results: Sequence[Result]) -> list[Table]:
+    """The verdicts, the comparisons behind them and, if any run is done, each method's error rate."""
+
+    def cells(finding: Finding) -> list[str]:
+        interval = "{:.2f} to {:.2f}".format(*finding.interval) if finding.interval else "–"
+        figures = ["–" if each is None else f"{each:.2f}" for each in (finding.claimed, finding.effect)]
+        return [
+            *figures,
+            interval,
+            f"{finding.verdict}: {finding.reason}" if finding.reason else finding.verdict,
+        ]
+
+    rows = [
+        [f"{number}. {finding.title}", *cells(finding)]
+        for number, ruling in enumerate(rulings, 1)
+        for finding in ruling.findings
+    ]
+    claims = [[f"{number}. {ruling.claim}", ruling.verdict] for number, ruling in enumerate(rulings, 1)]
+    return [
+        Table(title, ["Claim", "Verdict"], claims),
+        Table("Comparisons", ["Comparison", "Claimed", "Effect", "Interval", "Verdict"], rows, _NOTE),
+        *([overview(results)] if results else []),
+    ]

@@ -1,0 +1,59 @@
+"""Checkpoints, models and studies of the second release, which still gave every run the first crop."""
+
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from openveinnet import load_matcher
+from openveinnet.training.dataset_task import DatasetTask
+from tests.release.stored import STORED, TRAININGS, assert_kept, done, run
+
+STUDY = "study second.toml --data a=a/manifest.csv --data b=b/manifest.csv --kind crop --out"
+
+
+@pytest.fixture(autouse=True)
+def second_release(fresh_copy):
+    shutil.copytree(STORED.with_name("stored-2fa6634") / "training", ".", dirs_exist_ok=True)
+
+
+def test_a_stopped_run_keeps_its_crop_however_often_it_is_stopped_again(monkeypatch):
+    line, batch = f"{TRAININGS['on-datasets']} --out second-stopped", DatasetTask.batch
+
+    def interrupted(task, step):
+        if step == 8:
+            signal.raise_signal(signal.SIGINT)
+        return batch(task, step)
+
+    monkeypatch.setattr(DatasetTask, "batch", interrupted)
+    assert_kept({"steps": 9, "finished": False}, done(line))
+    assert_kept({"steps": 12, "finished": True, "first_loss": 5.521932601928711}, done(line))
+    assert load_matcher("second-stopped").crop_version == 1
+    assert run(f"{line} --seed 1")["status"] == 2
+
+
+def test_a_baseline_whose_input_was_not_centred_scores_and_trains_on_as_it_did():
+    pair = "compare b/0001_1/1_1.png b/0002_1/1_1.png --kind crop --matcher"
+    assert done(f"{pair} veinattnet")["score"] == pytest.approx(0.99883, abs=2e-4)
+    done(
+        "train a/manifest.csv --init veinattnet --set images=8 --set optimizer.rate=0 --kind crop --out more"
+    )
+    assert done(f"{pair} more")["score"] == pytest.approx(0.99883, abs=2e-4)
+
+
+@pytest.mark.slow
+def test_a_study_keeps_its_runs_its_model_and_its_crop_and_a_new_one_has_todays():
+    runs = Path("second-study/runs")
+    records = {path: path.read_bytes() for path in runs.glob("*/run.json")}
+    folders = set(runs.iterdir())
+    found = done(f"{STUDY} second-study")
+    assert set(runs.iterdir()) == folders and all(path.read_bytes() == was for path, was in records.items())
+    assert [each["record"]["crop_version"] for each in found["runs"]] == [1, 1, 2, 1]
+    assert json.loads(next(runs.glob("*seed1*/run.json")).read_bytes())["images_seen"] == 16
+
+    for out, crop in ("second-study", 1), ("new", 2):
+        [added] = done(f"{STUDY} {out} --method wld --only wld")["runs"]
+        results = json.loads(Path(out, added["folder"], "results.json").read_bytes())
+        assert (added["record"]["crop_version"], "scale" in results["geometry"]) == (crop, crop == 2)
