@@ -126,6 +126,9 @@ def test_groups_cards_and_doors_are_managed(run):
     status, out, _ = run("verify one 1-1.png --door front")
     assert status == 1 and "needs a card" in out
     assert run("gallery door front --direction none --no-card")[0] == 0 and run("gallery door back")[0] == 2
+    for line in "gallery log --door Front", "gallery attendance --door Front", "gallery grant fornt":
+        assert "did you mean 'front'" in run(line)[2]
+    run("gallery revoke fornt")
     assert run("gallery door")[1] == "front: neither in nor out\n"
 
 

@@ -12,6 +12,7 @@ from openveinnet.cli.deployment import (
     Job,
     NameArgument,
     counted,
+    warn,
 )
 from openveinnet.cli.people import PEOPLE_COMMANDS
 from openveinnet.cli.site import SITE_COMMANDS
@@ -213,6 +214,7 @@ def grant(
 ) -> None:
     """Make an access key for `serve`, and print it this once."""
     with job.open() as opened:
+        warn(opened.door_warnings(None if role == "admin" else holder))
         token = opened.grant(holder, role)
     job.say({"holder": holder, "role": role, "key": token}, token)
 

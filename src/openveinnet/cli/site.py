@@ -13,6 +13,7 @@ from openveinnet.cli.deployment import (
     Limits,
     counted,
     refuse_options,
+    warn,
 )
 from openveinnet.errors import InputError
 
@@ -108,6 +109,7 @@ def log(
     if out:
         refuse_options(context, "does not go with --out, which exports all events", "limit", "after")
     with job.open() as opened:
+        warn(opened.door_warnings(which.door))
         zone, set_zone = opened.zone_in_use(), opened.time_zone()
         if out:
             _write(out, opened.events_sheet(separator, outcome=outcome, **asdict(which)))
@@ -132,6 +134,7 @@ def attendance(which: Filter, job: Job, out: OutOption = None, separator: Separa
     from openveinnet.gallery import attendance_sheet
 
     with job.open() as opened:
+        warn(opened.door_warnings(which.door))
         rows, zone = opened.attendance(**asdict(which)), opened.zone_in_use()
     sheet = attendance_sheet(rows, separator)
     if out:

@@ -29,6 +29,7 @@ from openveinnet.cli.deployment import (
     say,
     secret_in,
     until_stopped,
+    warn,
 )
 from openveinnet.errors import InputError
 
@@ -149,6 +150,7 @@ def _back_end(context: typer.Context, stack: ExitStack) -> "tuple[Gallery | Serv
         policy.check_used(claims=given["claim"] is not None or given["card_reader"] is not None)
         gallery = stack.enter_context(Gallery(given["location"], key_file=given["key_file"]))
         keep_log(gallery, given["log_days"])
+        warn(gallery.door_warnings(given["door"]))
         return gallery, policy
     refuse_options(
         context, "is for `serve` to decide; give it there", "location", "key_file", "log_days", *_POLICY

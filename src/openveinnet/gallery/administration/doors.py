@@ -45,6 +45,14 @@ class DoorMarks:
         with self.store.records() as records:
             return [records.settings.door(door) for door in sorted(known_doors(records), key=folded)]
 
+    def door_warnings(self, door: str | None) -> list[str]:
+        """Says so if no door has this name and a known one resembles it."""
+        if door is None:
+            return []
+        with self.store.records() as records:
+            known = known_doors(records)
+        return [slip] if (slip := _slip(clean_name(door, "a door's name"), known)) else []
+
     def mark_door(
         self, door: str, *, force: bool = False, by: str | None = None, **changes: Unpack[MarkChanges]
     ) -> DoorMark:
@@ -99,11 +107,18 @@ def question_doors(doors: Iterable[str], known: Collection[str], *, force: bool)
     """A door that resembles no other only gets a warning, as rules are often set before it is installed."""
     new = [door for door in doors if door not in known]
     for door in () if force else new:
-        if re.search("[,;]", door):
-            raise doubt(f"{door!r} would be one door's name; give each door by itself")
-        if meant := [other for other in known if _resembles(door, other)]:
-            raise doubt(f"no door is called {door!r}; did you mean {min(meant)!r}?")
+        if slip := _slip(door, known):
+            raise doubt(slip)
     return tuple(f"no door called {door!r} has been used yet; check its spelling" for door in new)
+
+
+def _slip(door: str, known: Collection[str]) -> str | None:
+    if door in known:
+        return None
+    if re.search("[,;]", door):
+        return f"{door!r} would be one door's name; give each door by itself"
+    meant = [other for other in known if _resembles(door, other)]
+    return f"no door is called {door!r}; did you mean {min(meant)!r}?" if meant else None
 
 
 def _resembles(one: str, other: str) -> bool:
