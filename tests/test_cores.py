@@ -4,7 +4,7 @@ from openveinnet import cores
 
 
 def blas_threads():
-    return [library["num_threads"] for library in cores._blas().info()]
+    return [library.num_threads for library in cores._blas()]
 
 
 def inside(pause):

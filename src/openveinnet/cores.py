@@ -41,13 +41,19 @@ def small_matrices() -> Iterator[None]:
     if not _limiting.acquire(blocking=False):
         yield
         return
+    limited = []
     try:
-        with _blas().limit(limits=1):
-            yield
+        for library in _blas():  # threadpoolctl's own `limit` takes as long as scoring four pairs
+            if (threads := library.num_threads) > 1:
+                limited.append((library, threads))
+                library.set_num_threads(1)
+        yield
     finally:
+        for library, threads in limited:
+            library.set_num_threads(threads)
         _limiting.release()
 
 
 @cache
 def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers

@@ -45,6 +45,14 @@ def test_a_file_that_was_moved_is_neither_written_nor_read(gallery, location, tm
         gallery.identify(picture(1))
 
 
+def test_a_file_that_takes_its_place_during_a_read_is_the_one_used_next(gallery, location, tmp_path):
+    shutil.copy(location, tmp_path / "copy")
+    gallery.remove("person-1")
+    with gallery.store.records():
+        (tmp_path / "copy").replace(location)
+    assert names(gallery) == ["person-1", "person-2"]
+
+
 def test_a_write_ahead_log_is_folded_in_and_dropped(gallery, location):
     with closing(sqlite3.connect(location)) as other:
         other.execute("PRAGMA journal_mode = WAL")

@@ -48,7 +48,8 @@ class Backups:
                 else:
                     with (
                         self.store.records() as source,
-                        Sqlite(draft, str(path)).transaction(write=True) as target,
+                        closing(Sqlite(draft, str(path))) as file,
+                        file.transaction(write=True) as target,
                     ):
                         migrations.upgrader()(target)
                         _copy(source, target, schema.metadata.sorted_tables)

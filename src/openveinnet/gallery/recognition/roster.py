@@ -113,12 +113,21 @@ class HeldRoster(Roster):
         return [self._by_id[number] for number in ids]
 
     def cohort(self, near: int | None, finger: tuple[int, str] | None) -> list[Reference]:
+        if (near, finger) not in self._cohorts:
+            self._cohorts[near, finger] = self._cohort(near, finger)
+        return self._cohorts[near, finger]
+
+    def _cohort(self, near: int | None, finger: tuple[int, str] | None) -> list[Reference]:
         place = len(self._ids) if near is None else bisect_right(self._ids, near)
         around = self.references(self._ids[max(place - AROUND, 0) : place + AROUND])
         owners = ((r.id, r.person_id, r.finger) for r in around)
         return self.references(
             cohort_among(owners, around[-1].id if around and near is None else near or 0, finger)
         )
+
+    @cached_property
+    def _cohorts(self) -> dict[object, list[Reference]]:
+        return {}
 
     @cached_property
     def _by_name(self) -> dict[str, Member]:

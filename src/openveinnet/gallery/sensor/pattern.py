@@ -39,6 +39,8 @@ def witnesses(sighting: Sighting, earlier: Sequence[Sighting]) -> list[Sighting]
         other = earlier[place]
         if sighting.unlikeness(other) >= SAME_FINGER and not any(same_finger(other, s) for s in group):
             group.append(other)
+    if len(group) == 1:
+        return []
     traces = np.stack([member.trace for member in group])
     agreement = traces @ traces.T
     for count in range(len(group) - 1, 0, -1):

@@ -1,5 +1,6 @@
 """A capture's fine detail where it lies on the sensor. What different fingers share there is the window's."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,8 +42,9 @@ class Sighting:
         A finger whose veins lie where they lay before has kept these too.
         """
         cover = np.maximum(self.shading[1], other.shading[1])
-        distance = float(np.sqrt(cover @ np.square(self.shading[0] - other.shading[0]) / cover.sum()))
-        return distance * (1.5 if cover.mean() > 0.95 else 1)  # a ready-made crop has only its shading
+        area = float(cover.sum())
+        distance = math.sqrt(cover @ np.square(self.shading[0] - other.shading[0]) / area)
+        return distance * (1.5 if area > 0.95 * cover.size else 1)  # a ready-made crop has only its shading
 
     @cached_property
     def weighted(self) -> Floats:

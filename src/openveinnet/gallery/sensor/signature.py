@@ -11,6 +11,7 @@ from statistics import median, median_low
 
 import numpy as np
 
+from openveinnet import arrays
 from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry
 from openveinnet.capture.geometry import lay_down
@@ -35,8 +36,9 @@ _IF_CHANGED = (
 
 def signature_of(image: Floats, geometry: Geometry) -> Signature:
     lying = lay_down(image, geometry.pose)
-    rows = np.median(resized(lying[:, :: lying.shape[1] // 80 + 1], (24, 20))[:, 3:-3], axis=1)
-    border = np.log(rows[[0, 1, -2, -1]] / (np.median(rows[9:15]) + 1e-3) + 0.2).mean() - np.log(1.2)
+    columns = np.sort(resized(lying[:, :: lying.shape[1] // 80 + 1], (24, 20))[:, 3:-3])
+    rows = (columns[:, 6] + columns[:, 7]) / 2  # their medians, for which `np.median` takes far longer
+    border = np.log(rows[[0, 1, -2, -1]] / (arrays.median(rows[9:15]) + 1e-3) + 0.2).mean() - np.log(1.2)
     return Signature(len(lying), lying.shape[1], round(float(border), 2))
 
 

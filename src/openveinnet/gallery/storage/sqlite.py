@@ -1,7 +1,7 @@
 """A gallery in one file, with SQLite's rollback journal.
 
-Each transaction has its own connection, so it uses the file that is at the path by then. A read holds up
-commits, so none may last long, and a result must be read to its end or closed.
+Each transaction uses the file that is at the path by then, even if another has been put in its place. A read
+holds up commits, so none may last long, and a result must be read to its end or closed.
 """
 
 import math
@@ -10,7 +10,9 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, NullPool, create_engine
+from sqlalchemy import Connection, QueuePool, create_engine, event
+from sqlalchemy.exc import DisconnectionError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.storage.database import Database, patience, seconds_left
@@ -30,7 +32,16 @@ class Sqlite(Database):
                 "`serve` or PostgreSQL"
             )
         self._uri = f"{self._path.as_uri()}?mode=rw"  # never creates the file
-        engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool, hide_parameters=True)
+        engine = create_engine(
+            "sqlite://",
+            creator=self._connect,
+            poolclass=QueuePool,  # a new connection would add half to the cost of a decision's write
+            pool_use_lifo=True,
+            max_overflow=-1,  # a wait for the pool would know no deadline
+            hide_parameters=True,
+        )
+        event.listen(engine, "checkout", self._check_untouched)
+        event.listen(engine, "checkin", self._note_as_left)
         super().__init__(name or str(path), engine)
 
     def make(self) -> None:
@@ -67,6 +78,7 @@ class Sqlite(Database):
 
     def drop_write_ahead_log(self) -> None:
         """Older galleries have one. If the file is busy or read-only, it stays until the next opening."""
+        self.close()  # or this process's idle connections would keep it busy
         with suppress(sqlite3.OperationalError), closing(self._connect()) as connection:
             connection.execute("PRAGMA journal_mode = DELETE")
 
@@ -76,8 +88,26 @@ class Sqlite(Database):
         connection.connection.execute(f"PRAGMA busy_timeout = {math.ceil(1000 * patience())}")
         connection.exec_driver_sql(f"BEGIN {kind}" if write else "BEGIN")
 
+    def _check_untouched(self, connection: object, entry: ConnectionPoolEntry, proxy: object) -> None:
+        """A connection is used again only on the file as it left it. SQLite may miss a move or a copy."""
+        if entry.info.setdefault("file", now := self._state()) != now:
+            raise DisconnectionError
+
+    def _note_as_left(self, connection: object, entry: ConnectionPoolEntry) -> None:
+        if (now := self._state())[:1] == entry.info.get("file", ())[:1]:
+            entry.info["file"] = now
+
+    def _state(self) -> tuple[int, ...]:
+        """Which file is at the path, and when it was changed. Empty if there is none."""
+        with suppress(OSError):
+            status = self._path.stat()
+            return status.st_ino, status.st_mtime_ns, status.st_size
+        return ()
+
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self._uri, patience(), isolation_level=None, uri=True)
+        connection = sqlite3.connect(
+            self._uri, patience(), isolation_level=None, check_same_thread=False, uri=True
+        )
         try:
             connection.executescript(_SAFE_WRITES)
         except sqlite3.Error:

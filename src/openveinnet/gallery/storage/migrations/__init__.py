@@ -61,6 +61,7 @@ def up_to_date(database: Database, scratch: ExitStack, *, read_only: bool) -> Da
         with suppress(ReadOnlyError):
             return _upgraded(database)
     database.copy_to(copy := Path(scratch.enter_context(TemporaryDirectory()), "gallery.db"))
+    database.close()
     return _upgraded(Sqlite(copy, database.name))
 
 
