@@ -94,7 +94,7 @@ def test_what_is_wrong_at_the_start_is_said_at_once(gallery, run, tmp_path):
             ("", [folder, "--claim=person-1", "--shortlist=9"], "for a search"),
             ("ovn_wrong", [folder, *server, "--claim=person-1", "--fmr=1e-7"], "--fmr is for `serve`"),
             ("ovn_wrong", [folder, *server, "--log-days=9"], "--log-days is for `serve`"),
-            ("", [folder, "--server", url], "needs a reader's key"),
+            ("", [folder, "--server", url], "needs an access key"),
             ("ovn_wrong", [folder, *server], "does not know"),
             (gallery.grant("boss", "admin"), [folder, *server], "administrator's key"),
             ("ovn_wrong", [folder, *server, "--fpir=0.0001"], "--fpir is for `serve`"),

@@ -1,5 +1,6 @@
 """A real server on a free loopback port, in a thread, and a client for it."""
 
+import socket
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
 from threading import Thread
@@ -21,6 +22,14 @@ def running(gallery, host="127.0.0.1", webhooks=(), **policy):
         finally:
             server.should_exit = server.force_exit = True
             thread.join()
+
+
+@contextmanager
+def unanswered():
+    """The address of a server that is down. Its port is held, so that no other program takes it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
 
 
 class Client(httpx.Client):

@@ -35,7 +35,7 @@ from openveinnet.errors import InputError
 
 if TYPE_CHECKING:
     from openveinnet.gallery import AttemptPolicy, Gallery
-    from openveinnet.live import Health, Server
+    from openveinnet.live import Health, Replica, Server
 
 _POLICY = "fmr", "fpir", "shortlist", "name_failures", "reader_failures", "lockout_seconds"
 
@@ -63,10 +63,19 @@ def watch(
     access_key_file: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="A reader's key for the server.", show_default="$OPENVEINNET_ACCESS_KEY"
+            metavar="FILE", help="A reader's or a door's key.", show_default="$OPENVEINNET_ACCESS_KEY"
         ),
     ] = None,
     server_cert: ServerCertOption = None,
+    replica: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Decide here, on a copy of the door's people that is kept in FILE."
+        ),
+    ] = None,
+    replica_hours: Annotated[
+        float, typer.Option(metavar="N", help="Admit nobody once the server has been away for this long.")
+    ] = 72,
     location: GalleryOption = DEFAULT_GALLERY,
     key_file: KeyFileOption = None,
     door: DoorOption = None,
@@ -136,14 +145,18 @@ def watch(
             )
 
 
-def _back_end(context: typer.Context, stack: ExitStack) -> "tuple[Gallery | Server, AttemptPolicy | None]":
+def _back_end(
+    context: typer.Context, stack: ExitStack
+) -> "tuple[Gallery | Server | Replica, AttemptPolicy | None]":
     from openveinnet.gallery import AttemptPolicy, Gallery
-    from openveinnet.live import Server
+    from openveinnet.live import Replica, Server
     from openveinnet.live.outputs.hooks import KEY_VARIABLE
 
     given = context.params
+    if given["replica"] is None:
+        refuse_options(context, "needs --replica", "replica_hours")
     if given["server"] is None:
-        refuse_options(context, "needs --server", "access_key_file", "server_cert")
+        refuse_options(context, "needs --server", "access_key_file", "server_cert", "replica")
         if given["location"].lower().startswith(("http://", "https://")):
             raise InputError("give a server's address as --server, not as --gallery")
         policy = AttemptPolicy(**{name: given[name] for name in _POLICY})
@@ -158,7 +171,12 @@ def _back_end(context: typer.Context, stack: ExitStack) -> "tuple[Gallery | Serv
     refuse_options(context, "is not for a server, which knows a door by its key's holder", "door")
     key_file = given["access_key_file"]
     if not (key := secret_in(key_file and Path(key_file), KEY_VARIABLE)):
-        raise InputError(f"--server needs a reader's key, in --access-key-file or {KEY_VARIABLE}")
+        raise InputError(f"--server needs an access key, in --access-key-file or {KEY_VARIABLE}")
+    if given["replica"] is not None:
+        replica = Replica(
+            given["server"], key, given["replica"], given["server_cert"], hours=given["replica_hours"]
+        )
+        return stack.enter_context(replica), None
     return stack.enter_context(Server(given["server"], key, given["server_cert"])), None
 
 

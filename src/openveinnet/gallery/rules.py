@@ -55,10 +55,14 @@ class Rules:
             "disabled": self.disabled,
             "before_first_day": self.first_day and now.date() < self.first_day,
             "after_last_day": self.last_day and self.shift_day(now) > self.last_day,
-            "wrong_door": self.doors and door not in self.doors,
+            "wrong_door": not self.opens(door),
             "outside_hours": not weekly.allow(self.hours, now),
         }
         return next((reason for reason, is_broken in broken.items() if is_broken), None)
+
+    def opens(self, door: str | None) -> bool:
+        """Whether this is one of the doors, whatever the other rules say."""
+        return not self.doors or door in self.doors
 
     def shift_day(self, moment: datetime) -> date:
         """The day on which the shift began that this time belongs to."""

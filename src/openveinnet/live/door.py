@@ -1,4 +1,4 @@
-"""One attempt for each presentation, at a local gallery or a server."""
+"""One attempt for each presentation, at a local gallery, a server or a replica."""
 
 import logging
 import time
@@ -16,6 +16,7 @@ from openveinnet.live.frames import Mounting
 from openveinnet.live.health import Monitor
 from openveinnet.live.local import Local
 from openveinnet.live.presenting import Fault, Hint, Placement, placements
+from openveinnet.live.replica import Replica
 from openveinnet.live.server import Server, ServerError
 from openveinnet.live.sources import Source, frames_of
 
@@ -68,7 +69,7 @@ class Output(Protocol):
 
 def watch(
     source: Source,
-    gallery: Gallery | Server,
+    gallery: Gallery | Server | Replica,
     *,
     claim: str | None = None,
     door: str | None = None,
@@ -95,6 +96,8 @@ def watch(
     asked = _ready(gallery, door, policy)
     strangers, recognised = 0, False
     with ExitStack() as stack:
+        if isinstance(asked, Replica):
+            stack.enter_context(asked.following(told))
         stack.enter_context(told.telling(asked.report))
         for output in outputs:
             stack.callback(output.finish)
@@ -116,10 +119,14 @@ def watch(
                     hint(_MOUNTING)
 
 
-def _ready(gallery: Gallery | Server, door: str | None, policy: AttemptPolicy | None) -> Local | Server:
+def _ready(
+    gallery: Gallery | Server | Replica, door: str | None, policy: AttemptPolicy | None
+) -> Local | Server | Replica:
+    if isinstance(gallery, Server | Replica) and (door is not None or policy is not None):
+        raise InputError("a server has its own policy, and knows the door by its access key")
+    if isinstance(gallery, Replica):
+        return gallery
     if isinstance(gallery, Server):
-        if door is not None or policy is not None:
-            raise InputError("a server has its own policy, and knows the door by its access key")
         try:
             gallery.check_key()
         except (ServerError, LockedOutError) as error:
@@ -132,7 +139,7 @@ def _ready(gallery: Gallery | Server, door: str | None, policy: AttemptPolicy | 
 
 
 def _decided(
-    placement: Placement, asked: Local | Server, claim: str | None, cards: CardReader | None
+    placement: Placement, asked: Local | Server | Replica, claim: str | None, cards: CardReader | None
 ) -> Presentation:
     capture, fault, seconds = placement.capture, placement.fault, round(placement.seconds, 3)
     card = cards.take(0 if fault else _CARD_WAIT_SECONDS) if cards else None

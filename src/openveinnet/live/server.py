@@ -113,6 +113,8 @@ class Server:
         if status == 401:
             raise ServerError("the server does not know this access key", code="bad_key")
         detail = answer.get("detail", response.reason_phrase)
+        if status == 403 and "detail" in answer:
+            raise ServerError(f"the server answers 403: {detail}", code="wrong_role")
         raise ServerError(f"the server answers {status}: {detail}", code=answer.get("code") or "bad_answer")
 
     def _decision(

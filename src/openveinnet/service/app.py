@@ -11,7 +11,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from openveinnet.gallery import Gallery
-from openveinnet.service import administration, bulk, decisions, doors, keys, people, public, site
+from openveinnet.service import administration, bulk, decisions, doors, keys, people, public, replicas, site
 from openveinnet.service.context import Context
 from openveinnet.service.failures import DOCUMENTED, handle_failures
 from openveinnet.service.policy import Policy
@@ -43,14 +43,17 @@ def create_app(gallery: Gallery, policy: Policy, webhooks: Sequence[Webhook] = (
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.context = Context(gallery, policy, webhooks)
+    # FastAPI prepares a router when a request first passes it, so those that doors wait for come first.
     for router in (
         decisions.router,
+        doors.reporting,
+        replicas.router,
         administration.router,
         people.router,
         site.router,
         bulk.router,
         keys.router,
-        *doors.ROUTERS,
+        doors.router,
     ):
         app.include_router(router, prefix="/v1", responses=DOCUMENTED)
     app.include_router(public.router)

@@ -28,7 +28,6 @@ class _ReportingRoute(KeyedRoute):
 
 reporting = APIRouter(route_class=_ReportingRoute, dependencies=[Depends(BEARER)], tags=["Doors"])
 router = APIRouter(route_class=AdminRoute, dependencies=[Depends(BEARER)], tags=["Doors"])
-ROUTERS = reporting, router
 
 
 @dataclass(frozen=True)

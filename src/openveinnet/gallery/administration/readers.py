@@ -22,5 +22,5 @@ class Readers:
         """Forget what one reader has taught or, without one, all that was learned of the sensor."""
         with self.store.records(write=True) as records:
             rows.forget_reader(records, reader)
-            events.note(records, by, "reset sensor" + (f" of {reader}" if reader else ""))
+            events.note(records, by, rows.reset_action(reader))
         self.store.erase()

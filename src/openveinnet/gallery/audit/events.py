@@ -60,7 +60,7 @@ def note(
     *,
     at: float | None = None,
 ) -> None:
-    row = {"time": at or time.time(), "holder": holder, "action": action, "outcome": outcome, "name": name}
+    row = {"time": at or records.now(), "holder": holder, "action": action, "outcome": outcome, "name": name}
     records.connection.execute(_APPEND, row | {"reason": reason})
 
 

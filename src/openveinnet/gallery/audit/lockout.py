@@ -62,9 +62,16 @@ def _wait(failures: Iterable[float], limit: int, span: float, pause: float, now:
     return max(math.ceil(min(counted[limit - 1] + span - now, counted[0] + pause - now, pause)), 0)
 
 
+def from_elsewhere(door: str) -> ColumnElement[bool]:
+    """The events of others that bear on the locks at this door."""
+    claimed = and_(events.c.action == "verify", events.c.outcome.in_(("match", "no match")), NO_TRIAL)
+    lifted = events.c.action.in_((_UNLOCK, _UNLOCK_DOOR + door))
+    return or_(and_(claimed, events.c.holder != door), lifted)
+
+
 def locks_on(records: Records, policy: AttemptPolicy, door: str | None, name: str | None) -> list[Lock]:
     """On this door, and on the name that it claims. Mostly none."""
-    now = time.time()
+    now = records.now()
     asked = {"since": now - policy.lockout_seconds, "door": door, "name": name}
     rows = records.connection.execute(_RECENT_FAILURES, asked).all()
 

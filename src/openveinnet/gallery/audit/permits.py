@@ -1,7 +1,7 @@
 """People's and groups' rules as they are stored, and the site's clock that they go by."""
 
 import json
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
@@ -68,6 +68,8 @@ def damaged(name: str) -> GalleryError:
 def site_zone(settings: Settings) -> tzinfo | None:
     """None stands for this machine's, as it does in `datetime`."""
     name = settings.time_zone
+    if name and name[0] in "+-":  # a replica's, from a server whose zone has no name
+        return datetime.strptime(name, "%z").tzinfo
     return ZoneInfo(name) if name else None
 
 

@@ -50,7 +50,7 @@ class Decider:
                 capture = probe
             try:
                 decision = self._checked_for_sensor(
-                    decide(roster, probe, request, time.time()), roster, probe
+                    decide(roster, probe, request, self._store.now()), roster, probe
                 )
                 if was_enrolled and request.claimed and decision.about is None:  # an erased name stays erased
                     decision = replace(decision, entry=replace(decision.entry, name=None))

@@ -32,14 +32,19 @@ def dirty(records: Records) -> list[DirtyReader]:
 
 def record(records: Records, reader: str, dirty_since: float | None) -> None:
     """Only a change is logged."""
+    if mark(records, reader, dirty_since):
+        events.note(records, reader or None, "sensor", outcome="needs cleaning" if dirty_since else "clean")
+
+
+def mark(records: Records, reader: str, dirty_since: float | None) -> bool:
+    """Returns whether that is a change."""
     this = dirty_readers.c.reader == reader
     if dirty_since is None:
-        if records.connection.execute(delete(dirty_readers).where(this)).rowcount:
-            events.note(records, reader or None, "sensor", outcome="clean")
-    elif records.connection.scalar(select(dirty_readers.c.since).where(this)) is None:
+        return bool(records.connection.execute(delete(dirty_readers).where(this)).rowcount)
+    if new := records.connection.scalar(select(dirty_readers.c.since).where(this)) is None:
         records.connection.execute(insert(dirty_readers).values(reader=reader, since=dirty_since))
-        events.note(records, reader or None, "sensor", outcome="needs cleaning")
         log.warning("%s: different fingers share a pattern on it", _described(reader, dirty_since))
+    return new
 
 
 def _described(reader: str, since: float) -> DirtyReader:

@@ -31,17 +31,22 @@ def ids_by_pool(records: Records, reader: str) -> dict[str | None, list[str]]:
 
 def read(records: Records, key: str) -> Sighting | None:
     """None for a damaged one: doing without it is no worse than never having seen it."""
-    row = records.connection.execute(select(sightings).where(sightings.c.id == key)).one()
-    data = records.key.unseal(row.data, _context(records, key, row.reader, row.person_id))
+    person_id, data = read_bytes(records, key)
     if data is None:
         log.warning("a record of the sensor in %s is damaged; `gallery reset-sensor` drops it", records.name)
         return None
     with np.load(io.BytesIO(data)) as stored:
         detail, trace, shading = (stored[name].astype(np.float32) for name in _ARRAYS)
-        finger = None if row.person_id is None else (row.person_id, str(stored["label"]))
+        finger = None if person_id is None else (person_id, str(stored["label"]))
         usable = "template" in stored and stored["edition"] == records.settings.edition
         template = stored["template"] if usable else None
         return Sighting(detail, trace, shading, float(stored["time"]), finger, template)
+
+
+def read_bytes(records: Records, key: str) -> tuple[int | None, bytes | None]:
+    """Its person's id, and what `write_bytes` takes, unless that is damaged."""
+    row = records.connection.execute(select(sightings).where(sightings.c.id == key)).one()
+    return row.person_id, records.key.unseal(row.data, _context(records, key, row.reader, row.person_id))
 
 
 def write(records: Records, key: str, pool: str | None, sighting: Sighting) -> None:
@@ -50,7 +55,11 @@ def write(records: Records, key: str, pool: str | None, sighting: Sighting) -> N
     if sighting.template is not None:
         parts |= {"template": sighting.template, "edition": records.settings.edition}
     np.savez(file := io.BytesIO(), time=sighting.time, label=label, **parts)
-    data = records.key.seal(file.getvalue(), _context(records, key, pool, person_id))
+    write_bytes(records, key, pool, person_id, file.getvalue())
+
+
+def write_bytes(records: Records, key: str, pool: str | None, person_id: int | None, plain: bytes) -> None:
+    data = records.key.seal(plain, _context(records, key, pool, person_id))
     records.connection.execute(
         insert(sightings), {"id": key, "reader": pool, "person_id": person_id, "data": data}
     )
@@ -74,6 +83,11 @@ def forget_reader(records: Records, reader: str | None) -> None:
         records.connection.execute(delete(table).where(*[] if reader is None else [table.c.reader == reader]))
     settings = replace(records.settings, forgotten=new_token())
     records.save_settings(replace(settings, signatures=(), relearning=True) if reader is None else settings)
+
+
+def reset_action(reader: str | None) -> str:
+    """How the log tells a reset. A door with a replica learns of it there."""
+    return "reset sensor" + (f" of {reader}" if reader else "")
 
 
 def reseal(old: Records, new: Records) -> None:

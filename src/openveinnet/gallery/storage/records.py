@@ -1,6 +1,7 @@
 """A gallery's rows within one transaction. Biometric data passes here only: sealed in, authenticated out."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -77,6 +78,7 @@ class Records:
     settings: Settings
     revision: Revision
     """As the transaction found it."""
+    now: Callable[[], float] = lambda: time.time()
 
     def save_settings(self, settings: Settings) -> None:
         self.settings = settings

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -62,14 +63,20 @@ class Store:
             raise ReadOnlyError(f"{self.name} is open for reading only")
         with self.database.transaction(write=write, deadline=deadline) as connection:
             if (header := connection.execute(_HEADER).first()) is None:
-                raise self._tampered("settings")
+                raise self.tampered("settings")
             version, key_id, sealed, change, token = header
             migrations.check_known(version, self.name)
             key = self._key
             if key is None or key.id != key_id:
                 key = self._key = find_key(key_id, self.key_file, self.name)
             settings = self._unsealed(key, sealed)
-            yield Records(self.name, connection, key, settings, Revision(settings, change or 0, token))
+            yield Records(
+                self.name, connection, key, settings, Revision(settings, change or 0, token), self.now
+            )
+
+    def now(self) -> float:
+        """The Unix time that decisions and events go by."""
+        return time.time()
 
     def matcher(self, records: Records) -> ModelMatcher:
         """The gallery's own matcher, whatever this release ships."""
@@ -87,7 +94,7 @@ class Store:
             not isinstance(data, bytes)
             or hashlib.sha256(data).hexdigest() != records.settings.matcher.weights
         ):
-            raise self._tampered("model")
+            raise self.tampered("model")
         return data
 
     def save_model(self, records: Records, matcher: ModelMatcher) -> None:
@@ -116,7 +123,7 @@ class Store:
         known = self._settings
         if known is None or known[0] != sealed:
             if (data := key.unseal(sealed, SETTINGS_CONTEXT)) is None:
-                raise self._tampered("settings")
+                raise self.tampered("settings")
             known = self._settings = sealed, Settings.from_bytes(data)
         return known[1]
 
@@ -139,7 +146,7 @@ class Store:
             records.key.path,
         )
 
-    def _tampered(self, part: str) -> GalleryError:
+    def tampered(self, part: str) -> GalleryError:
         return GalleryError(
             f"the record of the {part} in {self.name} is damaged or was tampered with; restore a backup"
         )
