@@ -1,47 +1,71 @@
-"""Enrol half of a dataset's people and search for all: `python -m benchmarks.gallery_open_set SET...`."""
+"""Enrol half of a sensor's people and search for all: `python -m benchmarks.gallery_open_set SET+SET SET...`.
+
+Datasets of one sensor are joined by `+`. All settings are the defaults, and whatever is refused counts
+against the product.
+"""
 
 import argparse
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.gallery_common import figure, first_and_others, scratch_folder
-from openveinnet import CaptureRefusedError, Gallery, InputError, load_dataset
-from openveinnet.datasets import Capture, Dataset
+from benchmarks.gallery_common import figure, scratch_folder
+from openveinnet import CaptureRefusedError, Gallery, load_dataset
+from openveinnet.datasets import Capture
+from openveinnet.gallery import ConflictError
 
 
-def measure(dataset: Dataset, gallery: Gallery, every: int) -> None:
-    """With default settings, one capture a call. Whatever is refused counts against the product."""
-    members = set(dataset.people[: len(dataset.people) // 2])
-    references, mated = first_and_others(dataset.subset(c for c in dataset.captures if c.person in members))
-    enrolled = 0
-    for reference in references.values():
-        try:
-            enrolled += gallery.enroll(reference.person, reference.path, reference.finger).added
-        except (InputError, CaptureRefusedError) as error:
-            print(f"  not enrolled: {reference.finger}: {error}")
+def enrol(gallery: Gallery, captures: list[Capture]) -> bool:
+    """Captures that the gallery takes for another finger's are left out, as an operator would be told to."""
+    try:
+        gallery.enroll(captures[0].person, [capture.path for capture in captures], captures[0].finger)
+    except (ConflictError, CaptureRefusedError) as error:
+        print(f"  {captures[0].finger}: {error}")
+        odd = getattr(error, "captures", ())
+        others = [capture for place, capture in enumerate(captures) if place not in odd]
+        return bool(odd and others) and enrol(gallery, others)
+    return True
+
+
+def measure(folders: list[Path], gallery: Gallery, options: argparse.Namespace) -> None:
+    fingers, strangers = defaultdict(list), []
+    for dataset in map(load_dataset, folders):
+        members = set(dataset.people[options.half :: 2])
+        for capture in dataset.captures:
+            (fingers[capture.finger] if capture.person in members else strangers).append(capture)
+    enrolled, mated = 0, []
+    for captures in fingers.values():
+        count = min(options.captures, len(captures) - 1)
+        enrolled += enrol(gallery, captures[:count])
+        mated += captures[count:]
 
     def found(probe: Capture) -> str | None:
         with suppress(CaptureRefusedError):
             return gallery.identify(probe.path).name
         return None
 
-    right = [found(probe) == probe.person for probe in mated[::every]]
-    strangers = [capture for capture in dataset.captures if capture.person not in members]
-    accepted = [found(probe) is not None for probe in strangers[::every]]
-    figure(f"{dataset.name}: fingers enrolled", f"{enrolled} of {len(references)}")
-    figure(f"  identified rightly, of {len(right)}", f"{sum(right) / len(right):.1%}", "≥ 90%")
-    figure(f"  strangers accepted, of {len(accepted)}", f"{sum(accepted) / len(accepted):.2%}", "≤ 2%")
+    mated, strangers = mated[:: options.every], strangers[:: options.every]
+    answers = {probe: found(probe) for probe in mated + strangers}
+    missed = [probe for probe in mated if answers[probe] != probe.person]
+    misnamed = [probe for probe, name in answers.items() if name not in (None, probe.person)]
+    figure(f"{'+'.join(each.name for each in folders)}: fingers enrolled", f"{enrolled} of {len(fingers)}")
+    figure(f"  first attempts missed, of {len(mated)}", f"{len(missed)}, {len(missed) / len(mated):.2%}")
+    figure(f"  given another's name, of those and {len(strangers)} by strangers", str(len(misnamed)))
+    for probe in missed + misnamed:
+        print(f"    {probe.path}: {answers[probe]}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("datasets", nargs="+", type=Path)
+    parser.add_argument("sensors", nargs="+")
+    parser.add_argument("--captures", type=int, default=3, help="to enrol of each finger")
+    parser.add_argument("--half", type=int, choices=(0, 1), default=0, help="which half of the people enrol")
     parser.add_argument("--every", type=int, default=1, help="search with only every so-manieth capture")
     parser.add_argument("--matcher", default="default")
     options = parser.parse_args()
-    for path in options.datasets:
+    for sensor in options.sensors:
         with scratch_folder() as folder, Gallery(folder / "g.db", create=True, matcher=options.matcher) as g:
-            measure(load_dataset(path), g, options.every)
+            measure([Path(each) for each in sensor.split("+")], g, options)
 
 
 if __name__ == "__main__":

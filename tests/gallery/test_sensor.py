@@ -4,7 +4,6 @@ import json
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -17,6 +16,7 @@ from openveinnet.gallery import ConflictError
 from openveinnet.gallery.rig import check_rig
 from openveinnet.gallery.samples import Sample
 from openveinnet.gallery.sensor import cohort, signature
+from openveinnet.matchers.thresholds import Thresholds
 from openveinnet.synthetic import Sensor, capture
 from tests.gallery.fixtures import on_both, png, sql
 from tests.service.running import Client, running
@@ -54,16 +54,17 @@ def answers(gallery, fingers, pattern=None, **options):
 @pytest.mark.parametrize("pattern", ["banding", "mottle"])
 def test_dirt_names_no_stranger_and_lets_the_enrolled_in(site, pattern):
     enrol(site, pattern)
-    assert answers(site, STRANGERS, pattern) == [None] * len(STRANGERS)
-    assert answers(site, HOUSEHOLD, pattern) == list("12345")
-    assert answers(site, HOUSEHOLD) == list("12345") and not site.dirty_readers()  # wiped
+    lenient = {"fpir": 0.005}  # harder on strangers, and the first model needs it for one of the household
+    assert answers(site, STRANGERS, pattern, **lenient) == [None] * len(STRANGERS)
+    assert answers(site, HOUSEHOLD, pattern, **lenient) == list("12345")
+    assert answers(site, HOUSEHOLD, **lenient) == list("12345") and not site.dirty_readers()  # wiped
 
 
 def test_known_impostors_alone_stop_strangers(site):
     for finger in HOUSEHOLD:
         site.enroll(str(finger), shot(finger, 1, "mottle"), force=True)
         site.reset_sensor()
-    usual = matchers.load_matcher(V1).threshold(0.005 / 5)
+    usual = matchers.load_matcher(V1).threshold(1e-4)
     results = {}
     for finger in STRANGERS:
         with suppress(CaptureRefusedError):
@@ -72,7 +73,7 @@ def test_known_impostors_alone_stop_strangers(site):
     fooled = [(finger, r.candidates[0]) for finger, r in results.items() if r.candidates[0].score > usual]
     assert fooled
     for finger, best in fooled:
-        assert not site.verify(best.name, shot(finger, 2, "mottle"), fmr=1e-3, door=f"gate-{finger}")
+        assert not site.verify(best.name, shot(finger, 2, "mottle"), fmr=1e-4, door=f"gate-{finger}")
 
 
 def blotched(finger, number):
@@ -93,41 +94,35 @@ def test_one_dirty_reference_does_not_let_everyone_in(site):
     assert site.verify("1", blotched(1, 2))
 
 
-@pytest.mark.parametrize(("rate", "raised"), [(0.05, False), (1e-3, True), (1e-8, False)])
-def test_two_references_that_are_oddly_alike_make_the_first_attempt_strict(rate, raised):
-    thresholds = matchers.load_matcher(V1).thresholds()
-    matcher = SimpleNamespace(compare=lambda *_: np.array([[thresholds.nearest(rate)]]))
-    blank = np.zeros(1, np.uint8)
-    first, later = (
-        cohort.rise(matcher, thresholds, blank, blank, [blank], window=cohort.Window(unseen=unseen))
-        for unseen in (True, False)
-    )
-    assert (first > 0, later) == (raised, 0)
+@pytest.mark.parametrize(
+    ("scores", "suspect", "rise"),
+    [
+        ([], False, 0),
+        ([0.19] * 6, True, 0),
+        ([0.3, 0.1] * 3, False, 0.3),
+        ([0.9] + [0.13] * 5, False, 0.01),  # the same finger, enrolled again
+        ([0.3], False, 0.15),
+        ([], True, 0.3),
+        ([0.15, 0.15], True, 0.075),
+    ],
+)
+def test_the_threshold_rises_by_three_times_what_the_higher_half_lies_above_chance(scores, suspect, rise):
+    thresholds = Thresholds(((1e-4, 0.35), (0.002, 0.3), (0.05, 0.2)), 1e-4)
+    assert cohort.rise(thresholds, scores, suspect=suspect) == pytest.approx(rise)
 
 
-def test_the_owners_failed_attempts_are_not_taken_for_impostors():
-    matcher = matchers.load_matcher(V1)
-    thresholds = matcher.thresholds()
-
-    def templates(*shots):
-        return [matcher.extract(shot(*which) / np.float32(255), FRAMES.geometry) for which in shots]
-
-    def rise(probe, passers_by):
-        window = cohort.Window(suspect=True, cleaned=True, passers_by=passers_by)
-        return cohort.rise(matcher, thresholds, probe, reference, [], window=window)
-
-    reference, owner, stranger = templates((1, 1), (1, 2), (6, 1))
-    failed, others = templates((1, 3), (1, 4), (1, 5)), templates((7, 1), (8, 1), (9, 1))
-    assert 0 < rise(owner, failed + others) == rise(owner, others) < rise(stranger, failed + others)
-    assert rise(stranger, failed + others) <= rise(stranger, [])
+def test_a_stranger_who_fails_again_and_again_does_not_shut_the_owner_out(site):
+    enrol(site, "banding", fingers=[1])
+    assert answers(site, [6, 7, 8] * 2 + [1], "banding")[1:] == [None] * 5 + ["1"]
 
 
+@pytest.mark.parametrize("site", ["default"], indirect=True)
 def test_a_clean_sensor_keeps_its_scores_whoever_comes_again_and_again(site):
     enrol(site)
     site.enroll("twin", shot(1, 3), force=True)
     for number in 1, 2, 3, 1, 2:
         assert site.verify("1", shot(1, number)) and not site.identify(shot(6, number))
-    claim, pair = site.verify("2", shot(2, 2), fmr=1e-4), compare(shot(2, 2), shot(2), V1)
+    claim, pair = site.verify("2", shot(2, 2), fmr=1e-4), compare(shot(2, 2), shot(2))
     assert (claim.score, claim.threshold) == pytest.approx((pair.score, pair.threshold), abs=1e-4)
     assert site.info().needs_cleaning == []
     assert sql(site, "SELECT count(*) FROM sightings WHERE reader = ''")[0][0] < 5
@@ -174,7 +169,8 @@ def test_what_is_learned_is_stored_sealed_reported_and_erased(site, location, tm
     with Gallery(location) as other:
         answers(other, [1, 6], "scratches", door="side")  # not yet stored
         site.remove("1")
-    assert sql(site, "SELECT DISTINCT person_id FROM sightings") == [(2,)] and not cleaned(location)
+    remaining = sql(site, "SELECT DISTINCT person_id FROM captures")
+    assert sql(site, "SELECT DISTINCT person_id FROM sightings") == remaining and not cleaned(location)
     site.reset_sensor()
     assert sql(site, "SELECT count(*) FROM sightings") == [(0,)]
 

@@ -110,7 +110,7 @@ class Decider:
             if probe.reading:
                 probe.reading.teach_refused(*where)
         elif decision.matched:
-            probe.reading.teach_known(*where, decision.matched.owner, probe.template)
+            probe.reading.teach_known(*where, decision.matched.owner)
             if roster.settings.relearning:
                 self._learn_signature(probe, deadline)
         else:

@@ -80,7 +80,7 @@ def _verify(
     score, best = max(
         zip(scores.of([*references, *likely]), references, strict=False), key=lambda pair: pair[0]
     )
-    threshold += scores.rise(best, probe.reading.window(best.owner))
+    threshold += scores.rise(best, suspect=probe.reading.suspect)
     match, remarks = score >= threshold, (probe.quality, probe.reading.cleaned)
     answer = Verification(
         match, best.name, best.finger, score, threshold, len(references), extrapolated, None, *remarks
@@ -102,7 +102,7 @@ def _identify(
         as_a_claim = CLAIM_FMR * count / max(len(_claimed(member, None)), 1)
         rate = request.policy.fpir or min(SEARCH_FPIR, as_a_claim)
         threshold, extrapolated = roster.thresholds.for_attempt(rate, count, "FPIR")
-        threshold += scores.rise(best, probe.reading.window(best.owner))
+        threshold += scores.rise(best, suspect=probe.reading.suspect)
         candidates = tuple(Candidate(r.name, r.finger, each) for each, r in ranking[:CANDIDATES])
         answer = Identification(None, None, threshold, candidates, count, extrapolated, None, *remarks)
         if score >= threshold:

@@ -13,7 +13,7 @@ from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import lookalikes
 from openveinnet.gallery.audit import events
 from openveinnet.gallery.errors import ConflictError, GalleryError
-from openveinnet.gallery.recognition.roster import Roster, StaleError, template_of
+from openveinnet.gallery.recognition.roster import Roster, StaleError
 from openveinnet.gallery.recognition.rosters import SHORTLIST, Rosters
 from openveinnet.gallery.recognition.search import Scores
 from openveinnet.gallery.results import Enrolment
@@ -27,7 +27,6 @@ from openveinnet.gallery.storage.records import Records, Reference, stacked
 from openveinnet.gallery.storage.settings import Settings
 from openveinnet.gallery.storage.store import Store
 from openveinnet.matchers import ModelMatcher
-from openveinnet.matchers.thresholds import Thresholds
 
 MAX_FINGERS = 10
 FIRST_LABEL = "default"
@@ -93,7 +92,9 @@ class Enroller:
                     result, person_id = self._add(records, roster.matcher, captures, geometry)
                 break
         # Every reader may use what an enrolment teaches, as the references carry the same dirt.
-        captures[0].reading.teach_known(self.memory, settings, reader, (person_id, result.finger), None)
+        captures[0].reading.teach_known(
+            self.memory, settings, reader, (person_id, result.finger), enrolled=True
+        )
         self.memory.flush()
         if settings.geometry is None:
             log.info("The sensor is taken to give %s.", described(geometry))
@@ -167,8 +168,7 @@ class Enroller:
             others = (
                 roster.cohort(enrolled[0].id, enrolled[0].owner) if enrolled else roster.cohort(None, None)
             )
-            templates = [template_of(other) for other in others]
-            _check_agreement(roster.matcher, roster.thresholds, enrolled, new, captures, templates)
+            _check_agreement(roster, enrolled, new, captures, others)
             if twin and not enrolled:  # or removing one label would leave the finger to open by the other
                 message = f"this finger is already enrolled for {self.name}, labelled {twin.finger}"
                 raise ConflictError(message, code="other_label", label=twin.finger)
@@ -239,21 +239,20 @@ def _choose_label(name: str, finger: str | None, theirs: Sequence[Reference]) ->
 
 
 def _check_agreement(
-    matcher: ModelMatcher,
-    thresholds: Thresholds,
+    roster: Roster,
     enrolled: list[Reference],
     new: list[NewCapture],
     given: list[NewCapture],
-    others: list[Bytes],
+    others: list[Reference],
 ) -> None:
     """Each new capture must match an enrolled one, or else the most others, directly or through new ones."""
     known, probes = len(enrolled), np.stack([capture.template for capture in new])
     templates = np.concatenate([stacked(enrolled), probes]) if enrolled else probes
     linked = np.eye(len(templates), dtype=bool)
     linked[:known, :known] = True
-    least = thresholds.nearest(_AGREEMENT_FMR / max(len(templates) - 1, 1))
-    rises = np.array([[cohort.rise(matcher, thresholds, probe, templates[0], others)] for probe in probes])
-    linked[known:] |= matcher.compare(probes, templates) >= least + rises
+    least = roster.thresholds.nearest(_AGREEMENT_FMR / max(len(templates) - 1, 1))
+    rises = np.array([[cohort.rise(roster.thresholds, Scores(roster, probe).of(others))] for probe in probes])
+    linked[known:] |= roster.matcher.compare(probes, templates) >= least + rises
     linked = np.linalg.matrix_power(linked | linked.T, len(templates))
     sizes = linked.sum(axis=1)
     anchor = 0 if enrolled else int(sizes.argmax())

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
 from openveinnet.arrays import Bytes
 from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.recognition.embeddings import Embeddings
@@ -156,7 +154,3 @@ class HeldRoster(Roster):
         embeddings = Embeddings(self.matcher)
         embeddings.append(list(self._by_id.values()))
         return embeddings
-
-
-def template_of(reference: Reference) -> Bytes:
-    return np.frombuffer(reference.template, np.uint8)

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from openveinnet.arrays import Bytes
-from openveinnet.gallery.recognition.roster import Roster, template_of
+from openveinnet.gallery.recognition.roster import Roster
 from openveinnet.gallery.sensor import cohort
-from openveinnet.gallery.sensor.cohort import Window
 from openveinnet.gallery.storage.records import Reference, stacked
 
 _FIRST = 16  # the nearest embeddings, among which a search nearly always ends
@@ -25,13 +24,10 @@ class Scores:
             self._known |= zip((reference.id for reference in new), scores, strict=True)
         return [self._known[reference.id] for reference in references]
 
-    def rise(self, reference: Reference, window: Window | None = None) -> float:
+    def rise(self, reference: Reference, *, suspect: bool = False) -> float:
         """What known impostors add to the threshold for this reference."""
-        roster = self._roster
-        others = roster.cohort(reference.id, reference.owner)
-        templates = [template_of(other) for other in others]
-        pair = self._probe, template_of(reference)
-        return cohort.rise(roster.matcher, roster.thresholds, *pair, templates, self.of(others), window)
+        others = self._roster.cohort(reference.id, reference.owner)
+        return cohort.rise(self._roster.thresholds, self.of(others), suspect=suspect)
 
     def rankings(self, ids: Sequence[int]) -> Iterator[list[tuple[float, Reference]]]:
         """Each person's best score, from the highest down: among the first few `ids`, then among all."""

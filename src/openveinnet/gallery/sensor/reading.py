@@ -10,7 +10,6 @@ from openveinnet.arrays import Bytes
 from openveinnet.capture import Geometry
 from openveinnet.gallery.samples import Sample
 from openveinnet.gallery.sensor import pattern
-from openveinnet.gallery.sensor.cohort import Window
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.sensor.sighting import Sighting, sighting_of
 from openveinnet.gallery.storage.settings import Settings
@@ -24,7 +23,10 @@ _CLEAN, _DIRTY = 0.4 * pattern.CHANCE, 1.5 * pattern.CHANCE  # far apart, so tha
 
 
 class Reading:
-    """`sample` is what the matcher should see: the capture itself, unless it clearly shows a pattern."""
+    """`sample` is what the matcher should see: the capture itself, unless it clearly shows a pattern.
+
+    It is `suspect` if it shares a pattern with another finger, even with too few to be cleaned.
+    """
 
     def __init__(
         self, sample: Sample, geometry: Geometry, earlier: list[Sighting], *, enrolling: bool = False
@@ -32,14 +34,14 @@ class Reading:
         self.sample, self._earlier = sample, earlier
         self._sighting = sighting = sighting_of(sample.image, geometry.pose)
         self._witnesses = pattern.witnesses(sighting, earlier) if sighting else []
-        self._suspect = bool(self._witnesses)
+        self.suspect = bool(self._witnesses)
         if sighting and len(self._witnesses) == 1:
             # One witness may be this very finger under another light, whose veins must stay. Only the first
             # few enrolments cannot do without it, as each would pass for the one before.
             (only,) = self._witnesses
             first = enrolling and len({s.finger for s in earlier if s.finger}) < 3
-            self._suspect = sighting.unlikeness(only) >= _SURELY_OTHER
-            if not first and (only.finger or not self._suspect):
+            self.suspect = sighting.unlikeness(only) >= _SURELY_OTHER
+            if not first and (only.finger or not self.suspect):
                 self._witnesses = []
         if sighting and self._witnesses:
             image = pattern.cleaned(sample.image, geometry.pose, sighting, self._witnesses)
@@ -49,32 +51,18 @@ class Reading:
     def cleaned(self) -> bool:
         return bool(self._witnesses)
 
-    def window(self, finger: tuple[int, str]) -> Window:
-        """For a comparison with `finger`."""
-        if not (self._suspect and (sighting := self._sighting)):
-            return Window(unseen=len(self._earlier) < 3)
-        passers_by = [
-            s.template
-            for s in sorted(self._earlier, key=lambda s: -s.time)
-            if s.template is not None
-            and s.finger != finger
-            and s.trace @ sighting.trace >= pattern.CHANCE
-            and sighting.unlikeness(s) >= pattern.SAME_FINGER
-        ]
-        return Window(not self.cleaned, True, self.cleaned, passers_by)
-
     def teach_known(
         self,
         memory: Memory,
         settings: Settings,
         reader: str,
         finger: tuple[int, str],
-        attempt: Bytes | None,
+        *,
+        enrolled: bool = False,
     ) -> None:
-        """Without the template of an `attempt` it is an enrolment, which teaches every reader."""
+        """A capture that was `enrolled` teaches every reader."""
         if self._sighting:
-            sighting = replace(self._sighting, finger=finger, template=attempt)
-            memory.remember(settings, None if attempt is None else reader, sighting)
+            memory.remember(settings, None if enrolled else reader, replace(self._sighting, finger=finger))
             self._judge(memory, settings, reader, usable=True)
 
     def teach_refused(self, memory: Memory, settings: Settings, reader: str) -> None:

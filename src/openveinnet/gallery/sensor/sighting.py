@@ -34,7 +34,7 @@ class Sighting:
     finger: tuple[int, str] | None = None
     """The person's id and the label, if it was recognised."""
     template: Bytes | None = None
-    """Of an attempt: an impostor for other fingers, and the way to know a stranger who comes again."""
+    """Of an attempt that was not recognised, so that a stranger who comes again is known."""
 
     def unlikeness(self, other: "Sighting") -> float:
         """In outline and shading, which dirt hardly changes.
