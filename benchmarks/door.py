@@ -21,8 +21,8 @@ import numpy as np
 
 from benchmarks.gallery_common import figure, scratch_folder
 from openveinnet import Gallery, cli, load_dataset, watch
-from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry, cropper, read_capture
+from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.gallery import AttemptPolicy, ConflictError
 from openveinnet.live.rehearsal import Rehearsal
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from openveinnet.arrays import Bytes
+from openveinnet.compute.arrays import Bytes
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.gallery import Gallery
 from openveinnet.synthetic import Sensor, capture

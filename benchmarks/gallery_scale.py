@@ -25,16 +25,16 @@ from sqlalchemy import insert
 
 from benchmarks.gallery_common import figure, first_and_others, scratch_folder
 from openveinnet import CaptureRefusedError, Gallery, load_dataset, load_matcher
-from openveinnet.arrays import Bytes
 from openveinnet.capture import Geometry, read_capture
-from openveinnet.cores import usable_cores
+from openveinnet.compute.arrays import Bytes
+from openveinnet.compute.cores import usable_cores
 from openveinnet.datasets import Capture
 from openveinnet.evaluation.extraction import extract_all, sample_images
 from openveinnet.gallery.administration.editing import erase_person
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Reference
 from openveinnet.matchers.learned import quantise
-from openveinnet.progress import progress_bar
+from openveinnet.support.progress import progress_bar
 from openveinnet.synthetic import Sensor, capture
 
 _SEED = 77
@@ -183,7 +183,7 @@ def main() -> None:
     parser.add_argument("--postgres", metavar="URL", help="an empty database, in place of SQLite")
     options = parser.parse_args()
     logging.basicConfig(format="%(message)s")
-    logging.getLogger("openveinnet.progress").setLevel(logging.INFO)  # how long rendering will take
+    logging.getLogger("openveinnet.support.progress").setLevel(logging.INFO)  # how long rendering will take
     sets = [real_set(path, options.matcher, options.every) for path in options.datasets]
     sizes = sorted(options.sizes)
     rendered = distractors(options.matcher, min(options.rendered, sizes[-1]))

@@ -16,8 +16,8 @@ import numpy as np
 
 from benchmarks.gallery_common import figure, scratch_folder
 from openveinnet import CaptureRefusedError, Gallery, load_dataset, load_matcher
-from openveinnet.arrays import Floats
 from openveinnet.capture import read_capture
+from openveinnet.compute.arrays import Floats
 from openveinnet.gallery import AttemptPolicy
 from openveinnet.synthetic import Sensor, capture
 

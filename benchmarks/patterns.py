@@ -8,7 +8,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats
+from openveinnet.compute.arrays import Bytes, Floats
 
 Shape = tuple[int, int]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from openveinnet.arrays import Bytes, Ints
 from openveinnet.capture import Geometry
+from openveinnet.compute.arrays import Bytes, Ints
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.evaluation import Evaluation, evaluate_templates
 from openveinnet.evaluation.extraction import Extraction

@@ -14,8 +14,8 @@ import numpy as np
 
 from benchmarks.gallery_common import figure
 from openveinnet import CaptureRefusedError, load_dataset
-from openveinnet.arrays import Bools, Floats
 from openveinnet.capture import read_capture
+from openveinnet.compute.arrays import Bools, Floats
 from openveinnet.evaluation.extraction import sample_images
 from openveinnet.matchers import Matcher, load_matcher
 

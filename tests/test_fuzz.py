@@ -11,10 +11,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from openveinnet import InputError
-from openveinnet.config import merge, parse_setting, read_toml
 from openveinnet.matchers import model_matcher
 from openveinnet.matchers.model import METADATA_KEY, Model, ModelInfo
 from openveinnet.studies.plan.schedule import Options, schedule
+from openveinnet.support.config import merge, parse_setting, read_toml
 from openveinnet.training.recipe import PRESETS, make_recipe, stored_recipe
 from tests.gallery.fixtures import MODEL
 from tests.pictures import write_fingers

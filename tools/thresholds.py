@@ -17,13 +17,13 @@ from pathlib import Path
 
 import numpy as np
 
+from openveinnet.compute.runtime import open_session
 from openveinnet.datasets import load_dataset
 from openveinnet.evaluation.extraction import extract_all, sample_images
 from openveinnet.evaluation.protocols.pairs import score_blocks
 from openveinnet.matchers import Model, model_matcher, revisions, shipped
 from openveinnet.matchers.identity import Scoring
 from openveinnet.matchers.model import METADATA_KEY
-from openveinnet.runtime import open_session
 
 RATES = np.array([float(f"1e-{power}") for power in range(1, 13)])
 MEASURED = 1e-6

@@ -2,8 +2,6 @@ from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .datasets import Dataset as Dataset
 from .datasets import load_dataset as load_dataset
-from .errors import CaptureRefusedError as CaptureRefusedError
-from .errors import InputError as InputError
 from .evaluation import Evaluation as Evaluation
 from .evaluation import Rates as Rates
 from .evaluation import evaluate as evaluate
@@ -14,4 +12,6 @@ from .gallery import Verification as Verification
 from .live import watch as watch
 from .matchers import Matcher as Matcher
 from .matchers import load_matcher as load_matcher
+from .support.errors import CaptureRefusedError as CaptureRefusedError
+from .support.errors import InputError as InputError
 from .training import train as train

@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 
-from openveinnet.errors import FAULT_STATUS
+from openveinnet.support.errors import FAULT_STATUS
 
 
 def main() -> int:

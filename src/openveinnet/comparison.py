@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 
 from openveinnet.capture import ImageSource, Kind, Pose, read_capture
-from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.matchers import Matcher, load_matcher
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 _UNLIKE_SHAPES = 1.3  # ready-made crops of one sensor vary a little
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from openveinnet.errors import CaptureRefusedError
 from openveinnet.matchers.learned import quantise
 from openveinnet.matchers.scoring.cosine import cosines
+from openveinnet.support.errors import CaptureRefusedError
 
 
 @pytest.mark.parametrize("size", [256, 4096])

@@ -4,10 +4,10 @@ import onnxruntime
 import pytest
 import torch
 
-from openveinnet.errors import InputError
 from openveinnet.networks.building import build_network
 from openveinnet.networks.config import BASELINES
 from openveinnet.networks.export import export_onnx
+from openveinnet.support.errors import InputError
 
 PARAMETERS = {"arcvein": 7_831_314, "lgfin": 5_960_817, "fv-vit": 174_450, "veinattnet": 48_288}
 SIZES = {"arcvein": (16, 24), "lgfin": (32, 47), "fv-vit": (32, 70), "veinattnet": (85, 96)}

@@ -9,7 +9,6 @@ import torch
 from torch.nn.functional import cosine_similarity
 
 from openveinnet.cli.bench import bench
-from openveinnet.errors import InputError
 from openveinnet.evaluation.cost import matcher_cost
 from openveinnet.matchers import load_matcher
 from openveinnet.matchers.model import ModelInfo
@@ -20,6 +19,7 @@ from openveinnet.networks.export import export_onnx
 from openveinnet.networks.layers.graph import Grapher
 from openveinnet.networks.layers.snake import SnakeBlock
 from openveinnet.networks.models.openveinnet import OpenVeinNet
+from openveinnet.support.errors import InputError
 from openveinnet.training.storage import write_model
 from tests.networks import oracle
 from tests.networks.conftest import fused

@@ -7,8 +7,8 @@ import pytest
 
 from openveinnet.capture import read_capture
 from openveinnet.datasets import load_dataset
-from openveinnet.errors import InputError
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
+from openveinnet.support.errors import InputError
 
 DOCS = Path(__file__).parents[2] / "docs" / "studies.md"
 EXAMPLE = re.search(r"```python\n(import cv2.*?)```", DOCS.read_text("utf-8"), re.S)[1]

@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from openveinnet.cli import main
-from openveinnet.errors import InputError
 from openveinnet.studies import Result, write_tables
 from openveinnet.studies.plan.schedule import Options, schedule
 from openveinnet.studies.tables.heat_maps import write_heat_maps
+from openveinnet.support.errors import InputError
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import pytest
 
 from openveinnet.cli import main
 from openveinnet.datasets import Capture, Dataset
-from openveinnet.errors import InputError
 from openveinnet.studies.definition.study import built_in_names
 from openveinnet.studies.plan.schedule import Options, schedule
 from openveinnet.studies.plan.splits import development_size
 from openveinnet.studies.tables.results import design_warning
+from openveinnet.support.errors import InputError
 
 BUILT_IN = {  # trained methods, test sets out of two, seeds
     "leave-one-out": (5, 2, 4),

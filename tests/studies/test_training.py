@@ -9,11 +9,11 @@ import pytest
 
 from benchmarks.studies import SHRUNK
 from openveinnet.cli import main
-from openveinnet.errors import InputError
 from openveinnet.studies.definition.study import built_in_names
 from openveinnet.studies.plan.schedule import Options, schedule
 from openveinnet.studies.runner.execution import execute_run
 from openveinnet.studies.runner.forecast import forecast
+from openveinnet.support.errors import InputError
 from openveinnet.training.dataset_task import DatasetTask
 
 ONLY = {

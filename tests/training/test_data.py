@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from openveinnet.datasets import Capture, load_dataset
-from openveinnet.errors import InputError
 from openveinnet.networks.building import build_network
+from openveinnet.support.errors import InputError
 from openveinnet.training import make_recipe, train
 from openveinnet.training.augment import BatchRandom, augment, splice
 from openveinnet.training.captures import Captures, choose_validation, load_captures

@@ -11,8 +11,8 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from openveinnet.datasets import load_dataset, person_digests
-from openveinnet.errors import InputError
 from openveinnet.matchers import Model, load_matcher
+from openveinnet.support.errors import InputError
 from openveinnet.training import Weights, loop, train
 from openveinnet.training.loop import fit
 from openveinnet.training.storage import claim_folder

@@ -8,9 +8,9 @@ import onnx
 import pytest
 import torch
 
-from openveinnet.errors import InputError
 from openveinnet.matchers import Model, load_matcher, model
 from openveinnet.networks.models.openveinnet import OpenVeinNet
+from openveinnet.support.errors import InputError
 from openveinnet.training import Weights
 from openveinnet.training.storage import section, write_model
 from tests.training.tiny import tiny_recipe

@@ -7,10 +7,10 @@ import sys
 import pytest
 import torch
 
-from openveinnet.config import merge, read_toml
 from openveinnet.datasets import load_dataset
-from openveinnet.errors import InputError
 from openveinnet.matchers import Model
+from openveinnet.support.config import merge, read_toml
+from openveinnet.support.errors import InputError
 from openveinnet.training import Weights, make_recipe, train
 
 # Without batch norms and augmentation, two batches of 4 have exactly the gradient of one batch of 8.

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from openveinnet.config import merge
+from openveinnet.support.config import merge
 from openveinnet.training import Recipe, make_recipe
 
 SETTINGS = {

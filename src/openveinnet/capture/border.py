@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from openveinnet.arrays import Floats
 from openveinnet.capture.geometry import Border
+from openveinnet.compute.arrays import Floats
 
 _WIDEST = 0.15  # of the picture
 _PLAIN, _RINGING = 1 / 255, 0.15  # a line's pixels differ by so much, and in a JPEG by a share of its step

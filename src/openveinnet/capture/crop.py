@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from openveinnet.arrays import Bools, Doubles, Floats
 from openveinnet.capture.geometry import Geometry, Kind, Pose
+from openveinnet.compute.arrays import Bools, Doubles, Floats
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from openveinnet.capture.depth import apparent_depth, brightest
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 MAX_PIXELS = 50_000_000
 MIN_SIDE = 16

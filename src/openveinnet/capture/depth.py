@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 DEPTH_VARIABLE = "OPENVEINNET_BIT_DEPTH"
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Floats
 from openveinnet.capture.border import find_border
 from openveinnet.capture.geometry import Geometry, Kind, Pose, inside, lay_down
 from openveinnet.capture.refusals import refusal
@@ -17,7 +16,8 @@ from openveinnet.capture.v2.crop import FRAME_SCALE, crop_finger
 from openveinnet.capture.v2.finder import sight
 from openveinnet.capture.v2.outline import find_outline
 from openveinnet.capture.v2.quality import SIZE, check_quality
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.compute.arrays import Floats
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 _FRAMED = 0.3  # the least share of the edges that a frame shows
 _EDGE_ODDS = 6.0  # what two whole edges add to the log odds of a pose

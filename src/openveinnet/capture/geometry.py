@@ -7,8 +7,8 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from openveinnet.arrays import Floats
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Floats
+from openveinnet.support.errors import InputError
 
 Kind = Literal["frame", "crop"]
 Pose = Literal["lying", "standing"]

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
-from openveinnet.arrays import Floats
 from openveinnet.capture.decoding import check_size, decode, named_errors, pixels_of
 from openveinnet.capture.depth import white_of
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Floats
+from openveinnet.support.errors import InputError
 
 ImageSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image | NDArray[Any]
 

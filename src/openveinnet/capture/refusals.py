@@ -1,6 +1,6 @@
 """Why a capture is refused, and what to do about it. Programs rely on the codes, so none may change."""
 
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.support.errors import CaptureRefusedError
 
 ADVICE = {
     "no_finger": "no finger shows clearly; lay a finger flat along the sensor, hold it still and try again",

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Floats
+from openveinnet.compute.arrays import Floats
 
 # OpenCV 4 rounds each place to 1/32 of a pixel, which moves a score by up to 0.02.
 _REMAP_IS_EXACT = int(cv2.__version__.partition(".")[0]) >= 5

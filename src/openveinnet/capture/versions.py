@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from types import ModuleType
 
-from openveinnet.arrays import Floats
 from openveinnet.capture import detection
 from openveinnet.capture.crop import Crop, Cropper
 from openveinnet.capture.decoding import MIN_SIDE
@@ -14,7 +13,8 @@ from openveinnet.capture.v1 import crop as crop_v1
 from openveinnet.capture.v1 import quality as quality_v1
 from openveinnet.capture.v2 import crop as crop_v2
 from openveinnet.capture.v2 import quality as quality_v2
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Floats
+from openveinnet.support.errors import InputError
 
 MAX_CROP_SIDE = 4096
 DEFAULT_CROP = 2

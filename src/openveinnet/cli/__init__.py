@@ -18,8 +18,8 @@ from typer.core import TyperGroup
 
 from openveinnet.cli.common import print_json
 from openveinnet.cli.option_groups import spread
-from openveinnet.errors import FAULT_STATUS, CaptureRefusedError, InputError, missing_extra
-from openveinnet.text import printable
+from openveinnet.support.errors import FAULT_STATUS, CaptureRefusedError, InputError, missing_extra
+from openveinnet.support.text import printable
 
 COMMANDS = (
     "compare",

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from openveinnet.cli.common import JsonOption, print_json
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 _LINES = {
     "parameters": ("Parameters", "{:,}"),

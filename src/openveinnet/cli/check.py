@@ -10,7 +10,7 @@ import typer
 from openveinnet.cli.camera import Camera
 from openveinnet.cli.common import Framing, JsonOption, MatcherOption, print_json
 from openveinnet.cli.deployment import KeyFileOption
-from openveinnet.text import printable
+from openveinnet.support.text import printable
 
 
 def check(
@@ -42,12 +42,12 @@ def check(
 
     Exits with 0 for a rig that is fit, and 3 for one that is not.
     """
-    from openveinnet.files import atomic_write
     from openveinnet.gallery import Gallery
     from openveinnet.gallery.rig import check_rig
     from openveinnet.live.collecting import rig_captures
     from openveinnet.live.orientation import captures_in, orientation
     from openveinnet.matchers import load_matcher
+    from openveinnet.support.files import atomic_write
 
     loaded, mounting = load_matcher(matcher), camera.mounting()
     with nullcontext() if location is None else Gallery(location, key_file=key_file) as gallery:

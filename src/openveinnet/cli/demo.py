@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from openveinnet.cli.reporting import NoCapturesOption
-from openveinnet.text import printable
+from openveinnet.support.text import printable
 
 _PEOPLE = 12
 _SEED = 3

@@ -21,7 +21,7 @@ from openveinnet.cli.deployment import (
     refuse_options,
     secret_in,
 )
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 
 def enroll(

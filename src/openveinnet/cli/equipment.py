@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from openveinnet.cli.deployment import refuse_options, secret_in
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 if TYPE_CHECKING:
     from openveinnet.live import Monitor

@@ -8,7 +8,7 @@ import typer
 
 from openveinnet.cli.common import DatasetArgument, FmrOption, Framing, JsonOption, MatcherOption
 from openveinnet.cli.reporting import Reporter
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 _FAILURES_NAMED = 10
 _EXPORTS = ("bob-csv", "bob-4col", "pyeer", "embeddings")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from openveinnet.cli.common import Framing, JsonOption, Pair, print_json
-from openveinnet.errors import CaptureRefusedError, InputError
-from openveinnet.text import printable
+from openveinnet.support.errors import CaptureRefusedError, InputError
+from openveinnet.support.text import printable
 
 if TYPE_CHECKING:
     from openveinnet.explanation import Explanation, Insight
@@ -35,8 +35,8 @@ def explain(
     Exits with 0 either way. A refused capture is drawn too, and then the status is 3.
     """
     from openveinnet import explanation
-    from openveinnet.files import atomic_write
     from openveinnet.matchers import load_matcher
+    from openveinnet.support.files import atomic_write
 
     if out.is_dir() or not out.suffix:
         out /= "explanation.png"

@@ -15,7 +15,7 @@ from openveinnet.cli.deployment import (
     ShortlistOption,
     counted,
 )
-from openveinnet.text import printable
+from openveinnet.support.text import printable
 
 log = logging.getLogger(__name__)
 

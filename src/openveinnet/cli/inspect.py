@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from openveinnet.cli.common import DatasetArgument, Framing, JsonOption, MatcherOption, print_json
-from openveinnet.text import printable
+from openveinnet.support.text import printable
 
 
 def inspect(

@@ -9,7 +9,7 @@ import typer
 
 from openveinnet.cli.common import JsonOption
 from openveinnet.cli.reporting import Reporter
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 _BACKWARDS = 0.4  # an AUC; chance gives 0.5
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from openveinnet.cli.deployment import FirstMatcherOption, Job, NameArgument, counted, warn
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 if TYPE_CHECKING:
     from openveinnet.gallery import Gallery, Group, Profile

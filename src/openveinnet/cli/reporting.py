@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from openveinnet.cli.common import print_json
-from openveinnet.errors import InputError
-from openveinnet.text import printable
+from openveinnet.support.errors import InputError
+from openveinnet.support.text import printable
 
 if TYPE_CHECKING:
     from openveinnet.evaluation import Evaluation

@@ -22,7 +22,7 @@ from openveinnet.cli.deployment import (
     secret_in,
     until_stopped,
 )
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 _SECRET = "OPENVEINNET_WEBHOOK_SECRET"
 

@@ -15,7 +15,7 @@ from openveinnet.cli.deployment import (
     refuse_options,
     warn,
 )
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 _DAY = "YEAR-MM-DD"
 
@@ -147,7 +147,7 @@ def attendance(which: Filter, job: Job, out: OutOption = None, separator: Separa
 
 
 def _write(out: Path, sheet: bytes) -> None:
-    from openveinnet.files import atomic_write
+    from openveinnet.support.files import atomic_write
 
     if out.exists() and out.suffix.lower() != ".csv":
         raise InputError(f"{out} exists and is no .csv file, so it is not overwritten")

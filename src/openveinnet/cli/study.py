@@ -11,8 +11,8 @@ import typer
 
 from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_json
 from openveinnet.cli.reporting import PdfOption
-from openveinnet.errors import InputError
-from openveinnet.text import printable
+from openveinnet.support.errors import InputError
+from openveinnet.support.text import printable
 
 if TYPE_CHECKING:
     from openveinnet.studies.plan.runs import Run
@@ -63,7 +63,6 @@ def study(
     Built in: leave-one-out, intra, ablation-kernels, ablation-units, ablation-neighbours, ablation-loss,
     ablation-beta and ablation-components. They use the paper's full settings, which take days on a GPU.
     """
-    from openveinnet.config import merge, parse_setting
     from openveinnet.reports import REPORT_FILE, check_writable
     from openveinnet.studies.plan.records import read_record
     from openveinnet.studies.plan.schedule import Options, schedule
@@ -72,6 +71,7 @@ def study(
     from openveinnet.studies.tables.results import design_warning
     from openveinnet.studies.tables.run_files import keep_results, kept_results
     from openveinnet.studies.tables.writing import TABLES_FILE
+    from openveinnet.support.config import merge, parse_setting
 
     check_writable(out)
     changes = merge(*map(parse_setting, settings or ()), {} if minutes is None else {"minutes": minutes})

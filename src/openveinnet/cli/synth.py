@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from openveinnet.cli.common import JsonOption, print_json
-from openveinnet.text import printable
+from openveinnet.support.text import printable
 
 
 def synth(
@@ -23,7 +23,7 @@ def synth(
     as_json: JsonOption = False,
 ) -> None:
     """Make a dataset of synthetic fingers."""
-    from openveinnet.progress import progress_bar
+    from openveinnet.support.progress import progress_bar
     from openveinnet.synthetic.dataset import MANIFEST, write_dataset
 
     with progress_bar("Rendering", people * fingers * sessions * captures, True) as advance:

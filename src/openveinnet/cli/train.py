@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_json
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 if TYPE_CHECKING:
     from openveinnet.training import Progress
@@ -57,8 +57,8 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a model on datasets or on synthetic fingers. Repeat the command to resume a run."""
-    from openveinnet.config import merge, parse_setting, read_toml
     from openveinnet.datasets import load_dataset
+    from openveinnet.support.config import merge, parse_setting, read_toml
 
     options: dict[str, Any] = {"minutes": minutes, "seed": seed}
     options |= {"network": network and {"architecture": network}, "loss": loss and {"name": loss}}
@@ -67,8 +67,8 @@ def train(
     loaded = [load_dataset(path, prefer_crops=kind == "crop") for path in datasets or ()]
 
     from openveinnet import training
-    from openveinnet.importing import anchored
     from openveinnet.networks.cpu.allocator import keep_freed_memory
+    from openveinnet.support.importing import anchored
     from openveinnet.training.own_code import with_paths
     from openveinnet.training.processes import Processes
     from openveinnet.training.starting import begun_with, continued

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from openveinnet.cli.common import JsonOption, print_json
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 _START, _END = "<!-- verdicts -->", "<!-- end of verdicts -->"
 
@@ -38,7 +38,7 @@ def verdicts(
 
 
 def _insert(text: str, page: Path) -> None:
-    from openveinnet.files import atomic_write
+    from openveinnet.support.files import atomic_write
 
     try:
         before, start, rest = page.read_bytes().partition(_START.encode())

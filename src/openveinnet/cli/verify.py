@@ -15,7 +15,7 @@ from openveinnet.cli.deployment import (
     Job,
     NameArgument,
 )
-from openveinnet.text import printable
+from openveinnet.support.text import printable
 
 log = logging.getLogger(__name__)
 

@@ -31,7 +31,7 @@ from openveinnet.cli.deployment import (
     until_stopped,
     warn,
 )
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 if TYPE_CHECKING:
     from openveinnet.gallery import AttemptPolicy, Gallery
@@ -108,7 +108,7 @@ def watch(
     in its environment. Hints go to standard error. Exits with 0 when the source ends, or at Ctrl-C.
     """
     from openveinnet import live
-    from openveinnet.cores import small_matrices
+    from openveinnet.compute.cores import small_matrices
     from openveinnet.live.collecting import say_hint
     from openveinnet.live.door import DEFAULT_DOOR
     from openveinnet.live.health import Supervised

@@ -10,7 +10,7 @@ from openveinnet.datasets.dataset import Capture
 from openveinnet.datasets.delimited import count_lines, find_header, read_fields
 from openveinnet.datasets.locating import Locator
 from openveinnet.datasets.protocol import DEV, EVAL, Pairs, Protocol, Side, grouped
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 _ENROLLING, _PROBING, _MATCHING = "for_enrolling.csv", "for_probing.csv", "for_matching.csv"
 _MODELS, _PROBES, _SCORES = "for_models.lst", "for_probes.lst", "for_scores.lst"  # the older form

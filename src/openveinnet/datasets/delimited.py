@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
-from openveinnet.errors import InputError
-from openveinnet.text import as_typed
+from openveinnet.support.errors import InputError
+from openveinnet.support.text import as_typed
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 20  # rows; a title or a note may come first

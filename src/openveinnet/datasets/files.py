@@ -7,7 +7,7 @@ from itertools import count, islice
 from pathlib import Path
 
 from openveinnet.capture import IMAGE_SUFFIXES
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 MAX_ENTRIES = 1_000_000  # files and folders
 MAX_DEPTH = 32

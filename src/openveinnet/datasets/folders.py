@@ -10,7 +10,7 @@ from pathlib import Path
 from openveinnet.datasets.dataset import Capture, Dataset, natural
 from openveinnet.datasets.files import find_images, is_image, is_picture
 from openveinnet.datasets.published import LAYOUTS, Entry, recognise
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 PARTS = ("train", "test")
 _DERIVED = {"processed", "mask", "masks"}  # folders in which PolyU repeats its originals' names

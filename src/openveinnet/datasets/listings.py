@@ -10,7 +10,7 @@ from openveinnet.datasets.dataset import Dataset
 from openveinnet.datasets.files import MAX_DEPTH, MAX_ENTRIES, pictures_among
 from openveinnet.datasets.folders import read_layout
 from openveinnet.datasets.manifest import read_manifest
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 
 def read_listing(paths: Iterable[str], manifest: tuple[str, bytes] | None, *, prefer_crops: bool) -> Dataset:

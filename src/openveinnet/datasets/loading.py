@@ -7,7 +7,7 @@ from openveinnet.capture import IMAGE_SUFFIXES
 from openveinnet.datasets.dataset import Dataset
 from openveinnet.datasets.folders import read_folder
 from openveinnet.datasets.manifest import read_manifest
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 _ARCHIVE_SUFFIXES = {".7z", ".bz2", ".gz", ".rar", ".tar", ".tgz", ".xz", ".zip"}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from openveinnet.datasets.dataset import Capture, Dataset
 from openveinnet.datasets.files import is_image
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 
 class Locator:

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from openveinnet.datasets.dataset import Capture, Dataset
 from openveinnet.datasets.delimited import check_unique, count_lines, find_header, loosely, read_lines
 from openveinnet.datasets.vocabulary import says_attack
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 MAX_MEGABYTES = 64
 MAX_LINES = 1_000_000

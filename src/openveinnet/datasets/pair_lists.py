@@ -25,7 +25,7 @@ from openveinnet.datasets.locating import Locator
 from openveinnet.datasets.manifest import read_manifest
 from openveinnet.datasets.protocol import LISTED, Pairs, Protocol, Side, grouped, manifest_protocol
 from openveinnet.datasets.vocabulary import GROUPS, says_genuine, word
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 _COLUMNS = ("probe", "reference", "label", "group")
 _WHAT_WORKS = (

@@ -8,11 +8,11 @@ from itertools import groupby
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Ints
+from openveinnet.compute.arrays import Bools, Ints
 from openveinnet.datasets.dataset import Capture, Dataset
 from openveinnet.datasets.delimited import loosely
 from openveinnet.datasets.vocabulary import GROUPS, ROLES, word
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 MAX_PAIRS = 20_000_000  # they are held in memory
 LISTED, DEV, EVAL = "listed", "dev", "eval"

@@ -7,7 +7,7 @@ import numpy as np
 
 from openveinnet.datasets.dataset import Dataset, natural
 from openveinnet.datasets.protocol import Pairs, Side
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 
 def same_position_pairs(dataset: Dataset) -> Pairs:

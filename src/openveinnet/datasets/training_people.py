@@ -20,7 +20,7 @@ from openveinnet.datasets.dataset import Capture, Dataset
 from openveinnet.datasets.files import is_image
 from openveinnet.datasets.folders import PARTS
 from openveinnet.datasets.published import recognise
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 
 def person_digests(dataset: Dataset) -> frozenset[str]:

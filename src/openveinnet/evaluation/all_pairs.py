@@ -7,7 +7,6 @@ from math import comb
 import numpy as np
 
 from openveinnet.datasets import Dataset
-from openveinnet.errors import InputError
 from openveinnet.evaluation.extraction import Extraction
 from openveinnet.evaluation.protocols.identification import FPIRS, Searches
 from openveinnet.evaluation.protocols.labels import Labels, count_genuine, score_genuine
@@ -21,7 +20,8 @@ from openveinnet.evaluation.scorefiles.exports import Export, unit_embeddings
 from openveinnet.evaluation.scorefiles.writing import writing_scores
 from openveinnet.evaluation.tsne import lay_out
 from openveinnet.matchers import Matcher
-from openveinnet.progress import progress_bar
+from openveinnet.support.errors import InputError
+from openveinnet.support.progress import progress_bar
 
 
 def check_all_pairs(dataset: Dataset) -> None:

@@ -11,12 +11,12 @@ from itertools import product
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
 
-from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.compute.arrays import Bytes, Floats
+from openveinnet.compute.runtime import open_session
 from openveinnet.matchers import Matcher
 from openveinnet.matchers.model import Model
-from openveinnet.runtime import open_session
+from openveinnet.support.errors import CaptureRefusedError
 from openveinnet.synthetic import Sensor, capture
 
 _TEMPLATES = 64  # a side of the block of pairs that is timed

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Geometry, read_capture
-from openveinnet.cores import small_matrices, usable_cores
+from openveinnet.compute.arrays import Bools, Bytes, Floats
+from openveinnet.compute.cores import small_matrices, usable_cores
 from openveinnet.datasets import Capture
-from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.matchers.base import Matcher
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 _SAMPLE = 24
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from openveinnet.files import starts_like
+from openveinnet.support.files import starts_like
 
 _STARTS = {
     "report.html": rb"<!doctype html>.* openveinnet</title>",

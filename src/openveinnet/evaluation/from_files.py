@@ -8,7 +8,6 @@ from urllib.parse import unquote
 import numpy as np
 
 from openveinnet.datasets.protocol import DEV, EVAL, LISTED
-from openveinnet.errors import InputError
 from openveinnet.evaluation.groups import Groups, fuse_groups, with_groups
 from openveinnet.evaluation.provenance import Provenance, short_digest
 from openveinnet.evaluation.result import Evaluation
@@ -17,6 +16,7 @@ from openveinnet.evaluation.scorefiles.detection import ScoreFormat
 from openveinnet.metrics import ScoreList
 from openveinnet.metrics.attacks import Acceptance
 from openveinnet.metrics.curve import Histogram
+from openveinnet.support.errors import InputError
 
 
 def evaluate_files(

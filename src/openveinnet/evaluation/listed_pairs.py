@@ -11,7 +11,6 @@ from openveinnet.datasets import Dataset
 from openveinnet.datasets.pair_lists import read_protocol
 from openveinnet.datasets.protocol import DEV, LISTED, Protocol, attack_pairs, halves, manifest_protocol
 from openveinnet.datasets.several_fingers import same_position_pairs, with_fingers
-from openveinnet.errors import InputError
 from openveinnet.evaluation.groups import Groups, fuse_groups, with_groups
 from openveinnet.evaluation.protocols.listed import ListScorer
 from openveinnet.evaluation.protocols.subgroups import Subgroups, listed_rates
@@ -21,7 +20,8 @@ from openveinnet.evaluation.scorefiles.exports import Export, group_suffix
 from openveinnet.evaluation.scorefiles.writing import write_listed
 from openveinnet.metrics import ScoreList
 from openveinnet.metrics.attacks import attack_rates
-from openveinnet.progress import progress_bar
+from openveinnet.support.errors import InputError
+from openveinnet.support.progress import progress_bar
 
 log = logging.getLogger(__name__)
 

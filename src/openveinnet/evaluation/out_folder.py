@@ -14,9 +14,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from openveinnet.errors import InputError
 from openveinnet.evaluation.first_folders import files_of_first_release
-from openveinnet.files import atomic_write
+from openveinnet.support.errors import InputError
+from openveinnet.support.files import atomic_write
 
 LEDGER_FILE = ".written.json"
 REPORT_FILE = "report.html"

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from openveinnet.errors import InputError
 from openveinnet.evaluation.result import Evaluation
+from openveinnet.support.errors import InputError
 
 RECORD_FILE = "evaluation.json"
 RECORD_VERSION = 1

@@ -10,7 +10,6 @@ from pathlib import Path
 from openveinnet.capture import Geometry, Kind, Pose
 from openveinnet.datasets import Dataset, known_people, load_dataset
 from openveinnet.datasets.protocol import DEV
-from openveinnet.errors import InputError
 from openveinnet.evaluation.all_pairs import check_all_pairs, with_all_pairs
 from openveinnet.evaluation.extraction import Extraction, extract_all, sample_images
 from openveinnet.evaluation.listed_pairs import choose_protocol, narrowed, with_attacks, with_listed_pairs
@@ -21,7 +20,8 @@ from openveinnet.evaluation.provenance import Provenance, matcher_digest
 from openveinnet.evaluation.result import Evaluation
 from openveinnet.evaluation.scorefiles.exports import Export, group_suffix, write_embeddings
 from openveinnet.matchers import Matcher, load_matcher
-from openveinnet.progress import progress_bar
+from openveinnet.support.errors import InputError
+from openveinnet.support.progress import progress_bar
 
 log = logging.getLogger(__name__)
 

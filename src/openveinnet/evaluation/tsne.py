@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from openveinnet.arrays import Floats, Ints
+from openveinnet.compute.arrays import Floats, Ints
 from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels
 
 FINGERS = 50

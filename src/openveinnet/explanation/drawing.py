@@ -12,7 +12,7 @@ from openveinnet.explanation import panels
 from openveinnet.explanation.steps import Explanation, Insight
 from openveinnet.reports.figures import encode, house_style
 from openveinnet.reports.lettering import drawable
-from openveinnet.text import printable
+from openveinnet.support.text import printable
 
 FORMATS = ("png", "jpg", "jpeg", "svg", "pdf")
 

@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from openveinnet.arrays import Doubles, Floats
+from openveinnet.compute.arrays import Doubles, Floats
 from openveinnet.explanation.steps import CROP_SIZE, Side
 from openveinnet.matchers import Alignment, Segment
 from openveinnet.reports.pictures import evened, stretched

@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from openveinnet.arrays import Bools, Doubles, Floats
 from openveinnet.capture import Crop, Geometry, Kind, Pose, read_capture
 from openveinnet.capture.geometry import inside, lay_down
 from openveinnet.comparison import Comparison, compare
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.compute.arrays import Bools, Doubles, Floats
 from openveinnet.matchers import Alignment, Matcher
+from openveinnet.support.errors import CaptureRefusedError
 
 CROP_SIZE = (96, 240)
 

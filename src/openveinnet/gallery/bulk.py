@@ -11,7 +11,6 @@ from pathlib import Path
 from openveinnet.capture import ImageSource, Kind, Pose, read_capture
 from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.datasets.files import is_image
-from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery.errors import ConflictError, GalleryError
 from openveinnet.gallery.gallery import Gallery
 from openveinnet.gallery.manifests import listed_in
@@ -22,7 +21,8 @@ from openveinnet.gallery.samples import MAX_CAPTURES, sensor_geometry
 from openveinnet.gallery.sensor import signature
 from openveinnet.gallery.storage.settings import Settings
 from openveinnet.matchers import ModelMatcher
-from openveinnet.progress import progress_bar
+from openveinnet.support.errors import CaptureRefusedError, InputError
+from openveinnet.support.progress import progress_bar
 
 VOTERS = 32
 """So many fingers, spread over a dataset, decide which sensor most of it comes from."""

@@ -1,6 +1,6 @@
 """Kinds of `InputError` that a gallery's caller may want to tell apart."""
 
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 
 class GalleryError(InputError):

@@ -10,7 +10,6 @@ import numpy as np
 
 from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.datasets import Dataset, load_dataset
-from openveinnet.errors import InputError
 from openveinnet.gallery.administration.backups import Backups
 from openveinnet.gallery.administration.doors import DoorMarks
 from openveinnet.gallery.administration.editing import Editing
@@ -49,6 +48,7 @@ from openveinnet.matchers import (
 )
 from openveinnet.matchers.revisions import with_newest_scoring
 from openveinnet.matchers.shipped import MOVING_NAMES
+from openveinnet.support.errors import InputError
 
 
 class Gallery(

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 from sqlalchemy import bindparam, select, update
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import people
-from openveinnet.text import as_typed
+from openveinnet.support.errors import InputError
+from openveinnet.support.text import as_typed
 
 _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 # Besides the format characters: fillers, variation selectors and the blank of Braille.

@@ -8,11 +8,11 @@ from difflib import get_close_matches
 from typing import Any, cast
 
 from openveinnet.datasets import Dataset
-from openveinnet.errors import InputError
 from openveinnet.gallery.errors import doubt
 from openveinnet.gallery.names import clean_card
 from openveinnet.gallery.profiles import Changes
 from openveinnet.gallery.rules import as_day
+from openveinnet.support.errors import InputError
 
 _TITLES = {
     "group": "group",

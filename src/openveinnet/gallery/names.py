@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from openveinnet.errors import InputError
-from openveinnet.text import as_typed
+from openveinnet.support.errors import InputError
+from openveinnet.support.text import as_typed
 
 MAX_NAME_LENGTH = 100
 MAX_CARD_DIGITS = 40

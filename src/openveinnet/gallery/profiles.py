@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, fields
 from datetime import date
 from typing import Any, TypedDict
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.rules import Rules
+from openveinnet.support.errors import InputError
 
 RULES = tuple(each.name for each in fields(Rules))
 

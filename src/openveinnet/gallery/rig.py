@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from openveinnet.arrays import Floats
 from openveinnet.capture import IMAGE_SUFFIXES, ImageSource, Kind, Pose, read_capture
+from openveinnet.compute.arrays import Floats
 from openveinnet.datasets import load_dataset
-from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery.samples import described
 from openveinnet.gallery.sensor.fitness import Fitness, assess
 from openveinnet.matchers import Matcher, load_matcher
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 MAX_FINGERS, MAX_EACH = 20, 4
 """A check needs no more. Of a larger folder it takes these, evenly spread."""

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from openveinnet.errors import InputError
 from openveinnet.gallery import hours as weekly
 from openveinnet.gallery.names import clean_name
+from openveinnet.support.errors import InputError
 
 MAX_ENTRIES = 100
 """Doors, and spans of hours, of one person."""

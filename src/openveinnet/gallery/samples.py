@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry, ImageSource, Kind, Pose, read_capture
 from openveinnet.capture.reading import listed
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.gallery.storage.settings import Settings
 from openveinnet.matchers import Matcher
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 MAX_CAPTURES = 32
 """For one finger, and so for one enrolment."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Floats
+from openveinnet.compute.arrays import Floats
 
 _BLOCK = 16
 

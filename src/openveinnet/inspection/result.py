@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from openveinnet.arrays import Bytes
 from openveinnet.capture import Geometry
+from openveinnet.compute.arrays import Bytes
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.evaluation.extraction import Failure
 from openveinnet.inspection.quality import Quality

@@ -3,10 +3,9 @@
 import hashlib
 from contextlib import suppress
 
-from openveinnet.arrays import Floats
 from openveinnet.capture import Kind, Pose
+from openveinnet.compute.arrays import Floats
 from openveinnet.datasets import Capture, Dataset
-from openveinnet.errors import CaptureRefusedError
 from openveinnet.evaluation.extraction import extract_all, sample_images
 from openveinnet.evaluation.protocols.labels import count_genuine
 from openveinnet.inspection.quality import measure_quality
@@ -17,8 +16,9 @@ from openveinnet.inspection.suspects import find_suspects
 from openveinnet.inspection.swaps import find_swaps
 from openveinnet.inspection.twins import find_twins
 from openveinnet.matchers import Matcher
-from openveinnet.progress import progress_bar
 from openveinnet.reports.pictures import evened
+from openveinnet.support.errors import CaptureRefusedError
+from openveinnet.support.progress import progress_bar
 
 
 def inspect_dataset(

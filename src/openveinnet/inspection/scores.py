@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from openveinnet.arrays import Bytes, Doubles, Floats, Ints
+from openveinnet.compute.arrays import Bytes, Doubles, Floats, Ints
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.evaluation.extraction import Extraction
 from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels, runs, score_genuine

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from openveinnet.datasets import Capture
 from openveinnet.inspection.result import Inspection
 from openveinnet.reports.lettering import BUNDLED, USUAL_FONT, drawable, font_for
-from openveinnet.text import printable
+from openveinnet.support.text import printable
 
 CROP_SIZE = (48, 120)
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openveinnet.arrays import Ints
+from openveinnet.compute.arrays import Ints
 from openveinnet.datasets import Capture
 from openveinnet.inspection.scores import REFERENCES_A_FINGER, Scores, evenly
-from openveinnet.progress import progress_bar
+from openveinnet.support.progress import progress_bar
 
 MAX_DOUBTFUL = 320
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from openveinnet.datasets import Capture
 from openveinnet.inspection.scores import REFERENCES_A_FINGER, Scores, evenly
-from openveinnet.progress import progress_bar
+from openveinnet.support.progress import progress_bar
 
 MAX_WITHOUT_EMBEDDINGS = 1000
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from openveinnet.datasets.files import CONTACT_SHEET, INSPECTION_FILE
 from openveinnet.evaluation.scorefiles.exports import text_id
-from openveinnet.files import atomic_write, check_own
 from openveinnet.inspection.quality import Quality
 from openveinnet.inspection.result import Inspection
 from openveinnet.inspection.sheet import contact_sheets
@@ -19,6 +18,7 @@ from openveinnet.inspection.swaps import Swap
 from openveinnet.reports.folder import check_writable, write_json
 from openveinnet.reports.screen import print_lines, print_tables
 from openveinnet.reports.tables import Table
+from openveinnet.support.files import atomic_write, check_own
 
 QUALITY_FILE = "quality.csv"
 

@@ -13,9 +13,9 @@ from threading import Event, Thread
 
 import cv2
 
-from openveinnet.arrays import Bytes
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Bytes
 from openveinnet.live.frames import DEFAULT_FPS, Frame, decoded, video_of
+from openveinnet.support.errors import InputError
 
 RETRY_SECONDS = 1.0
 STALE_SECONDS = 1.5

@@ -13,9 +13,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Condition, Event, Thread
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.names import clean_card
 from openveinnet.live.health import Monitor
+from openveinnet.support.errors import InputError
 
 CARD_SECONDS = 10.0
 """How long a card waits for its finger."""

@@ -6,9 +6,8 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from openveinnet.arrays import Bytes
 from openveinnet.capture import Kind, Pose, read_capture
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery import ConflictError, Enrolment, Gallery
 from openveinnet.gallery.rig import MAX_EACH, MAX_FINGERS
 from openveinnet.live.camera import is_live
@@ -16,6 +15,7 @@ from openveinnet.live.frames import Frame, Mounting
 from openveinnet.live.presenting import Hint, placements
 from openveinnet.live.sources import frame_files, frames_of, is_footage
 from openveinnet.matchers import Matcher
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 TIMES = 3
 _FINGERS = 5

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import cv2
 
-from openveinnet.arrays import Bytes
 from openveinnet.capture import read_capture
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery import Enrolment
 from openveinnet.live.server import Server
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 _PATIENCE_SECONDS = 120
 

@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import AttemptPolicy, Gallery, LockedOutError, TooLateError
 from openveinnet.gallery.names import clean_name
 from openveinnet.gallery.rules import DENIALS
@@ -19,6 +18,7 @@ from openveinnet.live.presenting import Fault, Hint, Placement, placements
 from openveinnet.live.replica import Replica
 from openveinnet.live.server import Server, ServerError
 from openveinnet.live.sources import Source, frames_of
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 DEFAULT_DOOR = "local"
 DEADLINE_SECONDS = 3.0

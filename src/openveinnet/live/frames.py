@@ -10,9 +10,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bytes
 from openveinnet.capture.decoding import check_size
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Bytes
+from openveinnet.support.errors import InputError
 
 DEFAULT_FPS = 15
 ROTATIONS = (0, 90, 180, 270)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Bytes, Floats
+from openveinnet.compute.arrays import Bools, Bytes, Floats
 
 _FINE, _COARSE, _BLOCKS = (80, 60), (32, 24), (5, 5)
 _MOVING_BLOCKS = 5  # a finger fills at least these, however much housing shows

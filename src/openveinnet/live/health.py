@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from threading import Event, Lock, Thread
 
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 REPORT_SECONDS = 10.0
 

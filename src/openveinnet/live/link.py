@@ -14,10 +14,10 @@ from anyio.from_thread import start_blocking_portal
 from anyio.streams.tls import TLSAttribute
 from cryptography import x509
 
-from openveinnet.errors import InputError
 from openveinnet.gallery import GalleryError
 from openveinnet.gallery.addresses import is_this_machine
 from openveinnet.gallery.server_key import SEPARATOR, fingerprint
+from openveinnet.support.errors import InputError
 
 _IDLE_SECONDS = 2.0  # well below any server's limit, or it may close a connection just as a request sets out
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from openveinnet.arrays import Bytes
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery import Attempt, AttemptPolicy, Gallery, Probe
 from openveinnet.live.health import Health
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from openveinnet.arrays import Bytes
+from openveinnet.compute.arrays import Bytes
 from openveinnet.datasets.files import is_image
-from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import Finding, Gallery
 from openveinnet.live.frames import Mounting
 from openveinnet.live.sources import grey_bytes
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 _TRIED = 5
 _WAYS = [Mounting(rotate, mirror) for rotate in (0, 180, 90, 270) for mirror in (False, True)]

@@ -10,9 +10,8 @@ from enum import Enum, auto
 
 import numpy as np
 
-from openveinnet.arrays import Bytes
 from openveinnet.capture.refusals import refusal
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.compute.arrays import Bytes
 from openveinnet.live.frames import Frame
 from openveinnet.live.glance import Glance
 from openveinnet.live.scenery import (
@@ -27,6 +26,7 @@ from openveinnet.live.scenery import (
 )
 from openveinnet.live.screening import Look, screened
 from openveinnet.live.stillness import STILL_SECONDS, TREMBLING, UNMOVED, Window
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 Fault = CaptureRefusedError | InputError
 Judge = Callable[[Bytes], float | None]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats
+from openveinnet.compute.arrays import Bytes, Floats
 
 _EXPOSURES = 3  # places at which a moving finger is drawn within a frame's time
 

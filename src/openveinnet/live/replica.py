@@ -13,13 +13,13 @@ from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
 
-from openveinnet.arrays import Bytes
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery import SILENT_SECONDS, Attempt, Probe
 from openveinnet.gallery.replication.door import DEFAULT_HOURS, FAULTS, DoorGallery
 from openveinnet.gallery.replication.messages import Message, ModelFile, Pulse, Receipt, Update, Wish
 from openveinnet.live.health import Health, Monitor
 from openveinnet.live.server import TIMEOUT_SECONDS, Server, ServerError
+from openveinnet.support.errors import InputError
 
 PULSE_SECONDS = 0.4
 """How often a door asks whether anything has changed."""

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Self
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bytes
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery import Attempt, ConflictError, LockedOutError
 from openveinnet.live.health import Health
 from openveinnet.live.link import Link
 from openveinnet.live.link import ServerError as ServerError
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 TIMEOUT_SECONDS = 3.0
 """For a call without a deadline. A door that opens later opens for whoever stands there by then."""

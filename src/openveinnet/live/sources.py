@@ -11,13 +11,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bytes
 from openveinnet.capture import IMAGE_SUFFIXES, ImageSource, read_capture
+from openveinnet.compute.arrays import Bytes
 from openveinnet.datasets.dataset import natural
 from openveinnet.datasets.files import is_image
-from openveinnet.errors import InputError
 from openveinnet.live.camera import Camera, connect, is_live, is_recording, shown
 from openveinnet.live.frames import DEFAULT_FPS, Frame, Mounting, decoded, video_of
+from openveinnet.support.errors import InputError
 
 Source = int | str | os.PathLike[str] | Iterable[ImageSource]
 

@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from openveinnet.arrays import Bytes
+from openveinnet.compute.arrays import Bytes
 from openveinnet.live.screening import Look
 
 # In `Glance.motion`. In a frame 320 pixels wide, these are shifts of about 2, 3 and 7 pixels.

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from openveinnet.errors import InputError
 from openveinnet.matchers.alignment import Alignment, Segment
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.identity import Identity
@@ -13,6 +12,7 @@ from openveinnet.matchers.scoring import model_matcher
 from openveinnet.matchers.scoring.cosine import CosineMatcher
 from openveinnet.matchers.shipped import SHIPPED, shipped_models
 from openveinnet.matchers.thresholds import DEFAULT_FMR
+from openveinnet.support.errors import InputError
 
 __all__ = [
     "DEFAULT_FMR",

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from openveinnet.arrays import Floats
+from openveinnet.compute.arrays import Floats
 
 
 @dataclass(frozen=True)

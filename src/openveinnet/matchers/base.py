@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
-from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import DEFAULT_CROP, Cropper, Geometry, Kind, Pose, cropper
+from openveinnet.compute.arrays import Bools, Bytes, Floats
 from openveinnet.matchers.alignment import Alignment
 from openveinnet.matchers.identity import Identity
 from openveinnet.matchers.model import Model

@@ -7,9 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Crop, Geometry
 from openveinnet.capture.refusals import refusal
+from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.identity import Identity, Scoring
 from openveinnet.matchers.model import Model

@@ -12,12 +12,12 @@ from typing import Any, Literal, Self
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Floats
 from openveinnet.capture import CROPPERS, Geometry, cropper
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Floats
+from openveinnet.compute.runtime import open_session
 from openveinnet.matchers.revisions import revised_description
 from openveinnet.matchers.thresholds import Table
-from openveinnet.runtime import open_session
+from openveinnet.support.errors import InputError
 
 MODEL_FILE = "model.onnx"
 MODEL_VERSION = 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 DEFAULT_FMR = 1e-4
 

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from openveinnet.arrays import Doubles, Floats, Ints
+from openveinnet.compute.arrays import Doubles, Floats, Ints
 
 _STEPS = 8  # of a binary search among 255 levels
 

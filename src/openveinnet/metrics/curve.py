@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openveinnet.arrays import Doubles, Ints
+from openveinnet.compute.arrays import Doubles, Ints
 
 _STEP = 0.01  # counts are told apart by ratio, as rare errors matter as much as common ones
 

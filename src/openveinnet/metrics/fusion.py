@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from openveinnet.errors import InputError
 from openveinnet.metrics.score_list import ScoreList
+from openveinnet.support.errors import InputError
 
 _RIDGE = 1e-3  # keeps the weights finite where the development scores have no errors
 _MOST_STEPS = 50

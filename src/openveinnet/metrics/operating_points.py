@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from openveinnet.arrays import Doubles
+from openveinnet.compute.arrays import Doubles
 from openveinnet.metrics.attacks import acceptance
 from openveinnet.metrics.figures import Interval
 from openveinnet.metrics.score_list import ScoreList

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from openveinnet.arrays import Doubles
+from openveinnet.compute.arrays import Doubles
 
 _POINTS = 20_001
 

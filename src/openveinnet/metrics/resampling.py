@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Doubles, Floats, Ints
+from openveinnet.compute.arrays import Bools, Doubles, Floats, Ints
 from openveinnet.metrics.figures import Interval, Intervals, Rates
 from openveinnet.metrics.quantiles import beta_quantile, normal_quantile, student_quantile
 from openveinnet.metrics.tally import Scores

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Doubles, Ints
+from openveinnet.compute.arrays import Bools, Doubles, Ints
 from openveinnet.metrics.figures import Rates
 from openveinnet.metrics.resampling import Resampler
 from openveinnet.metrics.tally import Tally

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from openveinnet.arrays import Doubles, Ints
+from openveinnet.compute.arrays import Doubles, Ints
 from openveinnet.metrics.curve import Curve, Histogram, spaced_ranks
 from openveinnet.metrics.figures import Rates
 

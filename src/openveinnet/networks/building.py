@@ -2,11 +2,11 @@
 
 from torch import nn
 
-from openveinnet.importing import import_object
 from openveinnet.networks.config import ARCHITECTURES, ArchitectureConfig, NetworkConfig
 from openveinnet.networks.models.base import Embedder
 from openveinnet.networks.models.imported import ImportedNetwork
 from openveinnet.networks.models.openveinnet import OpenVeinNet
+from openveinnet.support.importing import import_object
 
 Network = OpenVeinNet | Embedder
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
-from openveinnet.config import Settings
-from openveinnet.errors import InputError
-from openveinnet.importing import is_import_path
+from openveinnet.support.config import Settings
+from openveinnet.support.errors import InputError
+from openveinnet.support.importing import is_import_path
 
 LOSSES = ("cah", "softmax", "mse", "nll", "arcface", "magface", "adaface", "centre")
 

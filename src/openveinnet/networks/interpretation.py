@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from openveinnet.arrays import Floats
-from openveinnet.config import override
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Floats
 from openveinnet.networks.config import NetworkConfig
 from openveinnet.networks.layers.snake import SnakeBlock, SnakeConv
 from openveinnet.networks.models.openveinnet import OpenVeinNet
+from openveinnet.support.config import override
+from openveinnet.support.errors import InputError
 
 
 def restore(settings: Mapping[str, Any], weights: Mapping[str, Tensor]) -> OpenVeinNet:

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from openveinnet.errors import InputError
-from openveinnet.importing import import_object, users_code
 from openveinnet.networks.config import LossConfig
+from openveinnet.support.errors import InputError
+from openveinnet.support.importing import import_object, users_code
 
 COSINE_LIMIT = 1 - 1e-6
 """The slope of arccos is infinite at ±1."""

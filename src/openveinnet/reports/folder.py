@@ -5,13 +5,13 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from openveinnet.errors import InputError
 from openveinnet.evaluation import Evaluation
 from openveinnet.evaluation.out_folder import CAPTURES_FILE, REPORT_FILE, check_replaceable, publish
 from openveinnet.evaluation.record import RECORD_FILE, encode_evaluation, load_evaluation
-from openveinnet.files import atomic_write
 from openveinnet.reports.side_by_side import Methods, contrasts, labelled, with_runs
 from openveinnet.reports.tables import Table
+from openveinnet.support.errors import InputError
+from openveinnet.support.files import atomic_write
 
 RESULTS_FILE = "results.json"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib import font_manager, ft2font
 
-from openveinnet.text import printable
+from openveinnet.support.text import printable
 
 BUNDLED = Path(matplotlib.get_data_path(), "fonts", "ttf")
 USUAL_FONT = BUNDLED / "DejaVuSans.ttf"

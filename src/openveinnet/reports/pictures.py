@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Geometry, cropper, read_capture
 from openveinnet.capture.geometry import lay_down
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.compute.arrays import Bools, Bytes, Floats
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 _THUMBNAIL = (360, 240)
 _CROP = (96, 240)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from openveinnet.arrays import Doubles
+from openveinnet.compute.arrays import Doubles
 from openveinnet.evaluation import Rates
 from openveinnet.evaluation.tsne import Scatter
 from openveinnet.metrics.curve import Histogram

@@ -9,7 +9,7 @@ from rich.table import Table as ScreenTable
 from openveinnet.evaluation import Evaluation
 from openveinnet.reports import summary
 from openveinnet.reports.tables import Table
-from openveinnet.text import printable
+from openveinnet.support.text import printable
 
 _INTERVAL_WIDTH = 14
 

@@ -9,7 +9,6 @@ from fastapi import APIRouter, Depends, File, Form
 from pydantic import ValidationError
 
 from openveinnet.datasets.listings import read_listing
-from openveinnet.errors import InputError
 from openveinnet.gallery.bulk import (
     VOTERS,
     FingerResult,
@@ -25,6 +24,7 @@ from openveinnet.service.context import InContext
 from openveinnet.service.fields import Images, Name
 from openveinnet.service.guard import BEARER, AdminRoute, Caller
 from openveinnet.service.people import PersonFields
+from openveinnet.support.errors import InputError
 
 router = APIRouter(
     prefix="/bulk", route_class=AdminRoute, dependencies=[Depends(BEARER)], tags=["Administrators"]

@@ -9,13 +9,13 @@ from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
-from openveinnet.cores import usable_cores
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.compute.cores import usable_cores
 from openveinnet.gallery import Gallery, LockedOutError, TooLateError
 from openveinnet.service.metrics import Metrics
 from openveinnet.service.policy import Policy
 from openveinnet.service.tickets import Tickets
 from openveinnet.service.webhooks import Webhook
+from openveinnet.support.errors import CaptureRefusedError
 
 _Given = ParamSpec("_Given")
 _Result = TypeVar("_Result")

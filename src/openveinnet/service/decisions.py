@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, File, Form, Request
 
-from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import Access, Attempt, Identification, Preview, Probe, TooLateError, Verification
 from openveinnet.service.context import Context, InContext
 from openveinnet.service.fields import Label
 from openveinnet.service.guard import BEARER, Caller, KeyedRoute
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 _IMAGE = File(description="A capture, in any format that the commands read.")
 _TICKET = Form(description="From `preview`, in place of the image.", examples=[""])

@@ -8,9 +8,9 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.gallery import ConflictError, GalleryError, LockedOutError, NotEnrolledError, TooLateError
 from openveinnet.service.tickets import NoTicketError
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 log = logging.getLogger(__name__)
 

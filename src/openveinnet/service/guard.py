@@ -8,8 +8,8 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
-from openveinnet.errors import InputError
 from openveinnet.gallery import Access, Gallery, Role
+from openveinnet.support.errors import InputError
 
 BEARER = HTTPBearer(auto_error=False, description="An access key, from `serve` or `gallery grant`.")
 

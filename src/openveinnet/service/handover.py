@@ -8,10 +8,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from openveinnet.errors import InputError
-from openveinnet.files import atomic_write, draft_of
 from openveinnet.gallery import ConflictError, Gallery
 from openveinnet.service.certificate import short_name
+from openveinnet.support.errors import InputError
+from openveinnet.support.files import atomic_write, draft_of
 
 _HOLDER = "admin"
 

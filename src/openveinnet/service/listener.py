@@ -11,13 +11,13 @@ from cryptography import x509
 from fastapi import FastAPI
 from starlette.formparsers import MultiPartParser
 
-from openveinnet.cores import small_matrices
-from openveinnet.errors import InputError
+from openveinnet.compute.cores import small_matrices
 from openveinnet.gallery import Gallery
 from openveinnet.gallery.addresses import is_this_machine
 from openveinnet.service.certificate import context_of, own_certificate
 from openveinnet.service.connections import MAX_CONNECTIONS, PATIENCE_SECONDS, Connection
 from openveinnet.service.doors import noting_silence
+from openveinnet.support.errors import InputError
 
 
 class Listener:

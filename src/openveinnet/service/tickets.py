@@ -5,8 +5,8 @@ import secrets
 import time
 from dataclasses import dataclass, field
 
-from openveinnet.errors import InputError
 from openveinnet.gallery import Probe
+from openveinnet.support.errors import InputError
 
 KEPT_SECONDS = 5.0
 

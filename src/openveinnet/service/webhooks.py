@@ -15,9 +15,9 @@ from typing import Self
 
 import httpx
 
-from openveinnet.errors import InputError
 from openveinnet.gallery import Event, Gallery
 from openveinnet.gallery.addresses import is_this_machine
+from openveinnet.support.errors import InputError
 
 POLL_SECONDS = 0.5
 DELIVERY_SECONDS = 10.0

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from openveinnet.arrays import Doubles, Floats
+from openveinnet.compute.arrays import Doubles, Floats
 from openveinnet.synthetic.fields import blur, log_uniform, smooth_field
 
 SHEET = (144, 288)

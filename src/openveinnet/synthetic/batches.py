@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.random import Generator
 
-from openveinnet.arrays import Floats, Ints
+from openveinnet.compute.arrays import Floats, Ints
 from openveinnet.synthetic.anatomy import Finger, grow_finger
 from openveinnet.synthetic.crops import Window, draw_window
 from openveinnet.synthetic.decoys import render_decoy, render_empty

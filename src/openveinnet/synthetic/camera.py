@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from openveinnet.arrays import Floats
+from openveinnet.compute.arrays import Floats
 from openveinnet.synthetic.fields import blur, log_uniform, smooth_field
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 from openveinnet.capture import Kind
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 from openveinnet.synthetic.sensor import Sensor, capture
 
 MAX_CAPTURES = 1_000_000

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from openveinnet.arrays import Floats
+from openveinnet.compute.arrays import Floats
 from openveinnet.synthetic.anatomy import Finger
 from openveinnet.synthetic.camera import cheapen, draw_camera, illuminate, record
 from openveinnet.synthetic.crops import draw_window, render_crop

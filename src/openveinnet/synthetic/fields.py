@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from openveinnet.arrays import Floats
+from openveinnet.compute.arrays import Floats
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:

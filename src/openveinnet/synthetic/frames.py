@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from openveinnet.arrays import Floats
+from openveinnet.compute.arrays import Floats
 from openveinnet.synthetic.anatomy import CELLS_PER_RADIAN, SHEET, Finger
 from openveinnet.synthetic.camera import Camera, illuminate, record
 from openveinnet.synthetic.crops import Window

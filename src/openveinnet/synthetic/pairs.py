@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from openveinnet.arrays import Floats, Ints
 from openveinnet.capture import Crop
+from openveinnet.compute.arrays import Floats, Ints
 from openveinnet.synthetic.anatomy import Finger
 from openveinnet.synthetic.camera import cheapen, draw_camera
 from openveinnet.synthetic.crops import Window, render_crop

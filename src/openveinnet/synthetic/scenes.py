@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from openveinnet.arrays import Floats
+from openveinnet.compute.arrays import Floats
 from openveinnet.synthetic.anatomy import CELLS_PER_RADIAN, SHEET, Finger
 from openveinnet.synthetic.dirt import draw_pattern
 from openveinnet.synthetic.fields import blur, log_uniform, smooth_field

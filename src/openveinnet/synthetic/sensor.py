@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from openveinnet.arrays import Bytes
 from openveinnet.capture import Geometry, Kind
+from openveinnet.compute.arrays import Bytes
 from openveinnet.synthetic.anatomy import Finger, grow_finger
 from openveinnet.synthetic.camera import Camera, draw_camera
 from openveinnet.synthetic.crops import Window, draw_window, render_crop

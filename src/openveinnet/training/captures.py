@@ -9,14 +9,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from openveinnet.arrays import Bools, Ints
 from openveinnet.capture import Geometry, Kind, Pose, cropper, read_capture
-from openveinnet.cores import small_matrices, usable_cores
+from openveinnet.compute.arrays import Bools, Ints
+from openveinnet.compute.cores import small_matrices, usable_cores
 from openveinnet.datasets import Capture, Dataset
-from openveinnet.errors import CaptureRefusedError, InputError
 from openveinnet.evaluation.extraction import sample_images
 from openveinnet.matchers.model import network_input
-from openveinnet.progress import progress_bar
+from openveinnet.support.errors import CaptureRefusedError, InputError
+from openveinnet.support.progress import progress_bar
 from openveinnet.training.recipe import Recipe
 
 _log = logging.getLogger(__name__)

@@ -11,14 +11,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from openveinnet.arrays import Ints
 from openveinnet.capture import Kind, Pose
+from openveinnet.compute.arrays import Ints
 from openveinnet.datasets import Dataset, known_people, person_digests
-from openveinnet.errors import InputError
 from openveinnet.evaluation import rates
 from openveinnet.networks.building import Network, build_neck
 from openveinnet.networks.layers.contrast import Centring
 from openveinnet.networks.losses import build_loss
+from openveinnet.support.errors import InputError
 from openveinnet.training.augment import BatchRandom, augment, splice
 from openveinnet.training.captures import Captures, load_captures
 from openveinnet.training.fingerprints import fingerprint, same_data

@@ -3,7 +3,7 @@
 import hashlib
 from typing import NamedTuple, Self
 
-from openveinnet.arrays import Ints
+from openveinnet.compute.arrays import Ints
 from openveinnet.training.captures import Captures
 
 

@@ -14,13 +14,13 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from openveinnet.errors import InputError
-from openveinnet.files import atomic_write
 from openveinnet.matchers.model import MODEL_FILE, ModelInfo
 from openveinnet.networks.acceleration import accelerate
 from openveinnet.networks.building import Network, build_network
 from openveinnet.networks.export import export_onnx
 from openveinnet.networks.models.openveinnet import Features
+from openveinnet.support.errors import InputError
+from openveinnet.support.files import atomic_write
 from openveinnet.training.matchers import export_fault
 from openveinnet.training.monitor import Monitor
 from openveinnet.training.own_code import portable_table

@@ -6,10 +6,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry
-from openveinnet.errors import InputError
-from openveinnet.importing import users_code
+from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.matchers import Matcher, Model, load_matcher, model_matcher
 from openveinnet.matchers.learned import quantise
 from openveinnet.matchers.model import MODEL_FILE, ModelInfo, network_input
@@ -18,6 +16,8 @@ from openveinnet.networks.building import Network, build_network
 from openveinnet.networks.export import export_onnx
 from openveinnet.networks.export.onnx_graph import count_cost
 from openveinnet.networks.models.imported import ImportedNetwork
+from openveinnet.support.errors import InputError
+from openveinnet.support.importing import users_code
 from openveinnet.training.recipe import Recipe
 from openveinnet.training.storage import WEIGHTS_FILE, Weights, described, section
 

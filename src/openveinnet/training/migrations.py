@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, get_args
 
 from openveinnet.capture import Kind, Pose
-from openveinnet.config import merge
 from openveinnet.datasets import Dataset, known_people
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.support.config import merge
+from openveinnet.support.errors import CaptureRefusedError, InputError
 from openveinnet.training.captures import load_captures
 from openveinnet.training.fingerprints import Fingerprint, crops_digest
 from openveinnet.training.recipe import Recipe, changed, stored_recipe

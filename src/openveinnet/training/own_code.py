@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from openveinnet.importing import is_import_path, portable
+from openveinnet.support.importing import is_import_path, portable
 from openveinnet.training.recipe import Recipe
 
 Table = Mapping[str, Any]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, distributed, nn
 
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 
 @dataclass(frozen=True)

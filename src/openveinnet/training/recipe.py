@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from openveinnet.capture import DEFAULT_CROP, cropper
-from openveinnet.config import Settings, merge, override
-from openveinnet.errors import InputError
-from openveinnet.importing import is_import_path
 from openveinnet.matchers.model import InputKind
 from openveinnet.networks.config import BASELINES, NETWORKS, ArchitectureConfig, LossConfig, NetworkConfig
+from openveinnet.support.config import Settings, merge, override
+from openveinnet.support.errors import InputError
+from openveinnet.support.importing import is_import_path
 
 _Amount = Annotated[float, Field(ge=0)]
 _Count = Annotated[int, Field(ge=0)]

@@ -8,9 +8,9 @@ from typing import Any
 
 from torch import nn
 
-from openveinnet.errors import InputError
 from openveinnet.matchers.shipped import VERSIONS, shipped_models
 from openveinnet.networks.config import NetworkConfig
+from openveinnet.support.errors import InputError
 from openveinnet.training.own_code import own_code
 from openveinnet.training.recipe import PRESETS, TUNING, Recipe, changed, stored_recipe, with_own_budget
 from openveinnet.training.storage import Tensors, Weights, checkpoint_header, section

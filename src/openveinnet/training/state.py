@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from torch import nn
 
-from openveinnet.errors import InputError
-from openveinnet.importing import code_digest
 from openveinnet.networks.building import Network
+from openveinnet.support.errors import InputError
+from openveinnet.support.importing import code_digest
 from openveinnet.training.migrations import PRESETS_EDITION, upgraded
 from openveinnet.training.muon import Muon
 from openveinnet.training.own_code import own_code, portable_table

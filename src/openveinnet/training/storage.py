@@ -15,10 +15,10 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from openveinnet.errors import InputError
-from openveinnet.files import atomic_write
 from openveinnet.matchers import shipped_models
 from openveinnet.matchers.model import METADATA_KEY, MODEL_FILE, ModelInfo
+from openveinnet.support.errors import InputError
+from openveinnet.support.files import atomic_write
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 WEIGHTS_FILE = "weights.safetensors"

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from openveinnet.arrays import Floats, Ints
-from openveinnet.cores import small_matrices
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Floats, Ints
+from openveinnet.compute.cores import small_matrices
 from openveinnet.evaluation import rates
 from openveinnet.networks.config import NetworkConfig
 from openveinnet.networks.losses import build_loss
+from openveinnet.support.errors import InputError
 from openveinnet.synthetic.batches import MIRRORS, Arrays, Batches
 from openveinnet.synthetic.renderers import Renderers
 from openveinnet.training.loop import fit

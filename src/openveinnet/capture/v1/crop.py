@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Doubles, Floats, median
 from openveinnet.capture.crop import Crop
 from openveinnet.capture.geometry import Geometry, lay_down
 from openveinnet.capture.sampling import sample
 from openveinnet.capture.v1.outline import COLUMNS, Outline, find_outline
+from openveinnet.compute.arrays import Bools, Doubles, Floats, median
 
 _HALF_ANGLE = 1.0
 _SPAN = 0.88

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Doubles, Floats, Ints
-from openveinnet.cores import small_matrices
+from openveinnet.compute.arrays import Doubles, Floats, Ints
+from openveinnet.compute.cores import small_matrices
 
 ROWS, COLUMNS = 160, 64
 """The grid on which edges are searched. Its cells are long, so that noise averages out along the finger."""

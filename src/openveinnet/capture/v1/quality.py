@@ -6,10 +6,10 @@ The limits lie well outside what real captures reach; docs/captures.md has the m
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Floats, median
 from openveinnet.capture.crop import Crop
 from openveinnet.capture.geometry import Geometry
 from openveinnet.capture.refusals import refusal
+from openveinnet.compute.arrays import Bools, Floats, median
 
 _SIZE = (64, 160)
 _DARKEST = 11 / 255

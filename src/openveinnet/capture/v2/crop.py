@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Doubles, Floats, median
 from openveinnet.capture.crop import Crop
 from openveinnet.capture.geometry import Geometry, lay_down
 from openveinnet.capture.sampling import sample
 from openveinnet.capture.v1.crop import trim
 from openveinnet.capture.v2.outline import Outline, find_outline, slope
+from openveinnet.compute.arrays import Bools, Doubles, Floats, median
 
 FRAME_SCALE = 2.8
 """A scale is the crop's length in widths of the finger or, of a ready-made crop, in heights of the image.

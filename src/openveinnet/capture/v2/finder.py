@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Floats
-from openveinnet.runtime import Session, open_session
+from openveinnet.compute.arrays import Floats
+from openveinnet.compute.runtime import Session, open_session
 
 SIZE = (96, 64)
 """Every image is squeezed to this."""

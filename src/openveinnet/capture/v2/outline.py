@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Doubles, Floats, median
 from openveinnet.capture.v2.finder import BEYOND, SIZE, sight
-from openveinnet.cores import small_matrices
+from openveinnet.compute.arrays import Bools, Doubles, Floats, median
+from openveinnet.compute.cores import small_matrices
 
 _PEAK_ROWS = 3  # to either side of the likeliest row
 _BENDING, _WIDENING = 3.0, 0.02

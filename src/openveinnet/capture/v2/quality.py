@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Floats, median
 from openveinnet.capture.crop import Crop
 from openveinnet.capture.geometry import Geometry
 from openveinnet.capture.refusals import refusal
 from openveinnet.capture.v1.quality import details
+from openveinnet.compute.arrays import Floats, median
 
 SIZE = (64, 160)
 

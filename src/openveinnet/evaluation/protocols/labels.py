@@ -9,11 +9,11 @@ from math import comb
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Bytes, Floats, Ints
+from openveinnet.compute.arrays import Bools, Bytes, Floats, Ints
 from openveinnet.datasets import Dataset
-from openveinnet.errors import InputError
 from openveinnet.evaluation.protocols.pairs import score_blocks
 from openveinnet.matchers.base import Matcher
+from openveinnet.support.errors import InputError
 
 MAX_GENUINE_PAIRS = 20_000_000  # unlike impostor pairs, they are held in memory
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats, Ints
+from openveinnet.compute.arrays import Bytes, Floats, Ints
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.datasets.protocol import Pairs, Side
 from openveinnet.evaluation.extraction import Extraction

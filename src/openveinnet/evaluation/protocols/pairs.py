@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Bytes, Floats, Ints
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Bools, Bytes, Floats, Ints
 from openveinnet.matchers.base import Matcher
+from openveinnet.support.errors import InputError
 
 # Short templates are embeddings, compared by one matrix product that likes large blocks. Long ones are
 # maps, compared by a search that is a thousand times slower, where small blocks keep progress visible.

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from openveinnet.arrays import Bools
+from openveinnet.compute.arrays import Bools
 from openveinnet.datasets import Dataset
 from openveinnet.datasets.dataset import natural
 from openveinnet.datasets.delimited import column_name
 from openveinnet.datasets.protocol import Pairs
-from openveinnet.errors import InputError
 from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels, count_impostor
 from openveinnet.evaluation.protocols.pairs import Block
 from openveinnet.metrics import Rates, ScoreList, Tally
 from openveinnet.metrics.resampling import Resampler
+from openveinnet.support.errors import InputError
 
 MAX_VALUES = 24
 

@@ -7,7 +7,7 @@
 
 import numpy as np
 
-from openveinnet.arrays import Bools
+from openveinnet.compute.arrays import Bools
 from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels, count_impostor
 from openveinnet.evaluation.protocols.pairs import Block
 from openveinnet.metrics import Rates, Tally

@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 
 from openveinnet.datasets.delimited import HEADER_WITHIN, Rows, read_fields
-from openveinnet.errors import InputError
 from openveinnet.evaluation.scorefiles.numerals import is_number
+from openveinnet.support.errors import InputError
 
 _SAMPLE = 3 * HEADER_WITHIN
 _BAD_SCORE = re.compile(r"\d[.,]\d|^(?:[+-]?inf|[\d.,]+%?|n/?a|null|none|#n/a|#[a-z/0]+[!?])$", re.IGNORECASE)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from openveinnet.datasets.delimited import find_header
-from openveinnet.errors import InputError
 from openveinnet.evaluation.scorefiles.columns import score_rows
 from openveinnet.evaluation.scorefiles.labelled import find_labels
 from openveinnet.evaluation.scorefiles.row_formats import BOB_COLUMNS
+from openveinnet.support.errors import InputError
 
 ScoreFormat = Literal["bob-csv", "bob-4col", "bob-5col", "labelled", "pyeer", "pyeer-hist"]
 

@@ -11,15 +11,15 @@ from urllib.parse import quote
 
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats
+from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.datasets import Dataset
 from openveinnet.datasets.protocol import LISTED
-from openveinnet.errors import InputError
 from openveinnet.evaluation.extraction import Extraction
 from openveinnet.evaluation.out_folder import check_replaceable
 from openveinnet.evaluation.scorefiles.pooling import MAX_LINES
-from openveinnet.files import atomic_write
 from openveinnet.matchers import Matcher
+from openveinnet.support.errors import InputError
+from openveinnet.support.files import atomic_write
 
 ExportFormat = Literal["bob-csv", "bob-4col", "pyeer", "embeddings"]
 

@@ -4,7 +4,7 @@ import math
 import re
 from pathlib import Path
 
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+([.,])\d*|([.,])\d+|\d+)(?:e[+-]?\d+)?|nan)", re.IGNORECASE | re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")

@@ -11,10 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from openveinnet.arrays import Doubles, Ints
+from openveinnet.compute.arrays import Doubles, Ints
 from openveinnet.datasets.dataset import natural
 from openveinnet.datasets.delimited import count_lines, loosely
-from openveinnet.errors import InputError
 from openveinnet.evaluation.scorefiles import row_formats
 from openveinnet.evaluation.scorefiles.columns import score_rows
 from openveinnet.evaluation.scorefiles.detection import (
@@ -25,6 +24,7 @@ from openveinnet.evaluation.scorefiles.detection import (
 )
 from openveinnet.evaluation.scorefiles.row_formats import Id, Record
 from openveinnet.metrics import ScoreList
+from openveinnet.support.errors import InputError
 
 MAX_LINES = 50_000_000
 MAX_IDS = 1_000_000

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from openveinnet.datasets.delimited import check_unique, find_header
 from openveinnet.datasets.vocabulary import says_attack, says_genuine, word
-from openveinnet.errors import InputError
 from openveinnet.evaluation.scorefiles.columns import score_rows
 from openveinnet.evaluation.scorefiles.labelled import find_labels
 from openveinnet.evaluation.scorefiles.numerals import Numerals, is_number
-from openveinnet.text import as_typed
+from openveinnet.support.errors import InputError
+from openveinnet.support.text import as_typed
 
 BOB_COLUMNS = ("probe_subject_id", "bio_ref_subject_id", "score")
 _PERSON_COLUMNS = ("probe_person", "bio_ref_person")

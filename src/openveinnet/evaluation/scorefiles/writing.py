@@ -12,7 +12,7 @@ from typing import TextIO
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Floats, Ints
+from openveinnet.compute.arrays import Bools, Floats, Ints
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.datasets.protocol import Pairs
 from openveinnet.evaluation.protocols.labels import GenuinePairs, Labels, runs
@@ -24,8 +24,8 @@ from openveinnet.evaluation.scorefiles.exports import (
     Export,
     text_id,
 )
-from openveinnet.files import draft_of
 from openveinnet.metrics import ScoreList
+from openveinnet.support.files import draft_of
 
 _HEADER = (
     "probe_template_id,probe_subject_id,probe_person,"

@@ -8,8 +8,6 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, delete, insert, select, update
 
-from openveinnet.errors import InputError
-from openveinnet.files import draft_of
 from openveinnet.gallery import server_key
 from openveinnet.gallery.administration import differences
 from openveinnet.gallery.audit import access, events
@@ -24,6 +22,8 @@ from openveinnet.gallery.storage.records import SETTINGS_CONTEXT, Records
 from openveinnet.gallery.storage.settings import Settings, new_token
 from openveinnet.gallery.storage.sqlite import Sqlite
 from openveinnet.gallery.storage.store import Store
+from openveinnet.support.errors import InputError
+from openveinnet.support.files import draft_of
 
 _ROWS_AT_ONCE = 256
 _TODAYS = (schema.access_keys, schema.events, schema.bookmarks, schema.dirty_readers, schema.door_health)

@@ -8,7 +8,6 @@ from typing import TypedDict, Unpack
 
 from sqlalchemy import select
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.audit import access, events, permits
 from openveinnet.gallery.errors import doubt
 from openveinnet.gallery.lookalikes import appearance
@@ -19,6 +18,7 @@ from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.settings import Direction, DoorMark
 from openveinnet.gallery.storage.store import Store
+from openveinnet.support.errors import InputError
 
 _ALIKE = 0.8  # `frunt` is so much like `front`, and `east` is less like `west`
 _YEARS = range(1900, 10000)

@@ -5,7 +5,6 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, delete, func, select, update
 
-from openveinnet.errors import InputError
 from openveinnet.gallery import lookalikes
 from openveinnet.gallery.audit import events, permits
 from openveinnet.gallery.errors import ConflictError
@@ -14,6 +13,7 @@ from openveinnet.gallery.sensor import rows
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.store import Store
+from openveinnet.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import secrets
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
 from sqlalchemy import bindparam, delete, select
 
-from openveinnet.errors import InputError
 from openveinnet.gallery import server_key
 from openveinnet.gallery.audit import door_health, events
 from openveinnet.gallery.audit.access import Access, Role, digest_of, opened, save
@@ -16,6 +15,7 @@ from openveinnet.gallery.sensor import rows
 from openveinnet.gallery.storage.database import soon
 from openveinnet.gallery.storage.schema import access_keys
 from openveinnet.gallery.storage.store import Store
+from openveinnet.support.errors import InputError
 
 _BY_DIGEST = select(access_keys).where(access_keys.c.digest == bindparam("digest"))
 

@@ -7,7 +7,6 @@ from typing import Any, TypedDict, Unpack, get_args
 
 from sqlalchemy import ColumnElement, Row, delete, insert, select
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.audit import permits
 from openveinnet.gallery.audit.attendance import Presence, presences
 from openveinnet.gallery.audit.events import ENTRY, Event, Outcome, expire, note
@@ -18,6 +17,7 @@ from openveinnet.gallery.rules import as_day
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import bookmarks, events
 from openveinnet.gallery.storage.store import Store
+from openveinnet.support.errors import InputError
 
 MAX_LOG_DAYS = 36500
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from sqlalchemy import select
 
 from openveinnet.capture import Geometry
-from openveinnet.errors import InputError
 from openveinnet.gallery import server_key
 from openveinnet.gallery.administration.differences import holdings, losses
 from openveinnet.gallery.administration.editing import erase_person
@@ -28,6 +27,7 @@ from openveinnet.gallery.storage.records import Records, Reference
 from openveinnet.gallery.storage.settings import Settings, Signature, new_token
 from openveinnet.gallery.storage.store import Store
 from openveinnet.matchers import Matcher, ModelMatcher, load_matcher, model_matcher
+from openveinnet.support.errors import InputError
 
 _GEOMETRY_IMAGES = 32
 

@@ -2,12 +2,12 @@
 
 import time
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.audit import door_health, events
 from openveinnet.gallery.audit.door_health import DoorStatus, Faults
 from openveinnet.gallery.names import clean_name
 from openveinnet.gallery.storage.database import soon
 from openveinnet.gallery.storage.store import Store
+from openveinnet.support.errors import InputError
 
 
 class Monitoring:

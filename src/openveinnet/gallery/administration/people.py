@@ -6,7 +6,6 @@ from typing import Any, Unpack, cast
 
 from sqlalchemy import Row, delete, insert, select, update
 
-from openveinnet.errors import InputError
 from openveinnet.gallery import lookalikes
 from openveinnet.gallery.administration.doors import known_doors, question, question_days, question_doors
 from openveinnet.gallery.administration.groups import group_named
@@ -20,6 +19,7 @@ from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import people
 from openveinnet.gallery.storage.store import Store
+from openveinnet.support.errors import InputError
 
 _AT_ONCE = 500
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, and_, bindparam, func, literal, or_, select, union_all
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.audit.events import NO_TRIAL, note
 from openveinnet.gallery.audit.policy import AttemptPolicy
 from openveinnet.gallery.names import clean_name
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import events
 from openveinnet.gallery.storage.store import Store
+from openveinnet.support.errors import InputError
 
 FAILURES = ("no match", "unknown")
 

@@ -8,12 +8,12 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from sqlalchemy import Row, func, or_, select, union
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.rules import Rules
 from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import groups, people, rules
 from openveinnet.gallery.storage.settings import Settings
+from openveinnet.support.errors import InputError
 
 _DEFAULT = select(func.min(groups.c.id)).where(groups.c.is_default).correlate(None).scalar_subquery()
 PEOPLE = (

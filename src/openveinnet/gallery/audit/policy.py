@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from openveinnet.errors import InputError
 from openveinnet.matchers.thresholds import check_rate
+from openveinnet.support.errors import InputError
 
 CLAIM_FMR = 1e-6
 """For a claim that names no rate, in a gallery that is not calibrated."""

@@ -5,9 +5,9 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.audit.attendance import Presence
 from openveinnet.gallery.audit.events import Event
+from openveinnet.support.errors import InputError
 
 # What a spreadsheet would run as a formula, or turn into another number, a date or a truth value.
 _NOT_TEXT = re.compile(

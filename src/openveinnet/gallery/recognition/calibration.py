@@ -5,10 +5,9 @@ from collections import Counter
 
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats, Ints
 from openveinnet.capture import Geometry
+from openveinnet.compute.arrays import Bytes, Floats, Ints
 from openveinnet.datasets import Dataset, known_people
-from openveinnet.errors import InputError
 from openveinnet.evaluation.extraction import extract_all
 from openveinnet.evaluation.protocols.pairs import score_blocks
 from openveinnet.gallery.results import Calibration
@@ -16,7 +15,8 @@ from openveinnet.matchers import Matcher
 from openveinnet.matchers.thresholds import Thresholds
 from openveinnet.metrics import rates
 from openveinnet.metrics.resampling import MIN_PEOPLE, Resampler
-from openveinnet.progress import progress_bar
+from openveinnet.support.errors import InputError
+from openveinnet.support.progress import progress_bar
 
 MAX_CAPTURES = 5000
 MAX_FMR = 0.01

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from openveinnet.errors import CaptureRefusedError
 from openveinnet.gallery.audit import permits
 from openveinnet.gallery.audit.journal import Entry, Request
 from openveinnet.gallery.audit.policy import CLAIM_FMR, SEARCH_FPIR
@@ -13,6 +12,7 @@ from openveinnet.gallery.recognition.roster import Member, Roster, StaleError
 from openveinnet.gallery.recognition.search import Scores
 from openveinnet.gallery.results import Attempt, Candidate, Identification, Verification
 from openveinnet.gallery.storage.records import Reference
+from openveinnet.support.errors import CaptureRefusedError
 
 CANDIDATES = 5
 

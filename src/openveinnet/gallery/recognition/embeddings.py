@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from openveinnet.arrays import Bytes, Floats
+from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.gallery.storage.records import Reference, stacked
 from openveinnet.matchers import ModelMatcher
 

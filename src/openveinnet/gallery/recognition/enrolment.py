@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from openveinnet.arrays import Bytes
 from openveinnet.capture import Geometry, Kind, Pose
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery import lookalikes
 from openveinnet.gallery.audit import events
 from openveinnet.gallery.errors import ConflictError, GalleryError
@@ -27,6 +26,7 @@ from openveinnet.gallery.storage.records import Records, Reference, stacked
 from openveinnet.gallery.storage.settings import Settings
 from openveinnet.gallery.storage.store import Store
 from openveinnet.matchers import ModelMatcher
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 MAX_FINGERS = 10
 FIRST_LABEL = "default"

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Floats
 from openveinnet.capture import ImageSource, Kind, Pose
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.compute.arrays import Floats
 from openveinnet.gallery.recognition.roster import Roster
 from openveinnet.gallery.samples import read_sample, sensor_geometry
 from openveinnet.gallery.sensor.reading import Reading
 from openveinnet.gallery.sensor.sighting import Sighting
 from openveinnet.gallery.sensor.signature import own_template
+from openveinnet.support.errors import CaptureRefusedError
 
 _SIZE = (128, 320)
 _LEAST_RANGE = 0.1  # a blank crop must not be stretched into a pattern

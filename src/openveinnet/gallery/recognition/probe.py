@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from openveinnet.arrays import Bytes
 from openveinnet.capture import Geometry
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery.samples import Sample, sensor_geometry
 from openveinnet.gallery.sensor import signature
 from openveinnet.gallery.sensor.reading import Reading
 from openveinnet.gallery.sensor.sighting import Sighting
 from openveinnet.gallery.storage.settings import Settings
 from openveinnet.matchers import Matcher
+from openveinnet.support.errors import CaptureRefusedError
 
 
 @dataclass(frozen=True, eq=False)

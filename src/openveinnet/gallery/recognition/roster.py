@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from openveinnet.arrays import Bytes
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.recognition.embeddings import Embeddings
 from openveinnet.gallery.rules import Rules

@@ -10,7 +10,7 @@ from threading import Lock
 
 from sqlalchemy import ColumnElement, bindparam, func, select, union_all
 
-from openveinnet.arrays import Bytes
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery.audit import permits
 from openveinnet.gallery.recognition.embeddings import Embeddings
 from openveinnet.gallery.recognition.roster import (

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from openveinnet.arrays import Floats
-from openveinnet.compiling import compiled
-from openveinnet.cores import on_all_cores
+from openveinnet.compute.arrays import Floats
+from openveinnet.compute.compiling import compiled
+from openveinnet.compute.cores import on_all_cores
 
 _ROWS_AT_ONCE = 65_536
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from openveinnet.arrays import Bytes
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery.recognition.roster import Roster
 from openveinnet.gallery.sensor import cohort
 from openveinnet.gallery.storage.records import Reference, stacked

@@ -11,7 +11,6 @@ from threading import Lock
 from sqlalchemy import delete, insert
 
 from openveinnet.capture import ImageSource
-from openveinnet.errors import InputError
 from openveinnet.gallery.audit import door_health
 from openveinnet.gallery.audit.journal import Request
 from openveinnet.gallery.errors import GalleryError
@@ -31,6 +30,7 @@ from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.database import soon
 from openveinnet.gallery.storage.settings import Settings
+from openveinnet.support.errors import InputError
 
 DEFAULT_HOURS = 72.0
 FAULTS = {

@@ -20,7 +20,6 @@ from sqlalchemy import (
     select,
 )
 
-from openveinnet.errors import InputError
 from openveinnet.gallery import server_key
 from openveinnet.gallery.errors import GalleryError
 from openveinnet.gallery.replication.clock import Clock, Marks
@@ -31,6 +30,7 @@ from openveinnet.gallery.storage.records import Records, Revision
 from openveinnet.gallery.storage.settings import Settings
 from openveinnet.gallery.storage.sqlite import Sqlite
 from openveinnet.gallery.storage.store import Store
+from openveinnet.support.errors import InputError
 
 FORMAT = 1
 TERMS, MARKS, PLACE = 0, -1, -2

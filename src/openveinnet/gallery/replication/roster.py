@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from openveinnet.arrays import Bytes
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery.recognition.roster import HeldRoster, Roster
 from openveinnet.gallery.recognition.rosters import HELD, SHORTLIST, Rosters
 from openveinnet.gallery.replication.file import TERMS, get, people_ids, put

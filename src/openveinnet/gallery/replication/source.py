@@ -7,7 +7,6 @@ from dataclasses import fields, replace
 
 from sqlalchemy import and_, or_, select
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.audit import door_health, events, lockout
 from openveinnet.gallery.audit.policy import AttemptPolicy
 from openveinnet.gallery.errors import GalleryError
@@ -34,6 +33,7 @@ from openveinnet.gallery.storage.database import soon
 from openveinnet.gallery.storage.records import Records, Revision
 from openveinnet.gallery.storage.schema import changes, people
 from openveinnet.gallery.storage.store import Store
+from openveinnet.support.errors import InputError
 
 _ACTIONS = {"verify", "identify", "lock name", "lock door", "sensor", *door_health.PARTS}
 """A door can put nothing else in the log."""

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats, Ints
 from openveinnet.capture import Crop, Geometry
 from openveinnet.capture.geometry import lay_down
-from openveinnet.errors import CaptureRefusedError, InputError
+from openveinnet.compute.arrays import Bytes, Floats, Ints
 from openveinnet.gallery.sensor import pattern
 from openveinnet.gallery.sensor.sighting import Sighting, resized, sighting_of, smooth
 from openveinnet.matchers import Matcher
+from openveinnet.support.errors import CaptureRefusedError, InputError
 
 _SIZE = (64, 160)
 _TOLERATED = 0.1  # of the captures, for any one fault

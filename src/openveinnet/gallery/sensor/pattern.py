@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Floats
 from openveinnet.capture.geometry import Pose
+from openveinnet.compute.arrays import Floats
 from openveinnet.gallery.sensor.sighting import GRID, SATURATED, Sighting, resized, smooth, with_shading
 
 SAME_FINGER = 0.16

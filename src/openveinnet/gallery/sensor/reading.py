@@ -6,8 +6,8 @@ from statistics import median
 
 import numpy as np
 
-from openveinnet.arrays import Bytes
 from openveinnet.capture import Geometry
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery.samples import Sample
 from openveinnet.gallery.sensor import pattern
 from openveinnet.gallery.sensor.memory import Memory

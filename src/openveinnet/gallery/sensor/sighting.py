@@ -7,8 +7,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Bytes, Floats, median
 from openveinnet.capture.geometry import Pose, lay_down
+from openveinnet.compute.arrays import Bools, Bytes, Floats, median
 
 GRID = (144, 224)
 """Across the finger and along it. Every capture is stretched to this, so its resolution does not matter."""

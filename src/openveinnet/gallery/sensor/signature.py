@@ -11,15 +11,15 @@ from statistics import median, median_low
 
 import numpy as np
 
-from openveinnet import arrays
-from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry
 from openveinnet.capture.geometry import lay_down
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.compute import arrays
+from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.gallery.samples import Sample, described
 from openveinnet.gallery.sensor.sighting import resized
 from openveinnet.gallery.storage.settings import Settings, Signature
 from openveinnet.matchers import Matcher
+from openveinnet.support.errors import CaptureRefusedError
 
 CODE = "other_sensor"
 

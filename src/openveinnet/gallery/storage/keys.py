@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-from openveinnet.files import draft_of
 from openveinnet.gallery.errors import GalleryError
+from openveinnet.support.files import draft_of
 
 Context = tuple[str | int, ...]
 """What sealed bytes belong to. They open under no other context."""

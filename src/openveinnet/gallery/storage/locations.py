@@ -6,9 +6,9 @@ from pathlib import Path
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.storage.database import Database, Location
 from openveinnet.gallery.storage.sqlite import Sqlite
+from openveinnet.support.errors import InputError
 
 PathName = str | os.PathLike[str]
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, insert, select, update
 
-from openveinnet.arrays import Bytes
+from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery.errors import GalleryError, NotEnrolledError
 from openveinnet.gallery.names import folded
 from openveinnet.gallery.results import Finger, Person

@@ -11,9 +11,9 @@ import time
 from contextlib import suppress
 from threading import Thread
 
-from openveinnet.errors import InputError
 from openveinnet.live.door import Presentation
 from openveinnet.live.health import Monitor
+from openveinnet.support.errors import InputError
 
 LIMIT_SECONDS = 30.0
 GRACE_SECONDS = 3.0

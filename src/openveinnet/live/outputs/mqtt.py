@@ -17,10 +17,10 @@ from paho.mqtt.client import Client, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from openveinnet.errors import InputError
 from openveinnet.gallery.addresses import is_this_machine
 from openveinnet.live.door import OUTCOMES, Presentation
 from openveinnet.live.health import Health, Monitor
+from openveinnet.support.errors import InputError
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _KEEP_ALIVE_SECONDS = 10  # a broker says `offline` for a door that is silent for half as long again

@@ -10,9 +10,9 @@ from threading import Event, Lock, Thread
 import osdp
 from osdp import commands, events
 
-from openveinnet.errors import InputError
 from openveinnet.live.door import Presentation
 from openveinnet.live.health import Monitor
+from openveinnet.support.errors import InputError
 
 EXPIRY_SECONDS = 1.5
 """A card that the panel has not fetched by then would open the door for whoever stands there later."""

@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Doubles, Floats
-from openveinnet.compiling import compiled
+from openveinnet.compute.arrays import Bools, Doubles, Floats
+from openveinnet.compute.compiling import compiled
 
 _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (-1, 1))
 """Steps in rows and columns."""

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Floats
+from openveinnet.compute.arrays import Floats
 
 _CLIP_LIMIT, _TILES = 2.56, (8, 4)  # no grey level gets more than 1% of a tile's pixels
 _SIGMA, _WAVELENGTH = 4.0, 12.0  # in pixels; a vein is about half a wave wide

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry
+from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.learned import quantise
 from openveinnet.matchers.scoring.cosine import cosines

@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Crop, Geometry
 from openveinnet.capture.refusals import refusal
+from openveinnet.compute.arrays import Bools, Bytes, Floats
 from openveinnet.matchers.alignment import Alignment
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.handcrafted.curvature import maximum_curvature

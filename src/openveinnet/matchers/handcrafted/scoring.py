@@ -8,9 +8,9 @@ import numpy as np
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from openveinnet.arrays import Bools, Bytes, Floats
-from openveinnet.compiling import compiled
-from openveinnet.cores import on_all_cores
+from openveinnet.compute.arrays import Bools, Bytes, Floats
+from openveinnet.compute.compiling import compiled
+from openveinnet.compute.cores import on_all_cores
 from openveinnet.matchers.alignment import Alignment, Segment
 
 Words = NDArray[np.uint64]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Doubles, Floats, Ints
-from openveinnet.compiling import compiled
+from openveinnet.compute.arrays import Bools, Doubles, Floats, Ints
+from openveinnet.compute.compiling import compiled
 from openveinnet.matchers.handcrafted.curvature import upper_half
 
 _STEPS = np.array([(down, along) for down in (-1, 0, 1) for along in (-1, 0, 1) if down or along])

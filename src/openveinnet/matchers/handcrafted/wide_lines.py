@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from openveinnet.arrays import Bools, Floats
+from openveinnet.compute.arrays import Bools, Floats
 
 
 def wide_lines(image: Floats, mask: Bools, radius: int, tolerance: int, most: int) -> Bools:

@@ -1,10 +1,10 @@
 """The ways of scoring a model, side by side. A new one, or a new version, is a file and a line here."""
 
-from openveinnet.errors import InputError
 from openveinnet.matchers.identity import Scoring
 from openveinnet.matchers.learned import ModelMatcher
 from openveinnet.matchers.model import Model
 from openveinnet.matchers.scoring import aligned_v1, aligned_v2, aligned_v3, cosine
+from openveinnet.support.errors import InputError
 
 SCORINGS: dict[Scoring, type[ModelMatcher]] = {
     ("aligned", 1): aligned_v1.AlignedMatcher,

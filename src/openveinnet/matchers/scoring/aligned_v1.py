@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Geometry
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Bools, Bytes, Floats
 from openveinnet.matchers.alignment import Alignment, Segment
 from openveinnet.matchers.learned import LEVELS, ModelMatcher, quantise
 from openveinnet.matchers.model import Model
 from openveinnet.matchers.scoring.search_v1 import agreement, aligned_scores, best_shifts
+from openveinnet.support.errors import InputError
 
 _SURROUND = (2.0, 1.0)  # in cells, across the finger and along it
 _SURROUND_SHARE = 0.7

@@ -5,15 +5,15 @@ import math
 import cv2
 import numpy as np
 
-from openveinnet.arrays import Bools, Bytes, Floats
 from openveinnet.capture import Geometry
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Bools, Bytes, Floats
 from openveinnet.matchers.alignment import Alignment
 from openveinnet.matchers.learned import ModelMatcher, quantise
 from openveinnet.matchers.model import Model
 from openveinnet.matchers.scoring.aligned_v1 import distinctive
 from openveinnet.matchers.scoring.cascade import Cascade, Levels, load_compiled
 from openveinnet.matchers.scoring.search import Maps, Search, best_alignment
+from openveinnet.support.errors import InputError
 
 _PEAK_WIDTH = 0.6  # in waves over the map
 _PEAK_POWER = 0.6  # as a share of the map's typical power; a wave of this power loses half of it

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from openveinnet.arrays import Floats, Ints
-from openveinnet.cores import on_all_cores, small_matrices
+from openveinnet.compute.arrays import Floats, Ints
+from openveinnet.compute.cores import on_all_cores, small_matrices
 from openveinnet.matchers.scoring import search
 from openveinnet.matchers.scoring.search import Maps, Search
 

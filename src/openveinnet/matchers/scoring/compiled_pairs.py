@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from openveinnet.arrays import Floats, Ints
-from openveinnet.compiling import compiled, inlined
-from openveinnet.matchers.scoring.search import LEAST_OVERLAP, Maps, Search
-from openveinnet.simd import (
+from openveinnet.compute.arrays import Floats, Ints
+from openveinnet.compute.compiling import compiled, inlined
+from openveinnet.compute.simd import (
     LANES,
     Vector,
     add_products,
@@ -23,6 +22,7 @@ from openveinnet.simd import (
     peek,
     store,
 )
+from openveinnet.matchers.scoring.search import LEAST_OVERLAP, Maps, Search
 
 Packed = tuple[Floats, Floats, Floats]  # `Maps`, with pairs of channels in place of channels
 

@@ -5,11 +5,9 @@ A vector's lanes are references, so that no lane is spent on rows that a roll ha
 
 import numpy as np
 
-from openveinnet.arrays import Floats, Ints
-from openveinnet.compiling import compiled, inlined
-from openveinnet.matchers.scoring.compiled_pairs import Packed, packed, slipped
-from openveinnet.matchers.scoring.search import LEAST_OVERLAP, Maps, Search
-from openveinnet.simd import (
+from openveinnet.compute.arrays import Floats, Ints
+from openveinnet.compute.compiling import compiled, inlined
+from openveinnet.compute.simd import (
     LANES,
     add_products,
     fill,
@@ -21,6 +19,8 @@ from openveinnet.simd import (
     store,
     store_some,
 )
+from openveinnet.matchers.scoring.compiled_pairs import Packed, packed, slipped
+from openveinnet.matchers.scoring.search import LEAST_OVERLAP, Maps, Search
 
 _ROLLS_AT_ONCE = 3
 

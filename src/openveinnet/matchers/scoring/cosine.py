@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from openveinnet.arrays import Bytes, Floats
 from openveinnet.capture import Geometry
+from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.matchers.learned import LEVELS, ModelMatcher, quantise
 from openveinnet.matchers.model import network_input
 

@@ -16,7 +16,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from openveinnet.arrays import Doubles, Floats, Ints
+from openveinnet.compute.arrays import Doubles, Floats, Ints
 from openveinnet.matchers.alignment import Alignment, Segment
 
 

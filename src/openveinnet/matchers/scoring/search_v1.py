@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from openveinnet.arrays import Floats
-from openveinnet.cores import on_all_cores, small_matrices
+from openveinnet.compute.arrays import Floats
+from openveinnet.compute.cores import on_all_cores, small_matrices
 
 SLIDE = 13
 """The search's reach along the finger, in columns."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from openveinnet import simd
-from openveinnet.arrays import Floats
-from openveinnet.compiling import compiled, inlined
+from openveinnet.compute import simd
+from openveinnet.compute.arrays import Floats
+from openveinnet.compute.compiling import compiled, inlined
+from openveinnet.compute.simd import LANES, Vector, load, peek, store
 from openveinnet.networks.cpu.launch import Flat
-from openveinnet.simd import LANES, Vector, load, peek, store
 
 TILE = 8
 """Rows of a product that `multiply` keeps in registers."""

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from openveinnet import simd
-from openveinnet.arrays import Floats
-from openveinnet.compiling import compiled, inlined
+from openveinnet.compute import simd
+from openveinnet.compute.arrays import Floats
+from openveinnet.compute.compiling import compiled, inlined
+from openveinnet.compute.simd import LANES, fill, if_greater, larger, load, peek, smaller, store
 from openveinnet.networks.cpu.arithmetic import add_to, copy, multiply, padded, scratch, share, tanh
 from openveinnet.networks.cpu.group_norm import EPS
 from openveinnet.networks.cpu.launch import Flat, compute_dtype, launch, part_count
-from openveinnet.simd import LANES, fill, if_greater, larger, load, peek, smaller, store
 
 PATCH = 9
 """Pixels that the offset convolution reads."""

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from openveinnet.arrays import Floats
-from openveinnet.compiling import compiled, inlined
+from openveinnet.compute.arrays import Floats
+from openveinnet.compute.compiling import compiled, inlined
+from openveinnet.compute.simd import LANES, Vector, fill, if_greater, larger, load, load_some, store_some
 from openveinnet.networks.cpu.arithmetic import add_to, copy, scratch, share
 from openveinnet.networks.cpu.launch import Flat, launch, part_count
-from openveinnet.simd import LANES, Vector, fill, if_greater, larger, load, load_some, store_some
 
 EPS = 1e-5  # of `nn.GroupNorm`
 BLOCK = 64

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from openveinnet.compute.simd import LANES
 from openveinnet.networks.cpu.fourier import strided
 from openveinnet.networks.cpu.grey_snakes import grey_snakes
 from openveinnet.networks.cpu.group_norm import group_norm_relu
@@ -14,7 +15,6 @@ from openveinnet.networks.layers.composed import Composed
 from openveinnet.networks.layers.conv import fold_copies
 from openveinnet.networks.layers.graph import Grapher
 from openveinnet.networks.layers.snake import SnakeBlock
-from openveinnet.simd import LANES
 
 
 class FusedGrapher(Grapher):

@@ -8,12 +8,10 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from torch import Tensor
 from torch.nn import functional
 
-from openveinnet import simd
-from openveinnet.arrays import Floats, Ints
-from openveinnet.compiling import compiled, inlined
-from openveinnet.networks.cpu.arithmetic import add_to, copy, multiply, padded, scratch, share
-from openveinnet.networks.cpu.launch import Flat, launch
-from openveinnet.simd import (
+from openveinnet.compute import simd
+from openveinnet.compute.arrays import Floats, Ints
+from openveinnet.compute.compiling import compiled, inlined
+from openveinnet.compute.simd import (
     LANES,
     fill,
     if_greater,
@@ -24,6 +22,8 @@ from openveinnet.simd import (
     smaller,
     store,
 )
+from openveinnet.networks.cpu.arithmetic import add_to, copy, multiply, padded, scratch, share
+from openveinnet.networks.cpu.launch import Flat, launch
 
 _Shape = tuple[int, int, int, int]
 """Images, nodes of each, channels, neighbours."""

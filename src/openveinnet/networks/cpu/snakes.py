@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from openveinnet.arrays import Floats, Ints
-from openveinnet.compiling import compiled, inlined
+from openveinnet.compute.arrays import Floats, Ints
+from openveinnet.compute.compiling import compiled, inlined
+from openveinnet.compute.simd import LANES, fill, load, peek, poke, store, total
 from openveinnet.networks.cpu.arithmetic import add_to, copy, multiply, padded, scratch, share
 from openveinnet.networks.cpu.launch import Flat, compute_dtype, launch, part_count
-from openveinnet.simd import LANES, fill, load, peek, poke, store, total
 
 _Shape = tuple[int, int, int, int, int, int, int]
 """Images, height, width, input channels, taps, stride, and each snake's output channels."""

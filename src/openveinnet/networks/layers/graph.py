@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from openveinnet.errors import InputError
 from openveinnet.networks.layers.conv import ConvNorm
+from openveinnet.support.errors import InputError
 
 
 def position_bias(channels: int, rows: int, columns: int) -> Tensor:

@@ -6,11 +6,11 @@ from contextlib import suppress
 import torch
 from torch import Tensor, nn
 
-from openveinnet.errors import InputError
-from openveinnet.importing import import_object, users_code
 from openveinnet.networks.config import ArchitectureConfig
 from openveinnet.networks.models.base import Embedder
 from openveinnet.networks.models.openveinnet import Features
+from openveinnet.support.errors import InputError
+from openveinnet.support.importing import import_object, users_code
 
 
 class ImportedNetwork(Embedder):

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from openveinnet.errors import InputError
 from openveinnet.networks.config import NetworkConfig
 from openveinnet.networks.layers.contrast import build_scaling
 from openveinnet.networks.layers.conv import ConvNorm, start_kaiming_normal
@@ -13,6 +12,7 @@ from openveinnet.networks.layers.graph import FeedForward, GraphUnit
 from openveinnet.networks.layers.heads import MapHead, build_head
 from openveinnet.networks.layers.snake import SnakeBlock
 from openveinnet.networks.layers.spectrum import SpectrumHead
+from openveinnet.support.errors import InputError
 
 
 class Features(NamedTuple):

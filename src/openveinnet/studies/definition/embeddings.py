@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from openveinnet.arrays import Bytes, Doubles, Floats
 from openveinnet.capture import Geometry
+from openveinnet.compute.arrays import Bytes, Doubles, Floats
 from openveinnet.datasets import Dataset
-from openveinnet.errors import InputError
 from openveinnet.evaluation.extraction import Extraction, Failure
 from openveinnet.matchers import Matcher
+from openveinnet.support.errors import InputError
 
 MAX_GIGABYTES = 2
 

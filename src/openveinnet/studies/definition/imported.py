@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from openveinnet.datasets import Dataset
-from openveinnet.errors import InputError
-from openveinnet.importing import import_object
 from openveinnet.matchers import Matcher
+from openveinnet.support.errors import InputError
+from openveinnet.support.importing import import_object
 
 
 @dataclass(frozen=True)

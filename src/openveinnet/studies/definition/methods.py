@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 from openveinnet.capture import DEFAULT_CROP
-from openveinnet.config import merge
 from openveinnet.datasets import Dataset
-from openveinnet.errors import InputError
-from openveinnet.importing import anchored, is_import_path
 from openveinnet.matchers import FLOORS, HANDCRAFTED, SHIPPED, Matcher, load_matcher
 from openveinnet.networks.config import BASELINES, NETWORKS
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
 from openveinnet.studies.definition.imported import import_method, is_network
 from openveinnet.studies.definition.study import Entry, Study, choose, loosely, refuse_repeats
+from openveinnet.support.config import merge
+from openveinnet.support.errors import InputError
+from openveinnet.support.importing import anchored, is_import_path
 
 MAX_METHODS = 1000
 

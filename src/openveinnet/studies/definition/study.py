@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, with_config
 
-from openveinnet.config import override, read_toml
-from openveinnet.errors import InputError
+from openveinnet.support.config import override, read_toml
+from openveinnet.support.errors import InputError
 
 BUILT_IN = Path(__file__).parents[1] / "builtin"
 MAX_SEEDS = 1000

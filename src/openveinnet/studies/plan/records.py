@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from openveinnet.errors import InputError
 from openveinnet.matchers.shipped import VERSIONS, shipped_models
 from openveinnet.studies.definition.methods import Method
 from openveinnet.studies.plan.runs import RUNS_FOLDER, slug
 from openveinnet.studies.plan.splits import file_digest
+from openveinnet.support.errors import InputError
 
 RECORD_FILE = "run.json"
 RECORD_VERSION = 1

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from openveinnet.capture import Kind, Pose
-from openveinnet.errors import InputError
-from openveinnet.importing import code_digest, portable
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
 from openveinnet.studies.definition.imported import import_method
 from openveinnet.studies.definition.methods import Method
 from openveinnet.studies.plan.splits import Split, Subset, file_digest
+from openveinnet.support.errors import InputError
+from openveinnet.support.importing import code_digest, portable
 
 MAX_RUNS = 10_000
 RUNS_FOLDER = "runs"

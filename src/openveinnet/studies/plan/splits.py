@@ -13,9 +13,9 @@ from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.datasets.dataset import natural
 from openveinnet.datasets.pair_lists import read_protocol
 from openveinnet.datasets.protocol import manifest_protocol
-from openveinnet.errors import InputError
 from openveinnet.evaluation.listed_pairs import narrowed
 from openveinnet.studies.definition.study import Protocol
+from openveinnet.support.errors import InputError
 
 log = logging.getLogger(__name__)
 

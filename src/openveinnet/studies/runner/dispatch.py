@@ -8,13 +8,13 @@ from importlib import metadata
 from itertools import chain
 from pathlib import Path
 
-from openveinnet.errors import InputError
-from openveinnet.files import atomic_write
 from openveinnet.studies.plan.runs import Run
 from openveinnet.studies.runner.execution import execute_run
 from openveinnet.studies.runner.fitness import check_worker
 from openveinnet.studies.runner.forecast import forecast
 from openveinnet.studies.runner.workers import Cluster, LocalWorker, Workers
+from openveinnet.support.errors import InputError
+from openveinnet.support.files import atomic_write
 
 ERROR_FILE = "error.txt"
 

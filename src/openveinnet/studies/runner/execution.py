@@ -9,15 +9,15 @@ from importlib import metadata
 from typing import Any
 
 from openveinnet.datasets import Dataset, known_people, person_digests
-from openveinnet.errors import InputError
 from openveinnet.evaluation import Evaluation, evaluate, evaluate_templates
 from openveinnet.evaluation.extraction import sample_images
-from openveinnet.files import atomic_write
 from openveinnet.matchers import Matcher
 from openveinnet.reports import write_results
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
 from openveinnet.studies.plan.records import RECORD_FILE, RECORD_VERSION, read_record
 from openveinnet.studies.plan.runs import Run
+from openveinnet.support.errors import InputError
+from openveinnet.support.files import atomic_write
 
 _PACKAGES = ("openveinnet", "numpy", "numba", "opencv-python-headless", "onnxruntime", "torch")
 _one_at_a_time = threading.Lock()  # runs in one process would share PyTorch's random numbers

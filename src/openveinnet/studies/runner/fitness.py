@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
-from openveinnet.errors import InputError
-from openveinnet.importing import import_object
 from openveinnet.studies.plan.runs import Run
+from openveinnet.support.errors import InputError
+from openveinnet.support.importing import import_object
 
 
 def check_worker(runs: Sequence[Run], folder: Path, device: str, version: str) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ProcessPoolExecutor
 from typing import Any, TypeVar
 
-from openveinnet.errors import InputError, missing_extra
+from openveinnet.support.errors import InputError, missing_extra
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.25

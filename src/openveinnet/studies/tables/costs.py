@@ -7,14 +7,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from openveinnet.errors import CaptureRefusedError
 from openveinnet.evaluation.cost import matcher_cost, network_cost
-from openveinnet.files import atomic_write, check_own
 from openveinnet.matchers import Matcher
 from openveinnet.reports import Table
 from openveinnet.reports.formats import latex, markdown, spreadsheet
 from openveinnet.studies.definition.imported import import_method
 from openveinnet.studies.definition.methods import Method
+from openveinnet.support.errors import CaptureRefusedError
+from openveinnet.support.files import atomic_write, check_own
 
 COSTS_FILE = "costs.md"
 COSTS_VERSION = 1

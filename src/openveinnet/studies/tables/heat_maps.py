@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from openveinnet.files import atomic_write
 from openveinnet.studies.definition.methods import Method, spelt
 from openveinnet.studies.plan.runs import slug
 from openveinnet.studies.tables.results import FULL_EER, Result, summarise
+from openveinnet.support.files import atomic_write
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

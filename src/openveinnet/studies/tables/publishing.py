@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from openveinnet.evaluation.out_folder import REPORT_FILE, check_replaceable
-from openveinnet.files import atomic_write, check_own
 from openveinnet.reports import Table, write_comparison
 from openveinnet.studies.plan.records import read_record
 from openveinnet.studies.plan.runs import Run
@@ -15,6 +14,7 @@ from openveinnet.studies.plan.schedule import Schedule
 from openveinnet.studies.tables.heat_maps import write_heat_maps
 from openveinnet.studies.tables.results import Result, differences, summarise
 from openveinnet.studies.tables.writing import TABLE_STARTS, write_tables
+from openveinnet.support.files import atomic_write, check_own
 
 STUDY_FILE = "study.json"
 STUDY_VERSION = 1

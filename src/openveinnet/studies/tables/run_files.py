@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from openveinnet.errors import InputError
-from openveinnet.files import atomic_write
 from openveinnet.reports.formats import spreadsheet
 from openveinnet.studies.plan.runs import Run
 from openveinnet.studies.tables.results import MEASURES, Result
+from openveinnet.support.errors import InputError
+from openveinnet.support.files import atomic_write
 
 _FIRST = ["dataset", "method", "seed", "images_seen", "failed_to_acquire"]
 _LAST = ["training_error_percent", "converged", "key", "dataset_digest", "people", "resampled_eers_percent"]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from openveinnet.arrays import Doubles
+from openveinnet.compute.arrays import Doubles
 from openveinnet.metrics.quantiles import student_quantile
 
 _MOST_EXACT = 40  # differences; each half then has a million sums

@@ -7,8 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from openveinnet.arrays import Doubles
-from openveinnet.errors import InputError
+from openveinnet.compute.arrays import Doubles
 from openveinnet.reports import Table
 from openveinnet.studies.definition.methods import list_methods
 from openveinnet.studies.definition.study import Claim, Comparison, Study, choose
@@ -16,6 +15,7 @@ from openveinnet.studies.tables.results import FULL_EER, Result
 from openveinnet.studies.tables.run_files import read_runs
 from openveinnet.studies.tables.statistics import Fold, over_seeds_and_people
 from openveinnet.studies.tables.writing import overview
+from openveinnet.support.errors import InputError
 
 Verdict = Literal["does not hold", "untested", "too small to tell", "holds"]
 

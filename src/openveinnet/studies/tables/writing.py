@@ -6,7 +6,6 @@ from itertools import product
 from pathlib import Path
 from statistics import fmean
 
-from openveinnet.files import atomic_write, check_own
 from openveinnet.reports import Table
 from openveinnet.reports.formats import latex, markdown, spreadsheet
 from openveinnet.studies.tables.results import (
@@ -21,6 +20,7 @@ from openveinnet.studies.tables.results import (
 )
 from openveinnet.studies.tables.run_files import runs_csv
 from openveinnet.studies.tables.statistics import Estimate
+from openveinnet.support.files import atomic_write, check_own
 
 TABLES_FILE = "tables.md"
 TABLE_STARTS = {

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from openveinnet.arrays import Floats, Ints
 from openveinnet.capture import cropper
+from openveinnet.compute.arrays import Floats, Ints
 from openveinnet.synthetic.anatomy import Finger, grow_finger
 from openveinnet.synthetic.decoys import render_decoy
 from openveinnet.training.augment import BatchRandom, augment

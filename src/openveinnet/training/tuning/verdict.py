@@ -7,8 +7,8 @@ from math import comb
 
 import numpy as np
 
-from openveinnet.arrays import Doubles, Floats, Ints
 from openveinnet.capture import Geometry
+from openveinnet.compute.arrays import Doubles, Floats, Ints
 from openveinnet.datasets import Capture
 from openveinnet.evaluation.extraction import extract_all
 from openveinnet.evaluation.protocols.pairs import score_blocks

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from openveinnet.arrays import Doubles
 from openveinnet.capture import Cropper, Geometry, read_capture
-from openveinnet.cores import on_all_cores, small_matrices
+from openveinnet.compute.arrays import Doubles
+from openveinnet.compute.cores import on_all_cores, small_matrices
 from openveinnet.datasets import Capture
-from openveinnet.errors import CaptureRefusedError
+from openveinnet.support.errors import CaptureRefusedError
 
 _SHORT, _SHORTEST = 0.85, 0.4  # as shares of the usual length
 

@@ -1,6 +1,6 @@
 import time
 
-from openveinnet import cores
+from openveinnet.compute import cores
 
 
 def blas_threads():

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 
 @contextmanager

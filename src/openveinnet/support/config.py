@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 MAX_CONFIG_BYTES = 64 << 10
 MAX_LINE = 2000  # characters; the parser's time and memory grow with the square of a dotted key's length

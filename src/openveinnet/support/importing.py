@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 
 def is_import_path(text: str) -> bool:

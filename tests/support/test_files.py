@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from openveinnet.errors import InputError
-from openveinnet.files import atomic_write, draft_of
+from openveinnet.support.errors import InputError
+from openveinnet.support.files import atomic_write, draft_of
 
 
 def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):

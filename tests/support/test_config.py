@@ -3,8 +3,8 @@ from typing import Literal
 
 import pytest
 
-from openveinnet.config import MAX_CONFIG_BYTES, merge, override, parse_setting, read_toml
-from openveinnet.errors import InputError
+from openveinnet.support.config import MAX_CONFIG_BYTES, merge, override, parse_setting, read_toml
+from openveinnet.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import onnxruntime  # type: ignore[import-untyped]
 
-from openveinnet.cores import usable_cores
+from openveinnet.compute.cores import usable_cores
 
 Session: TypeAlias = onnxruntime.InferenceSession
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from openveinnet import compiling
+from openveinnet.compute import compiling
 
 START = "from openveinnet.kernel import answer; print(answer(), sum(answer.stats.cache_hits.values()))"
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); "
@@ -17,14 +17,15 @@ FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 10
 @pytest.fixture
 def package(tmp_path):
     """A stand-in for ours, whose kernel takes a number from a file that it imports only indirectly."""
-    (package := tmp_path / "openveinnet").mkdir()
-    shutil.copy(compiling.__file__, package)
+    package = tmp_path / "openveinnet"
+    (package / "compute").mkdir(parents=True)
+    shutil.copy(compiling.__file__, package / "compute")
     for name, source in {
         "__init__": "",
         "numbers": "NUMBER = 1",
         "helpers": "from openveinnet import numbers\nNUMBER = numbers.NUMBER",
-        "kernel": "from openveinnet.compiling import compiled\nfrom openveinnet.helpers import NUMBER\n"
-        "@compiled\ndef answer(): return NUMBER",
+        "kernel": "from openveinnet.compute.compiling import compiled\n"
+        "from openveinnet.helpers import NUMBER\n@compiled\ndef answer(): return NUMBER",
     }.items():
         (package / f"{name}.py").write_text(source)
     return package
