@@ -64,7 +64,7 @@ def study(
     ablation-beta and ablation-components. They use the paper's full settings, which take days on a GPU.
     """
     from openveinnet.reports import REPORT_FILE, check_writable
-    from openveinnet.studies.plan.records import read_record
+    from openveinnet.studies.plan.run_record import read_record
     from openveinnet.studies.plan.schedule import Options, schedule
     from openveinnet.studies.runner.dispatch import ERROR_FILE, estimate_times, execute_runs, find_workers
     from openveinnet.studies.tables.publishing import check_publishable, publish

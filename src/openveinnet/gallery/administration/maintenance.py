@@ -16,8 +16,8 @@ from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.results import Loss
 from openveinnet.gallery.samples import Sample, kept_sample
 from openveinnet.gallery.sensor import rows as sensor_rows
+from openveinnet.gallery.sensor.cleaning import Reading
 from openveinnet.gallery.sensor.memory import FINGERS, Memory
-from openveinnet.gallery.sensor.reading import Reading
 from openveinnet.gallery.sensor.sighting import sighting_of
 from openveinnet.gallery.sensor.signature import joined, signature_of
 from openveinnet.gallery.storage import schema

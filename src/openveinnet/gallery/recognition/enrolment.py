@@ -18,8 +18,8 @@ from openveinnet.gallery.recognition.search import Scores
 from openveinnet.gallery.results import Enrolment
 from openveinnet.gallery.samples import MAX_CAPTURES, Sample, described, sensor_geometry
 from openveinnet.gallery.sensor import cohort, signature
+from openveinnet.gallery.sensor.cleaning import Reading
 from openveinnet.gallery.sensor.memory import Memory
-from openveinnet.gallery.sensor.reading import Reading
 from openveinnet.gallery.sensor.sighting import Sighting
 from openveinnet.gallery.storage import schema
 from openveinnet.gallery.storage.records import Records, Reference, stacked

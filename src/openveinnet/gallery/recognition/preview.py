@@ -11,7 +11,7 @@ from openveinnet.capture import ImageSource, Kind, Pose
 from openveinnet.compute.arrays import Floats
 from openveinnet.gallery.recognition.roster import Roster
 from openveinnet.gallery.samples import read_sample, sensor_geometry
-from openveinnet.gallery.sensor.reading import Reading
+from openveinnet.gallery.sensor.cleaning import Reading
 from openveinnet.gallery.sensor.sighting import Sighting
 from openveinnet.gallery.sensor.signature import own_template
 from openveinnet.support.errors import CaptureRefusedError

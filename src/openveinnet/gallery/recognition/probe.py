@@ -6,7 +6,7 @@ from openveinnet.capture import Geometry
 from openveinnet.compute.arrays import Bytes
 from openveinnet.gallery.samples import Sample, sensor_geometry
 from openveinnet.gallery.sensor import signature
-from openveinnet.gallery.sensor.reading import Reading
+from openveinnet.gallery.sensor.cleaning import Reading
 from openveinnet.gallery.sensor.sighting import Sighting
 from openveinnet.gallery.storage.settings import Settings
 from openveinnet.matchers import Matcher

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from openveinnet.studies.definition.methods import Method
-from openveinnet.studies.plan.records import read_record
+from openveinnet.studies.plan.run_record import read_record
 from openveinnet.studies.plan.runs import RUNS_FOLDER, Run
 from openveinnet.studies.plan.splits import Split
 

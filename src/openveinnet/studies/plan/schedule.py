@@ -20,7 +20,7 @@ from openveinnet.studies.definition.study import (
     with_default_test,
 )
 from openveinnet.studies.plan import migrations
-from openveinnet.studies.plan.records import with_recorded_model
+from openveinnet.studies.plan.run_record import with_recorded_model
 from openveinnet.studies.plan.runs import Run, plan_runs
 from openveinnet.studies.plan.splits import make_splits
 

@@ -14,7 +14,7 @@ from openveinnet.evaluation.extraction import sample_images
 from openveinnet.matchers import Matcher
 from openveinnet.reports import write_results
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
-from openveinnet.studies.plan.records import RECORD_FILE, RECORD_VERSION, read_record
+from openveinnet.studies.plan.run_record import RECORD_FILE, RECORD_VERSION, read_record
 from openveinnet.studies.plan.runs import Run
 from openveinnet.support.errors import InputError
 from openveinnet.support.files import atomic_write

@@ -8,7 +8,7 @@ from typing import Any
 
 from openveinnet.evaluation.out_folder import REPORT_FILE, check_replaceable
 from openveinnet.reports import Table, write_comparison
-from openveinnet.studies.plan.records import read_record
+from openveinnet.studies.plan.run_record import read_record
 from openveinnet.studies.plan.runs import Run
 from openveinnet.studies.plan.schedule import Schedule
 from openveinnet.studies.tables.heat_maps import write_heat_maps

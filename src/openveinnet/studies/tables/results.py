@@ -8,7 +8,7 @@ from typing import Self
 
 from openveinnet.evaluation.record import load_evaluation
 from openveinnet.metrics import FARS
-from openveinnet.studies.plan.records import read_record
+from openveinnet.studies.plan.run_record import read_record
 from openveinnet.studies.plan.runs import Run
 from openveinnet.studies.tables.statistics import Estimate, estimate, holm, sign_flip, wilcoxon
 
