@@ -14,7 +14,7 @@ def run(*arguments: str) -> str:
 
 
 def measure(arguments: str) -> dict[str, float]:
-    return json.loads(run("benchmarks.networks", *arguments.split()))
+    return json.loads(run("benchmarks.training.networks", *arguments.split()))
 
 
 def line(name: str, plain: str, fast: str, ratio: str, target: str) -> None:
@@ -55,8 +55,8 @@ def main() -> None:
     row("shipped model, 665×250 PNG to template (ms)", measure("template")["ms"], most=10)
     row("openveinnet --help (ms)", 1000 * median_seconds(lambda: run("openveinnet", "--help"), 2), most=300)
     print("\nTarget: ≤ 30 s, ≤ 2 GB, EER within 0.001 points of exact", flush=True)
-    print(run("benchmarks.protocols", "--check"), end="")
-    print("\n" + run("benchmarks.gallery_search"), end="")
+    print(run("benchmarks.evaluation.protocols", "--check"), end="")
+    print("\n" + run("benchmarks.galleries.search"), end="")
     print("\n" + run("benchmarks.release"), end="")
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.gallery_common import figure, scratch_folder
+from benchmarks.common import figure, scratch_folder
 from openveinnet.evaluation.cost import sample_frame
 
 RELEASE = "820c6de"
@@ -84,7 +84,8 @@ def main() -> None:
         run, trees = partial(python, folder), (folder / RELEASE, TODAY)
 
         def served(tree: Path) -> str:
-            text = run(tree, "-m", "benchmarks.service", "--seconds", "6", "--people", "20")
+            module = "benchmarks.doors.service" if tree == TODAY else "benchmarks.service"  # in the release
+            text = run(tree, "-m", module, "--seconds", "6", "--people", "20")
             return re.search(r"clients\D+(\d+)", text)[1]
 
         matching = in_turn(lambda tree: json.loads(run(tree, "-c", _MATCHING)), trees, 7)

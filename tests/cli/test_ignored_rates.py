@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import cli
 from tests.gallery.fixtures import folder
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.intervals import coverage, simulate
+from benchmarks.evaluation.intervals import coverage, simulate
 from openveinnet.evaluation.contrasts import paired_difference, transfer
 from openveinnet.metrics import ScoreList, rates, resampling
 from openveinnet.metrics.resampling import Resampler

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from benchmarks.gallery_common import GEOMETRY, picture
+from benchmarks.common import GEOMETRY, picture
 from openveinnet import Gallery
 from tests.gallery.fixtures import keys, location, postgres  # noqa: F401
 

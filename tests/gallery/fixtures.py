@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from sqlalchemy import make_url, text
 
-from benchmarks.gallery_common import GEOMETRY, picture
+from benchmarks.common import GEOMETRY, picture
 from openveinnet.gallery import Gallery
 from openveinnet.matchers import model_matcher
 from openveinnet.matchers.model import Model

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import CaptureRefusedError
 from openveinnet.gallery import AttemptPolicy, LockedOutError, NotEnrolledError
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import InputError
 from openveinnet.gallery import Removal, attendance_sheet
 from openveinnet.gallery.audit import events

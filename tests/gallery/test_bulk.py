@@ -3,7 +3,7 @@
 import cv2
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import Gallery, InputError, load_dataset
 from openveinnet.gallery import ConflictError, bulk, enroll_dataset
 from tests.gallery.fixtures import fingers, folder, names

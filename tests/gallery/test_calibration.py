@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from benchmarks.gallery_common import GEOMETRY, picture
+from benchmarks.common import GEOMETRY, picture
 from openveinnet import Gallery, InputError, cli, evaluate, load_dataset
 from openveinnet.datasets import person_digests
 from openveinnet.gallery.recognition.calibration import fit_thresholds

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import Gallery, cli
 from tests.gallery.fixtures import MODEL, png
 

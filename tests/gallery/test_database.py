@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import Gallery
 from openveinnet.gallery import GalleryError
 from openveinnet.gallery.storage.locations import connect

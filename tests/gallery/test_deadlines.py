@@ -11,7 +11,7 @@ from threading import Event, Thread
 import pytest
 from sqlalchemy import Engine, event, make_url
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import Gallery
 from openveinnet.gallery import TooLateError
 from tests.gallery.fixtures import on_both

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.gallery_common import GEOMETRY, picture
+from benchmarks.common import GEOMETRY, picture
 from openveinnet import CaptureRefusedError, Gallery, InputError, compare, load_matcher
 from openveinnet.gallery import AttemptPolicy, ConflictError, GalleryError, NotEnrolledError
 from openveinnet.gallery.names import clean_name

@@ -1,12 +1,12 @@
-"""Small runs of `benchmarks.gallery_faults`."""
+"""Small runs of `benchmarks.galleries.faults`."""
 
 from pathlib import Path
 
 import pytest
 
-from benchmarks.gallery_common import Audit, Site, audit
-from benchmarks.gallery_faults import fill_disk, kill_writers, race_writers
-from benchmarks.gallery_stalls import freeze_writers, stop_and_copy, swap_under_server
+from benchmarks.common import Audit, Site, audit
+from benchmarks.galleries.faults import fill_disk, kill_writers, race_writers
+from benchmarks.galleries.stalls import freeze_writers, stop_and_copy, swap_under_server
 from tests.gallery.fixtures import on_both
 
 pytestmark = pytest.mark.slow

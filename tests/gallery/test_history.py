@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet.cli.deployment import keep_log
 from openveinnet.gallery import AttemptPolicy, LockedOutError, Rules
 from openveinnet.gallery.audit import events

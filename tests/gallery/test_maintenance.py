@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.gallery_common import GEOMETRY, picture
+from benchmarks.common import GEOMETRY, picture
 from openveinnet import Gallery, InputError
 from openveinnet.capture import CROPPERS, Geometry, read_capture
 from openveinnet.gallery import ConflictError, GalleryError

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import InputError, load_dataset
 from openveinnet.gallery import Rules, enroll_dataset
 from openveinnet.gallery.manifests import listed_in

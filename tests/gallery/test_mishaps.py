@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import Gallery, InputError, cli
 from openveinnet.gallery import ConflictError, GalleryError
 from openveinnet.gallery.lookalikes import appearance

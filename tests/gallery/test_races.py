@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import Gallery
 from openveinnet.gallery import Rules
 from openveinnet.gallery.recognition import decider

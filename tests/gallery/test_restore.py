@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import Gallery, InputError, cli
 from openveinnet.gallery import Rules
 from tests.gallery.fixtures import names, on_both

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.patterns import through
+from benchmarks.matching.patterns import through
 from openveinnet import CaptureRefusedError, Gallery, cli, compare, matchers
 from openveinnet.capture import Geometry
 from openveinnet.gallery import ConflictError

@@ -7,7 +7,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import Gallery, InputError
 from openveinnet.gallery import ConflictError, GalleryError, NotEnrolledError
 from openveinnet.gallery.storage import migrations, schema, store

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet.live.rehearsal import Rehearsal
 
 BLACK = np.zeros_like(picture(1))

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import InputError, watch
 from openveinnet.live import Monitor, camera, screening
 from openveinnet.live.sources import frames_of

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import CaptureRefusedError, InputError
 from openveinnet.live.frames import Frame
 from openveinnet.live.presenting import Follower, placements

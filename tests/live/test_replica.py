@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import Gallery, InputError, watch
 from openveinnet.gallery import AttemptPolicy, LockedOutError
 from openveinnet.gallery.replication import clock, outbox, source

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import InputError, load_matcher, watch
 from openveinnet.gallery import Attempt, AttemptPolicy, Rules
 from openveinnet.live import Server, door

@@ -3,7 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from benchmarks.patterns import through
+from benchmarks.matching.patterns import through
 from openveinnet import load_matcher
 from openveinnet.capture import Geometry, read_capture
 from openveinnet.capture.geometry import lay_down

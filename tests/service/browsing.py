@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from tests.gallery.fixtures import png
 from tests.service.running import running
 

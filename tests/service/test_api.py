@@ -6,9 +6,9 @@ from unittest.mock import MagicMock
 import httpx
 import pytest
 
-from benchmarks.gallery_common import picture
-from benchmarks.gallery_stalls import crowd
-from benchmarks.service import serving
+from benchmarks.common import picture
+from benchmarks.doors.service import serving
+from benchmarks.galleries.stalls import crowd
 from openveinnet import Gallery, InputError
 from openveinnet.service import Listener
 from tests.gallery.fixtures import MODEL, names, on_both, sql

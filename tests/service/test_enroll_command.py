@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import cli
 from tests.gallery.fixtures import fingers, folder
 from tests.live.scenes import saved, visit

@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import CaptureRefusedError, Gallery, InputError, cli
 from openveinnet.gallery import GalleryError
 from openveinnet.gallery.samples import Sample

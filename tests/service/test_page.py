@@ -8,7 +8,7 @@ import pytest
 import tzlocal
 from playwright.sync_api import expect
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet.gallery import AttemptPolicy, Gallery, Rules
 from openveinnet.gallery.audit import events
 from openveinnet.gallery.sensor import health

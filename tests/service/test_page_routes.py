@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import load_dataset
 from openveinnet.gallery.bulk import fingers_by_person
 from tests.service.running import Client, running

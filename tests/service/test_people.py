@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from tests.gallery.fixtures import png
 from tests.service.running import Client, running
 

@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from tests.gallery.fixtures import on_both
 from tests.service.running import Client, running
 

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 import standardwebhooks
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import Gallery, InputError, cli
 from openveinnet.service import Listener, Webhook, webhooks
 from tests.gallery.fixtures import on_both, sql

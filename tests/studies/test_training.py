@@ -1,4 +1,7 @@
-"""Studies that train. `python -m benchmarks.studies` runs every variant; these take two of each study."""
+"""Studies that train.
+
+`python -m benchmarks.training.studies` runs every variant; these take two of each study.
+"""
 
 import hashlib
 import json
@@ -7,7 +10,7 @@ import signal
 
 import pytest
 
-from benchmarks.studies import SHRUNK
+from benchmarks.training.studies import SHRUNK
 from openveinnet.cli import main
 from openveinnet.studies.definition.study import built_in_names
 from openveinnet.studies.plan.schedule import Options, schedule

@@ -2,7 +2,7 @@
 
 Uvicorn's own time limit holds only between one request and the next. With that alone, 520 connections that
 sent nothing or a byte now and then were all still open after 25 s, and a further client got status 503
-(`crowd` in `benchmarks/gallery_stalls.py`). So anyone on the network could shut every door out.
+(`crowd` in `benchmarks/galleries/stalls.py`). So anyone on the network could shut every door out.
 """
 
 import asyncio

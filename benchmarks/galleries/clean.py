@@ -1,4 +1,6 @@
-"""What knowing the sensor costs on a clean one: `python -m benchmarks.gallery_clean SET... --release FOLDER`.
+"""What knowing the sensor costs on a clean one:
+
+`python -m benchmarks.galleries.clean SET... --release FOLDER`.
 
 The first release and this one enrol two captures of the same fingers (one, if a set has only two), and
 search for later captures. Times are medians of the processor's, from the file to the answer.

@@ -1,4 +1,4 @@
-"""What the benchmarks of galleries share, with each other and with the tests."""
+"""What the benchmarks share, with each other and with the tests."""
 
 import os
 import tempfile

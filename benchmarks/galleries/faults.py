@@ -1,4 +1,7 @@
-"""Kill, race and freeze writers, fill the disk, and upset a server: `python -m benchmarks.gallery_faults`."""
+"""Kill, race and freeze writers, fill the disk, and upset a server:
+
+`python -m benchmarks.galleries.faults`.
+"""
 
 import argparse
 import multiprocessing
@@ -12,8 +15,8 @@ from pathlib import Path
 
 from sqlalchemy import Engine, event
 
-from benchmarks.gallery_common import GEOMETRY, SHOTS, Audit, Site, audit, figure, picture, scratch_folder
-from benchmarks.gallery_stalls import (
+from benchmarks.common import GEOMETRY, SHOTS, Audit, Site, audit, figure, picture, scratch_folder
+from benchmarks.galleries.stalls import (
     administrator,
     crowd,
     freeze_writers,
@@ -31,7 +34,7 @@ from openveinnet.synthetic import write_dataset
 _PATIENCE = 120  # seconds
 
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(["benchmarks.gallery_common", "openveinnet.gallery", "alembic.command"])
+_processes.set_forkserver_preload(["benchmarks.common", "openveinnet.gallery", "alembic.command"])
 
 
 def _enroll(gallery: Gallery, number: int, pipe) -> None:

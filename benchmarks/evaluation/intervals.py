@@ -1,4 +1,4 @@
-"""How often the 95% intervals cover the truth: `python -m benchmarks.intervals [--trials N]`.
+"""How often the 95% intervals cover the truth: `python -m benchmarks.evaluation.intervals [--trials N]`.
 
 Scores are normal. Each person shifts their genuine and their impostor scores by amounts of their own.
 """

@@ -1,4 +1,6 @@
-"""Enrol half of a sensor's people and search for all: `python -m benchmarks.gallery_open_set SET+SET SET...`.
+"""Enrol half of a sensor's people and search for all:
+
+`python -m benchmarks.galleries.open_set SET+SET SET...`.
 
 Datasets of one sensor are joined by `+`. All settings are the defaults, and whatever is refused counts
 against the product.
@@ -9,7 +11,7 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.gallery_common import figure, scratch_folder
+from benchmarks.common import figure, scratch_folder
 from openveinnet import CaptureRefusedError, Gallery, load_dataset
 from openveinnet.datasets import Capture
 from openveinnet.gallery import ConflictError

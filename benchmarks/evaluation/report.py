@@ -1,4 +1,4 @@
-"""Time the report on 6,000 captures: `python -m benchmarks.report [--fingers N]`.
+"""Time the report on 6,000 captures: `python -m benchmarks.evaluation.report [--fingers N]`.
 
 Scores come from made-up embeddings, and the pictures from one synthetic 640×480 frame. The first figure is
 all that `--out` adds but t-SNE, the import of Matplotlib included.
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.protocols import Embeddings, make_dataset, make_embeddings, measure
+from benchmarks.evaluation.protocols import Embeddings, make_dataset, make_embeddings, measure
 from openveinnet.evaluation.protocols.labels import Labels, score_genuine
 from openveinnet.evaluation.tsne import lay_out
 from openveinnet.reports import write_reports

@@ -1,4 +1,4 @@
-"""Run the built-in studies, shrunk, on synthetic sets: `python -m benchmarks.studies [NAME…]`."""
+"""Run the built-in studies, shrunk, on synthetic sets: `python -m benchmarks.training.studies [NAME…]`."""
 
 import argparse
 import sys

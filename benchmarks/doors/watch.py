@@ -1,4 +1,4 @@
-"""`watch` on streams made from real captures: python -m benchmarks.door DATASET
+"""`watch` on streams made from real captures: python -m benchmarks.doors.watch DATASET
 
 Half the people are enrolled. Each finger then slides in, trembles, rests and leaves once, in a capture that
 was not enrolled. Times are this process's on the processor, so a busy machine changes them little.
@@ -19,7 +19,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.gallery_common import figure, scratch_folder
+from benchmarks.common import figure, scratch_folder
 from openveinnet import Gallery, cli, load_dataset, watch
 from openveinnet.capture import Geometry, cropper, read_capture
 from openveinnet.compute.arrays import Bytes, Floats

@@ -1,4 +1,4 @@
-"""What each CPU kernel saves of a training step: `python -m benchmarks.kernels PRESET [--compile]`.
+"""What each CPU kernel saves of a training step: `python -m benchmarks.training.kernels PRESET [--compile]`.
 
 One kernel at a time gives way to its plain layer or, with `--compile`, to what `torch.compile` makes of that.
 The snakes' plain layers take PyTorch's group norm with them. Times are the processor's, on one thread.

@@ -1,4 +1,7 @@
-"""One measurement as JSON, in a process of its own: `python -m benchmarks.networks JOB PRESET [...]`."""
+"""One measurement as JSON, in a process of its own:
+
+`python -m benchmarks.training.networks JOB PRESET [...]`.
+"""
 
 import argparse
 import io

@@ -1,4 +1,7 @@
-"""What int8 would cost and save with `paper`: `python -m benchmarks.int8 RUN CALIBRATION_SET TEST_SET`."""
+"""What int8 would cost and save with `paper`:
+
+`python -m benchmarks.training.int8 RUN CALIBRATION_SET TEST_SET`.
+"""
 
 import sys
 import tempfile

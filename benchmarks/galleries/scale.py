@@ -1,4 +1,4 @@
-"""Search for real fingers among a million synthetic ones: `python -m benchmarks.gallery_scale SET...`.
+"""Search for real fingers among a million synthetic ones: `python -m benchmarks.galleries.scale SET...`.
 
 Distractors are the cost, so each render is used in its four mirror images. Beyond `--rendered` of them, each
 has an embedding of its own, drawn from the normal distribution that fits the rendered ones, and repeats a
@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import insert
 
-from benchmarks.gallery_common import figure, first_and_others, scratch_folder
+from benchmarks.common import figure, first_and_others, scratch_folder
 from openveinnet import CaptureRefusedError, Gallery, load_dataset, load_matcher
 from openveinnet.capture import Geometry, read_capture
 from openveinnet.compute.arrays import Bytes

@@ -1,4 +1,4 @@
-"""Does a capture's quality predict its errors? `python -m benchmarks.quality SET...`.
+"""Does a capture's quality predict its errors? `python -m benchmarks.matching.quality SET...`.
 
 It drops the 5% of captures with the lowest quality, and counts the errors that go with them, beside the
 mean of dropping as many at random. Good sets have almost no errors at the matcher's threshold, so it
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.gallery_common import figure
+from benchmarks.common import figure
 from openveinnet import CaptureRefusedError, load_dataset
 from openveinnet.capture import read_capture
 from openveinnet.compute.arrays import Bools, Floats

@@ -1,4 +1,4 @@
-"""Verify over HTTP from 16 clients, against a server started here: `python -m benchmarks.service`."""
+"""Verify over HTTP from 16 clients, against a server started here: `python -m benchmarks.doors.service`."""
 
 import argparse
 import io
@@ -18,7 +18,7 @@ import httpx
 import numpy as np
 from PIL import Image
 
-from benchmarks.gallery_common import figure, scratch_folder
+from benchmarks.common import figure, scratch_folder
 from openveinnet import CaptureRefusedError, Gallery
 from openveinnet.synthetic import Sensor, capture
 

@@ -1,4 +1,4 @@
-"""What each step of the default scoring adds: `python -m benchmarks.accuracy DATASET...`.
+"""What each step of the default scoring adds: `python -m benchmarks.matching.accuracy DATASET...`.
 
 The figure is a margin: from the impostors' mean to the worst 2% of genuine pairs, in the impostors' standard
 deviations. A sample of pairs settles that, where an error rate would need them all.

@@ -1,4 +1,4 @@
-"""Doors through dirty windows: `python -m benchmarks.gallery_dirt SDUMLA --release FOLDER`.
+"""Doors through dirty windows: `python -m benchmarks.galleries.dirt SDUMLA --release FOLDER`.
 
 Each site enrols two captures of each finger, and is then tried from its first attempt on, with no
 calibration. A stranger comes first, and then the enrolled and strangers in a seeded order. A finger that
@@ -21,8 +21,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.gallery_common import figure, scratch_folder
-from benchmarks.patterns import PATTERNS, through
+from benchmarks.common import figure, scratch_folder
+from benchmarks.matching.patterns import PATTERNS, through
 from openveinnet import CaptureRefusedError, Gallery, load_dataset
 from openveinnet.capture import read_capture
 from openveinnet.gallery import ConflictError

@@ -1,4 +1,4 @@
-"""Time the figures of 27,000 embeddings: `python -m benchmarks.protocols [--check]`."""
+"""Time the figures of 27,000 embeddings: `python -m benchmarks.evaluation.protocols [--check]`."""
 
 import argparse
 import resource

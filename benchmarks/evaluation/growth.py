@@ -1,4 +1,6 @@
-"""How `evaluate` and `inspect` grow with a dataset: `python -m benchmarks.growth [--captures N N]`.
+"""How `evaluate` and `inspect` grow with a dataset:
+
+`python -m benchmarks.evaluation.growth [--captures N N]`.
 
 Each command runs with `--out` in a process of its own, on synthetic crops. Each finger is rendered once, and
 its ten captures differ by shifts and noise. One capture in a hundred lies in another finger's folder, which

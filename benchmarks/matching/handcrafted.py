@@ -1,4 +1,4 @@
-"""Time the handcrafted matchers: `python -m benchmarks.handcrafted [--data VERA]`."""
+"""Time the handcrafted matchers: `python -m benchmarks.matching.handcrafted [--data VERA]`."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""What operators and clients do to a running server. `benchmarks.gallery_faults` runs these trials."""
+"""What operators and clients do to a running server. `benchmarks.galleries.faults` runs these trials."""
 
 import os
 import selectors
@@ -14,8 +14,8 @@ from pathlib import Path
 import cv2
 import httpx
 
-from benchmarks.gallery_common import GEOMETRY, SHOTS, Audit, Site, audit, picture
-from benchmarks.service import serving
+from benchmarks.common import GEOMETRY, SHOTS, Audit, Site, audit, picture
+from benchmarks.doors.service import serving
 
 _PATIENCE = 40  # seconds
 _FREEZE = """

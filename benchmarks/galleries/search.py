@@ -1,4 +1,4 @@
-"""What a door's search costs beside one template: `python -m benchmarks.gallery_search [DATASET]`.
+"""What a door's search costs beside one template: `python -m benchmarks.galleries.search [DATASET]`.
 
 Forty fingers are enrolled with three captures each. Each is then searched for with a fourth, and the outcome
 is logged. The times are this process's on the processor, with all its threads. Without a dataset of frames,
@@ -14,7 +14,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from benchmarks.gallery_common import figure, scratch_folder
+from benchmarks.common import figure, scratch_folder
 from openveinnet import CaptureRefusedError, Gallery, load_dataset, load_matcher
 from openveinnet.capture import read_capture
 from openveinnet.compute.arrays import Floats

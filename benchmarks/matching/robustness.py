@@ -1,6 +1,6 @@
 """How a matcher bears dirt and loose framing, at its default threshold.
 
-python -m benchmarks.robustness DATASET [MATCHER...]
+python -m benchmarks.matching.robustness DATASET [MATCHER...]
 
 It takes two captures of each of the first 60 fingers of a set of lying frames. A refusal rejects its pairs.
 """
@@ -14,7 +14,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from benchmarks.patterns import PATTERNS, through
+from benchmarks.matching.patterns import PATTERNS, through
 from openveinnet import CaptureRefusedError, Matcher, load_dataset, load_matcher
 from openveinnet.capture import read_capture
 

@@ -1,0 +1,1 @@
+"""How quickly a door and its server answer."""

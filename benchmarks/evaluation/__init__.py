@@ -1,0 +1,1 @@
+"""How long an evaluation takes, and whether its intervals hold."""

@@ -1,0 +1,1 @@
+"""How galleries search, grow, and bear dirt and faults."""

@@ -1,0 +1,1 @@
+"""How accurate and how robust the matchers are."""

@@ -1,0 +1,1 @@
+"""How quickly networks train and run."""
