@@ -24,6 +24,7 @@ from openveinnet.evaluation.protocols.pairs import score_blocks
 from openveinnet.matchers import Model, model_matcher, revisions, shipped
 from openveinnet.matchers.identity import Scoring
 from openveinnet.matchers.model import METADATA_KEY
+from openveinnet.matchers.thresholds import Table
 
 RATES = np.array([float(f"1e-{power}") for power in range(1, 13)])
 MEASURED = 1e-6
@@ -96,13 +97,13 @@ def report(title: str, sensors: dict[str, np.ndarray]) -> None:
         print(f"  without {name}: threshold and false matches among its {len(scores):,} pairs {counts}")
 
 
-def revision_of(version: str, sensors: Sequence[str], kept: Path) -> dict[str, object]:
-    model = Model.open(shipped.FOLDER / version)
-    scorings = [("aligned", ALIGNED_VERSIONS[version]), ("cosine", 1)]
+def measured_tables(model: Model, aligned: int, sensors: Sequence[str], kept: Path) -> dict[str, Table]:
+    """For that version of the aligned scoring, and for the cosine. Scores are kept for the next run."""
+    scorings = [("aligned", aligned), ("cosine", 1)]
     scores: list[dict[str, np.ndarray]] = [{}, {}]
     for folders in ([Path(folder) for folder in sensor.split("+")] for sensor in sensors):
         name = "+".join(folder.name for folder in folders)
-        files = [kept / f"{version}-{scoring}{number}-{name}.npy" for scoring, number in scorings]
+        files = [kept / f"{model.digest[:8]}-{scoring}{number}-{name}.npy" for scoring, number in scorings]
         if not all(file.exists() for file in files):
             for file, found in zip(files, strangers_scores(model, scorings, folders), strict=True):
                 np.save(file, found)
@@ -110,8 +111,15 @@ def revision_of(version: str, sensors: Sequence[str], kept: Path) -> dict[str, o
             by_sensor[name] = np.load(file)
     tables = {}
     for (scoring, _), by_sensor in zip(scorings, scores, strict=True):
-        report(f"{version}, {scoring}", by_sensor)
-        tables[scoring] = list(zip(RATES.tolist(), table_of(list(by_sensor.values())).tolist(), strict=True))
+        report(scoring, by_sensor)
+        tables[scoring] = tuple(zip(RATES.tolist(), table_of(list(by_sensor.values())).tolist(), strict=True))
+    return tables
+
+
+def revision_of(version: str, sensors: Sequence[str], kept: Path) -> dict[str, object]:
+    print(version)
+    model = Model.open(shipped.model_path(version))
+    tables = measured_tables(model, ALIGNED_VERSIONS[version], sensors, kept)
     description = open_session(model.data).get_modelmeta().custom_metadata_map[METADATA_KEY]
     fields = {"scoring": "aligned", "scoring_version": ALIGNED_VERSIONS[version], "measured_fmr": MEASURED}
     return {
