@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from openveinnet import load_dataset, load_matcher
-from openveinnet.capture import read_capture
+from openveinnet.capture import cropper, read_capture
 from openveinnet.evaluation.extraction import sample_images
 from openveinnet.matchers.learned import quantise
 from openveinnet.matchers.scoring.aligned_v1 import distinctive
@@ -45,7 +45,7 @@ def margin(cells: list[np.ndarray], fingers: np.ndarray, score) -> float:
 
 def main(paths: list[str]) -> None:
     matcher = load_matcher("default")
-    model, crop = matcher.underlying_model(), matcher.finger_cropper().crop
+    model, crop = matcher.model, cropper(matcher.crop_version).crop
     for path in paths:
         captures = load_dataset(path).captures
         geometry = matcher.detect_geometry(sample_images(captures))

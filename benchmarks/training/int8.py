@@ -35,7 +35,7 @@ CHOICES: dict[str, Choice] = {"1×1 convolutions": _pointwise, "all convolutions
 def some_crops(matcher: Matcher, dataset: str) -> list[np.ndarray]:
     captures = load_dataset(dataset).captures
     geometry = matcher.detect_geometry(sample_images(captures))
-    info = matcher.underlying_model().info
+    info = matcher.model.info
     seen = partial(
         network_input, geometry=geometry, kind=info.input, size=info.size, crop_version=info.crop_version
     )
@@ -65,7 +65,7 @@ def quantised(model: Model, crops: list[np.ndarray], choice: Choice) -> Model:
 
 def main(run: str, calibration: str, test: str) -> None:
     matcher = load_matcher(run)
-    exact, known, crops = matcher.underlying_model(), *(some_crops(matcher, d) for d in (calibration, test))
+    exact, known, crops = matcher.model, *(some_crops(matcher, d) for d in (calibration, test))
     models = {"fp32": exact} | {name: quantised(exact, known, choice) for name, choice in CHOICES.items()}
     rounds = [  # in turn, as a shared machine's speed drifts
         [median_seconds(partial(model.run, crops[0]), 0.5) for model in models.values()]

@@ -102,7 +102,7 @@ def test_the_pose_of_altered_frames_is_found(shared, folder, change, pose):
 def test_the_public_crop_takes_any_capture_and_is_the_matchers():
     path = Path(__file__).parents[1] / "matchers" / "pinned" / "frame-1a.png"
     matcher, image = load_matcher("v1"), read_capture(path)
-    expected = matcher.finger_cropper().crop(image, matcher.detect_geometry([image]), (64, 160))
+    expected = versions.cropper(matcher.crop_version).crop(image, matcher.detect_geometry([image]), (64, 160))
     for crop in crop_finger(path), crop_finger(path.read_bytes(), detect_geometry([path]), version=1):
         assert np.array_equal(crop.pixels, expected.pixels) and np.array_equal(crop.usable, expected.usable)
     with pytest.raises(InputError, match="no crop version 0"):

@@ -21,14 +21,14 @@ CALIBRATION = Thresholds(((1e-12, 0.5), (0.1, 0.2)), 1e-3, 1e-3)
 
 
 def second_scoring():
-    return model_matcher(load_matcher("v2").underlying_model(), "default", ("aligned", 2))
+    return model_matcher(load_matcher("v2").model, "default", ("aligned", 2))
 
 
 def store_with_second_scoring(location, calibrated):
     with Gallery(location, create=True, matcher="v2") as gallery:
         gallery.enroll("Ann", ANN)
         with gallery.store.records(write=True) as records:
-            identity = second_scoring().model_identity()
+            identity = second_scoring().identity
             records.save_settings(replace(records.settings, matcher=identity, calibration=calibrated))
 
 

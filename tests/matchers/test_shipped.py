@@ -8,7 +8,7 @@ import pytest
 
 from openveinnet import InputError, compare, evaluate, load_matcher
 from openveinnet.capture import read_capture
-from openveinnet.matchers import shipped_models
+from openveinnet.matchers import model_path
 from openveinnet.synthetic import Sensor, capture
 
 PINNED = Path(__file__).with_name("pinned")
@@ -39,7 +39,7 @@ def test_scores_stay_as_released(name, first, second, score):
 
 
 def test_it_is_small_and_holds_nobody(matcher):
-    for model in shipped_models("default"):
+    for model in map(model_path, ["v1", "v2"]):
         assert sum(file.stat().st_size for file in model.parent.iterdir()) <= 8e6
     assert not matcher.trained_on and matcher.model.info.recipe["data"]["source"] == "synthetic"
 

@@ -15,7 +15,7 @@ from openveinnet.capture import CROPPERS, Crop, Cropper, Geometry, cropper
 from openveinnet.datasets import load_dataset
 from openveinnet.explanation import draw, retrace
 from openveinnet.inspection import inspect_dataset
-from openveinnet.matchers import Identity, Model, ModelMatcher, shipped_models
+from openveinnet.matchers import Identity, Model, ModelMatcher, model_path
 from openveinnet.matchers.learned import quantise
 from openveinnet.matchers.model import METADATA_KEY
 from openveinnet.matchers.scoring import SCORINGS
@@ -47,7 +47,7 @@ class ToyMatcher(ModelMatcher):
     scoring = ("toy", 1)
 
     def extract(self, image, geometry):
-        crop = self.finger_cropper().crop(image, geometry, self.model.info.size)
+        crop = self.crop(image, geometry)
         return quantise(self.describe(crop, geometry)[0])
 
     def compare(self, probes, references):
@@ -105,18 +105,17 @@ def test_a_model_of_an_unknown_version_asks_for_an_upgrade(toy, table, key, monk
         load_matcher(toy)
 
 
-def test_the_first_model_keeps_its_names(tmp_path, monkeypatch, caplog):
-    aligned, cosine = (load_matcher(name).model_identity() for name in ("v1", "v1-embedding"))
+def test_the_first_model_keeps_its_names(tmp_path, monkeypatch):
+    aligned, cosine = (load_matcher(name).identity for name in ("v1", "v1-embedding"))
     assert aligned == Identity(FIRST_WEIGHTS, 1, "aligned", 1)
     assert cosine == replace(aligned, scoring="cosine")
-    assert shipped_models("default")[-1:] == shipped_models("embedding")[-1:] == shipped_models("v1")
-    assert not shipped_models("mcp")
 
     monkeypatch.chdir(tmp_path)
     Path("v1").mkdir()
-    assert load_matcher("v1").model_identity() == aligned
-    shutil.copy(MODEL, "v1")
-    assert load_matcher("v1").underlying_model().data == MODEL.read_bytes() and "./v1" in caplog.text
+    shutil.copy(model_path("v2"), "v1")
+    assert load_matcher("v1").identity == aligned
+    for own in "./v1", Path("v1"):
+        assert (load_matcher(own).name, load_matcher(own).identity) == ("./v1", load_matcher("v2").identity)
 
 
 def test_a_users_attributes_do_not_get_in_the_way(tmp_path):

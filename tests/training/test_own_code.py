@@ -73,7 +73,7 @@ def test_own_code_trains_resumes_and_is_never_run_by_its_model(train, fingers, c
 
     Path("imported").unlink()
     Path("mine.py").write_text(CODE + "# edited")
-    assert load_matcher("run").underlying_model().embedding_size == 6
+    assert load_matcher("run").model.embedding_size == 6
     assert (
         main(["evaluate", str(fingers), "--matcher", "run"]) == 2 and "trained on" in capsys.readouterr().err
     )

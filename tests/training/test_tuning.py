@@ -9,7 +9,7 @@ import torch
 from openveinnet import compare, load_dataset, load_matcher
 from openveinnet.capture import Geometry, cropper
 from openveinnet.cli import main
-from openveinnet.matchers import shipped_models
+from openveinnet.matchers import model_path
 from openveinnet.synthetic import write_dataset
 from openveinnet.training import Weights, fine_tune, make_recipe, train_synthetic
 from openveinnet.training.recipe import TUNING
@@ -100,9 +100,9 @@ def test_a_better_model_is_a_whole_matcher_that_knows_its_people(people, start, 
     monkeypatch.setattr(tuning, "is_better", lambda *_: True)
     progress = fine_tune([people], str(start), str(tmp_path), settings=SETTINGS)
     assert progress.tuning["tuned"] and progress.tuning["people"] == 6 and np.isfinite(progress.loss)
-    matcher, before = load_matcher(tmp_path), load_matcher(start).model_identity()
-    assert replace(matcher.model_identity(), weights=before.weights) == before != matcher.model_identity()
-    assert matcher.trained_on and matcher.underlying_model().info.thresholds.keys() == {"aligned", "cosine"}
+    matcher, before = load_matcher(tmp_path), load_matcher(start).identity
+    assert replace(matcher.identity, weights=before.weights) == before != matcher.identity
+    assert matcher.trained_on and matcher.model.info.thresholds.keys() == {"aligned", "cosine"}
     assert compare(people.captures[0].path, people.captures[0].path, matcher, fmr=0.1).match
     old, new = (Weights.load(each).tensors for each in (start, tmp_path))
     assert all(torch.equal(old[name], new[name]) for name in old if "running" in name)
@@ -118,14 +118,14 @@ def test_a_first_model_is_judged_as_it_is_and_moves_to_the_second_crop(people, s
     first = replace(weights, info=replace(weights.info, crop_version=1, scoring_version=1), file=None)
 
     def noting(matcher, panel, score=tuning.score):
-        judged.append((matcher.model_identity().crop_version, matcher.scoring[1], bool(panel.geometry.scale)))
+        judged.append((matcher.identity.crop_version, matcher.scoring[1], bool(panel.geometry.scale)))
         return score(matcher, panel)
 
     monkeypatch.setattr(tuning, "score", noting)
     monkeypatch.setattr(tuning, "is_better", lambda *_: True)
     assert fine_tune([people], first, tmp_path, settings=SETTINGS).tuning["tuned"]
     assert judged == [(1, 1, False), (2, 3, True)]
-    identity = load_matcher(tmp_path).model_identity()
+    identity = load_matcher(tmp_path).identity
     assert (identity.crop_version, identity.scoring_version) == (2, 3)
 
 
@@ -151,7 +151,7 @@ def test_too_few_people_leave_the_shipped_model_which_still_decides(fingers, tmp
     )
     printed = capsys.readouterr()
     assert json.loads(printed.out)["finished"] and "too few people" in printed.err
-    assert (tmp_path / "model.onnx").read_bytes() == shipped_models("default")[0].read_bytes()
+    assert (tmp_path / "model.onnx").read_bytes() == model_path("default").read_bytes()
     assert load_matcher(tmp_path).threshold() == load_matcher("default").threshold()
 
 

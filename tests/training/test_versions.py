@@ -69,8 +69,8 @@ def test_the_recipe_names_the_crop_and_the_model_records_it(run, fingers, tmp_pa
     train(
         [load_dataset(fingers)], tiny_recipe(images=8, data={"crop_version": 99}), str(tmp_path), kind="crop"
     )
-    assert load_matcher(tmp_path).model_identity().crop_version == 99
-    assert load_matcher(run).model_identity().crop_version == 2
+    assert load_matcher(tmp_path).identity.crop_version == 99
+    assert load_matcher(run).identity.crop_version == 2
     assert Weights.load(str(tmp_path)).data[:64] != Weights.load(run).data[:64]
 
 

@@ -32,3 +32,8 @@ class Cropper:
     doubt: Callable[[Crop, Geometry], float] = lambda crop, geometry: 1.0
     """How many times surer than usual a model must be that the crop shows a finger. Frames earn doubt: an
     outline that misses the finger crops the housing, which is alike in every capture."""
+
+    def usable_crop(self, image: Floats, geometry: Geometry, size: tuple[int, int]) -> Crop:
+        """The crop, unless its quality refuses it."""
+        self.check_quality(crop := self.crop(image, geometry, size))
+        return crop

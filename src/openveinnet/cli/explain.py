@@ -35,7 +35,7 @@ def explain(
     Exits with 0 either way. A refused capture is drawn too, and then the status is 3.
     """
     from openveinnet import explanation
-    from openveinnet.matchers import load_matcher
+    from openveinnet.matchers import ModelMatcher, load_matcher
     from openveinnet.support.files import atomic_write
 
     if out.is_dir() or not out.suffix:
@@ -47,9 +47,9 @@ def explain(
     loaded = load_matcher(pair.matcher)
     found = explanation.retrace(pair.probe, pair.reference, loaded, fmr=pair.fmr, **vars(framing))
     refusal = found.outcome if isinstance(found.outcome, CaptureRefusedError) else None
-    if (model := loaded.underlying_model()) and not no_network and not refusal:
+    if isinstance(loaded, ModelMatcher) and not no_network and not refusal:
         try:
-            found = replace(found, insight=_look_inside(model, pair.matcher, found))
+            found = replace(found, insight=_look_inside(loaded.model, pair.matcher, found))
         except ModuleNotFoundError:
             log.info("Grad-CAM++ and the snakes are left out; they need: pip install 'openveinnet[train]'")
         except InputError as error:
@@ -74,7 +74,7 @@ def _look_inside(model: "Model", name: str, found: "Explanation") -> "Insight":
 
     assert found.geometry
     info = model.info
-    weights = Weights.load(Path(name))
+    weights = Weights.load(name)
     network = restore(info.recipe["network"], section("network", weights.tensors))
     pair = np.stack(
         [

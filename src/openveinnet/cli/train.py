@@ -50,7 +50,7 @@ def train(
     seed: Annotated[int | None, typer.Option(help="Decides weights, splits and batches.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     init: Annotated[
-        Path | None, typer.Option(help="Start from the weights of this run, of `default` or of `v1`.")
+        str | None, typer.Option(help="Start from the weights of this run, of `default` or of `v1`.")
     ] = None,
     kind: KindOption = None,
     pose: PoseOption = None,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Self
 
-from openveinnet.matchers import Identity, Matcher
+from openveinnet.matchers import Identity, Matcher, ModelMatcher
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Provenance:
 
     @classmethod
     def of(cls, matcher: Matcher | None = None, fmr: float | None = None) -> Self:
-        identity = matcher.model_identity() if matcher else None
+        identity = matcher.identity if isinstance(matcher, ModelMatcher) else None
         built_in = type(matcher).__module__.startswith("openveinnet.matchers")
         option = matcher.name if matcher and (identity or built_in) else None
         return cls(
@@ -45,5 +45,6 @@ def short_digest(*parts: object) -> str:
 
 def matcher_digest(matcher: Matcher) -> str:
     """A model is known by its file and scoring, wherever it lies, and any other matcher by its name."""
-    identity, model = matcher.model_identity(), matcher.underlying_model()
-    return short_digest(identity.scoring_key, model.data) if identity and model else matcher.name
+    if isinstance(matcher, ModelMatcher):
+        return short_digest(matcher.scoring, matcher.model.data)
+    return matcher.name

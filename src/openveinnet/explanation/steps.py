@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from openveinnet.capture import Crop, Geometry, Kind, Pose, read_capture
+from openveinnet.capture import Crop, Geometry, Kind, Pose, cropper, read_capture
 from openveinnet.capture.geometry import inside, lay_down
 from openveinnet.comparison import Comparison, compare
 from openveinnet.compute.arrays import Bools, Doubles, Floats
@@ -80,8 +80,8 @@ def _side(path: Path, image: Floats, matcher: Matcher, geometry: Geometry | None
     if geometry is None:
         return Side(path, image, image)
     lying = lay_down(inside(image, geometry.border), geometry.pose)
-    cropper, side = matcher.finger_cropper(), Side(path, image, lying)
+    version, side = cropper(matcher.crop_version), Side(path, image, lying)
     with suppress(CaptureRefusedError):
-        side = replace(side, outline=cropper.outline(image, geometry))
-        side = replace(side, crop=cropper.crop(image, geometry, CROP_SIZE))
+        side = replace(side, outline=version.outline(image, geometry))
+        side = replace(side, crop=version.crop(image, geometry, CROP_SIZE))
     return side

@@ -3,7 +3,7 @@
 import hashlib
 from contextlib import suppress
 
-from openveinnet.capture import Kind, Pose
+from openveinnet.capture import Kind, Pose, cropper
 from openveinnet.compute.arrays import Floats
 from openveinnet.datasets import Capture, Dataset
 from openveinnet.evaluation.extraction import extract_all, sample_images
@@ -40,7 +40,7 @@ def inspect_dataset(
     def look(capture: Capture, image: Floats) -> None:
         crop = None
         with suppress(CaptureRefusedError):
-            crop = matcher.finger_cropper().crop(image, geometry, CROP_SIZE) if crops else None
+            crop = cropper(matcher.crop_version).crop(image, geometry, CROP_SIZE) if crops else None
         pictures[capture] = Picture(
             size=(image.shape[1], image.shape[0]),
             quality=measure_quality(image),

@@ -8,6 +8,7 @@ import numpy as np
 
 from openveinnet.datasets import Capture
 from openveinnet.inspection.scores import REFERENCES_A_FINGER, Scores, evenly
+from openveinnet.matchers import ModelMatcher
 from openveinnet.support.progress import progress_bar
 
 MAX_WITHOUT_EMBEDDINGS = 1000
@@ -31,7 +32,7 @@ def find_twins(scores: Scores, suspects: Collection[Capture], progress: bool = F
     groups = (each[sound[each]] for each in scores.by_finger())
     members = {int(each[np.nan_to_num(scores.own[each]).argmax()]): each for each in groups if len(each)}
     typical = np.array(list(members), np.int64)
-    if len(typical) > MAX_WITHOUT_EMBEDDINGS and scores.matcher.underlying_model() is None:
+    if len(typical) > MAX_WITHOUT_EMBEDDINGS and not isinstance(scores.matcher, ModelMatcher):
         log.warning("among so many fingers, only a model can look for one that has two labels")
         return []
 

@@ -1,6 +1,6 @@
 """Matchers turn captures into templates and pairs of templates into scores."""
 
-from collections.abc import Iterator
+import os
 from pathlib import Path
 
 from openveinnet.matchers.alignment import Alignment, Segment
@@ -10,7 +10,7 @@ from openveinnet.matchers.learned import ModelMatcher
 from openveinnet.matchers.model import Model
 from openveinnet.matchers.scoring import model_matcher
 from openveinnet.matchers.scoring.cosine import CosineMatcher
-from openveinnet.matchers.shipped import SHIPPED, shipped_models
+from openveinnet.matchers.shipped import SHIPPED, model_path
 from openveinnet.matchers.thresholds import DEFAULT_FMR
 from openveinnet.support.errors import InputError
 
@@ -27,8 +27,7 @@ __all__ = [
     "Segment",
     "load_matcher",
     "model_matcher",
-    "shipped_matchers",
-    "shipped_models",
+    "model_path",
 ]
 
 HANDCRAFTED = tuple(
@@ -39,26 +38,21 @@ HANDCRAFTED = tuple(
 FLOORS = ("brightness", "pixels")
 
 
-def load_matcher(name_or_path: str | Path) -> Matcher:
+def load_matcher(name_or_path: str | os.PathLike[str]) -> Matcher:
     """A shipped model, a handcrafted method or a model's path.
 
     `default` is the newest shipped model, and `v1` the first. `embedding` and `v1-embedding` are their
-    cosines alone.
+    cosines alone. A folder of your own with such a name is `./v1`.
     """
-    name = str(name_or_path)
+    name = os.fspath(name_or_path)
     if name_or_path in HANDCRAFTED + FLOORS:
         from openveinnet.matchers.handcrafted import handcrafted_matcher  # Numba is slow to import
 
         return handcrafted_matcher(name)
-    if name_or_path in SHIPPED and (newest := next(shipped_matchers(name), None)):
-        return newest
+    if name_or_path in SHIPPED:
+        scoring = CosineMatcher.scoring if name.endswith("embedding") else None
+        return model_matcher(Model.open(model_path(name)), name, scoring)
     if not Path(name).exists():
         names = ", ".join(SHIPPED + HANDCRAFTED + FLOORS)
         raise InputError(f"there is no matcher or trained model called {name}; give a path or one of {names}")
-    return model_matcher(Model.open(Path(name)), name)
-
-
-def shipped_matchers(name: str) -> Iterator[ModelMatcher]:
-    """The matchers of `shipped_models(name)`, newest first, each loaded when it is reached."""
-    scoring = CosineMatcher.scoring if name.endswith("embedding") else None
-    return (model_matcher(Model.open(path), name, scoring) for path in shipped_models(name))
+    return model_matcher(Model.open(name), f"./{name}" if name in SHIPPED else name)

@@ -3,18 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
-from openveinnet.capture import DEFAULT_CROP, Cropper, Geometry, Kind, Pose, cropper
+from openveinnet.capture import DEFAULT_CROP, Geometry, Kind, Pose, cropper
 from openveinnet.compute.arrays import Bools, Bytes, Floats
 from openveinnet.matchers.alignment import Alignment
-from openveinnet.matchers.identity import Identity
-from openveinnet.matchers.model import Model
 
 
 class Matcher(ABC):
     """Turns captures into templates and pairs of templates into scores. Safe to share between threads."""
-
-    # Users' subclasses have attributes of their own, such as `model` or `crop`, and no `super().__init__()`.
-    # So whatever is added here is a method that needs no state, under a name of several words.
 
     name: str
     trained_on: frozenset[str] = frozenset()
@@ -47,10 +42,6 @@ class Matcher(ABC):
         """Higher for a capture that is less likely to cause an error, or None if it cannot tell."""
         return None
 
-    def finger_cropper(self) -> Cropper:
-        """The version of the crop that it works with, which also gives the outline and crop for pictures."""
-        return cropper(self.crop_version)
-
     def detect_geometry(
         self, images: Iterable[Floats], kind: Kind | None = None, pose: Pose | None = None
     ) -> Geometry:
@@ -59,15 +50,7 @@ class Matcher(ABC):
         Ask even if `kind` and `pose` are both known, as there may be a scale to find. Raises `InputError`
         for no captures, and `CaptureRefusedError` if they do not decide it.
         """
-        return self.finger_cropper().detect_geometry(images, kind, pose)
-
-    def model_identity(self) -> Identity | None:
-        """None unless it runs a model file."""
-        return None
-
-    def underlying_model(self) -> Model | None:
-        """The model file that it runs. With one it has an identity and embeddings, and suits a gallery."""
-        return None
+        return cropper(self.crop_version).detect_geometry(images, kind, pose)
 
     def embeddings_in(self, templates: Bytes) -> Bytes | None:
         """The embeddings of stacked templates, as `cosines` takes them, or None if it has none."""

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from openveinnet.capture import Crop, Geometry
+from openveinnet.capture import Crop, Geometry, cropper
 from openveinnet.capture.refusals import refusal
 from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.matchers.base import Matcher
@@ -41,19 +41,19 @@ class ModelMatcher(Matcher):
         self.trained_on = model.info.trained_on
         self.crop_version = model.info.crop_version
 
-    def model_identity(self) -> Identity:
-        return Identity(self.model.digest, self.model.info.crop_version, *self.scoring)
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.model.digest, self.crop_version, *self.scoring)
 
-    def underlying_model(self) -> Model:
-        return self.model
+    def crop(self, image: Floats, geometry: Geometry) -> Crop:
+        return cropper(self.crop_version).crop(image, geometry, self.model.info.size)
 
     def describe(self, crop: Crop, geometry: Geometry) -> tuple[Floats, Floats | None]:
         """The embedding and the map of a crop, unless its quality or the model's judgement refuses it."""
-        self.finger_cropper().check_quality(crop)
+        version = cropper(self.crop_version)
+        version.check_quality(crop)
         embedding, features = self.model.run(crop.pixels)
-        if np.linalg.norm(embedding) < self.model.info.least_odds * self.finger_cropper().doubt(
-            crop, geometry
-        ):
+        if np.linalg.norm(embedding) < self.model.info.least_odds * version.doubt(crop, geometry):
             raise refusal("no_finger")
         return embedding, features
 

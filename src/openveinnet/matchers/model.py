@@ -74,6 +74,7 @@ class ModelInfo:
     @classmethod
     def from_json(cls, text: str, source: Path | str) -> Self:
         """Raises `InputError`, naming `source`, for a description that is damaged or of another version."""
+        # Pydantic could check these fields, but loading it adds 0.12 s to the 0.6 s that `compare` takes.
         try:
             fields = revised_description(text)
             if fields["version"] != MODEL_VERSION:

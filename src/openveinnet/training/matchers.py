@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from openveinnet.capture import Geometry
+from openveinnet.capture import Geometry, cropper
 from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.matchers import Matcher, Model, load_matcher, model_matcher
 from openveinnet.matchers.learned import quantise
@@ -31,9 +31,9 @@ class TorchMatcher(Matcher):
         self._one_at_a_time = threading.Lock()  # a user's network may keep state
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
-        cropper, info = self.finger_cropper(), self._info
+        info = self._info
         if info.input == "crop":
-            cropper.check_quality(crop := cropper.crop(image, geometry, info.size))
+            crop = cropper(self.crop_version).usable_crop(image, geometry, info.size)
         pixels = (
             crop.pixels if info.input == "crop" else network_input(image, geometry, info.input, info.size)
         )

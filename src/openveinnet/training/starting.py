@@ -8,7 +8,7 @@ from typing import Any
 
 from torch import nn
 
-from openveinnet.matchers.shipped import VERSIONS, shipped_models
+from openveinnet.matchers.shipped import VERSIONS, model_path
 from openveinnet.networks.config import NetworkConfig
 from openveinnet.support.errors import InputError
 from openveinnet.training.own_code import own_code
@@ -39,7 +39,7 @@ def network_tensors(weights: Weights, network: nn.Module) -> Tensors:
 def begun_with(init: Weights, out: Path) -> Weights:
     """`default` moves on to newer models, and a run keeps the one whose digest its checkpoint holds."""
     digest = checkpoint_header(out).get("init")
-    if not digest or not init.file or init.file.parent != shipped_models("default")[0].parent:
+    if not digest or not init.file or init.file.parent != model_path("default").parent:
         return init
     return next((each for each in map(Weights.load, VERSIONS) if each.digest() == digest), init)
 

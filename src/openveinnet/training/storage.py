@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from openveinnet.matchers import shipped_models
+from openveinnet.matchers import model_path
 from openveinnet.matchers.model import METADATA_KEY, MODEL_FILE, ModelInfo
 from openveinnet.support.errors import InputError
 from openveinnet.support.files import atomic_write
@@ -93,7 +93,7 @@ class Weights:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Weights":
         """From a run's folder, its weights file, the model beside that, or a shipped model's name."""
-        file = (shipped_models(os.fspath(path)) or [Path(path)])[0]
+        file = model_path(path)
         if file.is_dir():
             file = file / WEIGHTS_FILE
         elif file.suffix == ".onnx":

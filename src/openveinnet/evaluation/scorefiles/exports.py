@@ -17,7 +17,7 @@ from openveinnet.datasets.protocol import LISTED
 from openveinnet.evaluation.extraction import Extraction
 from openveinnet.evaluation.out_folder import check_replaceable
 from openveinnet.evaluation.scorefiles.pooling import MAX_LINES
-from openveinnet.matchers import Matcher
+from openveinnet.matchers import Matcher, ModelMatcher
 from openveinnet.support.errors import InputError
 from openveinnet.support.files import atomic_write
 
@@ -56,7 +56,7 @@ class Export:
 
     def check(self, dataset: Dataset, matcher: Matcher, pairs: Mapping[str, int]) -> None:
         """Raise `InputError` before a long run. `pairs` counts those of each group, by its suffix."""
-        if "embeddings" in self.formats and not matcher.underlying_model():
+        if "embeddings" in self.formats and not isinstance(matcher, ModelMatcher):
             raise InputError(f"{matcher.name} has no embeddings to export; only trained models do")
         if (most := max(pairs.values())) > MAX_LINES and self.score_formats:
             raise InputError(f"{dataset.name} has {most:,} pairs; a score file holds at most {MAX_LINES:,}")

@@ -1,6 +1,5 @@
 """Change a whole gallery's key or model. Each job is one transaction, so it happens in full or not at all."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -74,7 +73,7 @@ class Maintenance:
                 raise ConflictError("the gallery's model or sensor changed meanwhile; migrate again")
             self.store.database.allow_silence(old.connection)
             _drop_imageless(old, drop_missing)
-            identity, new = model.model_identity(), replace(old)
+            identity, new = model.identity, replace(old)
             new.save_settings(
                 replace(
                     old.settings,
@@ -115,11 +114,10 @@ class Maintenance:
 
 def storable(matcher: Matcher | PathName) -> ModelMatcher:
     if not isinstance(matcher, Matcher):
-        matcher = load_matcher(os.fspath(matcher))
-    model, identity = matcher.underlying_model(), matcher.model_identity()
-    if model is None or identity is None:
+        matcher = load_matcher(matcher)
+    if not isinstance(matcher, ModelMatcher):
         raise InputError(f"a gallery needs default, embedding or a trained model, not {matcher.name}")
-    return model_matcher(model, matcher.name, identity.scoring_key)
+    return model_matcher(matcher.model, matcher.name, matcher.scoring)
 
 
 def _cleaned(
@@ -153,7 +151,7 @@ def _geometry_for(matcher: ModelMatcher, store: Store) -> tuple[Settings, Geomet
     """
     with store.records() as old:
         settings, stored, former = old.settings, old.settings.geometry, store.matcher(old)
-        if stored is None or matcher.model_identity().crop_version == settings.matcher.crop_version:
+        if stored is None or matcher.crop_version == settings.matcher.crop_version:
             return settings, stored
         kept = select(schema.captures.c.id).where(schema.captures.c.image.is_not(None))
         ids = old.connection.scalars(kept.order_by(schema.captures.c.id)).all()

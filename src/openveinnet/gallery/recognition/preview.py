@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from openveinnet.capture import ImageSource, Kind, Pose
+from openveinnet.capture import ImageSource, Kind, Pose, cropper
 from openveinnet.compute.arrays import Floats
 from openveinnet.gallery.recognition.roster import Roster
 from openveinnet.gallery.samples import read_sample, sensor_geometry
@@ -36,7 +36,7 @@ def preview_of(
         geometry = sensor_geometry(matcher, settings, [sample.image], kind, pose)
         # The picture shows the dirt, but the judgement is a decision's.
         with suppress(CaptureRefusedError):
-            crop = _data_url(matcher.finger_cropper().crop(sample.image, geometry, _SIZE).pixels)
+            crop = _data_url(cropper(matcher.crop_version).crop(sample.image, geometry, _SIZE).pixels)
         template = own_template(matcher, settings, geometry, Reading(sample, geometry, earlier).sample)
     except CaptureRefusedError as refusal:
         return Preview(crop, str(refusal.__cause__ or refusal), refusal.code)

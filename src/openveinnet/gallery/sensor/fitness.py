@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from openveinnet.capture import Crop, Geometry
+from openveinnet.capture import Crop, Geometry, cropper
 from openveinnet.capture.geometry import lay_down
 from openveinnet.compute.arrays import Bytes, Floats, Ints
 from openveinnet.gallery.sensor import pattern
@@ -68,7 +68,7 @@ def assess(
     refused: Counter[str] = Counter()
     for place, image in enumerate(images):
         with suppress(CaptureRefusedError):
-            crops.append(matcher.finger_cropper().crop(image, geometry, _SIZE))
+            crops.append(cropper(matcher.crop_version).crop(image, geometry, _SIZE))
         try:
             templates[place] = matcher.extract(image, geometry)
         except CaptureRefusedError as refusal:
@@ -141,7 +141,7 @@ def _framing(
     for image in images:
         across, edges = len(lay_down(image, geometry.pose)), None
         with suppress(CaptureRefusedError):
-            edges = matcher.finger_cropper().outline(image, geometry)
+            edges = cropper(matcher.crop_version).outline(image, geometry)
         if edges is None or not (reached := np.isfinite(edges).all(axis=0)).any():
             widths.append(float(across))
             continue

@@ -100,7 +100,7 @@ class Store:
     def save_model(self, records: Records, matcher: ModelMatcher) -> None:
         records.connection.execute(delete(schema.model))
         records.connection.execute(insert(schema.model).values(onnx=matcher.model.data))
-        self._matcher = matcher.model_identity(), matcher
+        self._matcher = matcher.identity, matcher
 
     def erase(self) -> None:
         """Follows a committed deletion, which stands even if this fails."""
@@ -134,7 +134,7 @@ class Store:
             if migrations.version_of(connection, self.name):
                 return  # another process was quicker
             upgrade(connection)
-            settings = Settings(matcher.name, matcher.model_identity())
+            settings = Settings(matcher.name, matcher.identity)
             records = Records(
                 self.name, connection, provide_key(self.key_file), settings, Revision(settings, 0, None)
             )

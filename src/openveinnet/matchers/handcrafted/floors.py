@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from openveinnet.capture import Geometry
+from openveinnet.capture import Geometry, cropper
 from openveinnet.compute.arrays import Bytes, Floats
 from openveinnet.matchers.base import Matcher
 from openveinnet.matchers.learned import quantise
@@ -13,9 +13,7 @@ _SIZE = (64, 160)
 
 
 def _pixels(matcher: Matcher, image: Floats, geometry: Geometry) -> Floats:
-    cropper = matcher.finger_cropper()
-    cropper.check_quality(crop := cropper.crop(image, geometry, _SIZE))
-    return crop.pixels
+    return cropper(matcher.crop_version).usable_crop(image, geometry, _SIZE).pixels
 
 
 class Brightness(Matcher):

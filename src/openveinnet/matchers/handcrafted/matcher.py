@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from openveinnet.capture import Crop, Geometry
+from openveinnet.capture import Crop, Geometry, cropper
 from openveinnet.capture.refusals import refusal
 from openveinnet.compute.arrays import Bools, Bytes, Floats
 from openveinnet.matchers.alignment import Alignment
@@ -47,9 +47,7 @@ class _VeinMatcher(Matcher):
         self.name, self._detect, self._filters = name, detect, filters
 
     def _crop(self, image: Floats, geometry: Geometry) -> Crop:
-        cropper = self.finger_cropper()
-        cropper.check_quality(crop := cropper.crop(image, geometry, self.SIZE))
-        return crop
+        return cropper(self.crop_version).usable_crop(image, geometry, self.SIZE)
 
     def veins_in(self, template: Bytes) -> Bools:
         return unpack(template, self.SIZE)

@@ -60,7 +60,7 @@ class AlignedMatcher(ModelMatcher):
         super().__init__(model, name)
 
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
-        crop = self.finger_cropper().crop(image, geometry, self.model.info.size)
+        crop = self.crop(image, geometry)
         embedding, features = self.describe(crop, geometry)
         assert features is not None
         grade = np.array([round(255 * quality(features, crop.usable))], np.uint8)

@@ -30,7 +30,7 @@ class CosineMatcher(ModelMatcher):
     def extract(self, image: Floats, geometry: Geometry) -> Bytes:
         info = self.model.info
         if info.input == "crop":
-            embedding, _ = self.describe(self.finger_cropper().crop(image, geometry, info.size), geometry)
+            embedding, _ = self.describe(self.crop(image, geometry), geometry)
         else:
             embedding, _ = self.model.run(network_input(image, geometry, info.input, info.size))
         return quantise(embedding)

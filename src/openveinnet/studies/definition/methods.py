@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from openveinnet.capture import DEFAULT_CROP
 from openveinnet.datasets import Dataset
-from openveinnet.matchers import FLOORS, HANDCRAFTED, SHIPPED, Matcher, load_matcher
+from openveinnet.matchers import FLOORS, HANDCRAFTED, SHIPPED, Matcher, ModelMatcher, load_matcher
 from openveinnet.networks.config import BASELINES, NETWORKS
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
 from openveinnet.studies.definition.imported import import_method, is_network
@@ -63,7 +63,7 @@ class Method:
             made = StoredEmbeddings(Path(self.source))
         else:
             made = load_matcher(self.model or self.source)
-        if made.crop_version == DEFAULT_CROP and not made.model_identity():
+        if made.crop_version == DEFAULT_CROP and not isinstance(made, ModelMatcher):
             made.crop_version = self.crop_version
         return made
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from openveinnet.matchers.shipped import VERSIONS, shipped_models
+from openveinnet.matchers.shipped import VERSIONS, model_path
 from openveinnet.studies.definition.methods import Method
 from openveinnet.studies.plan.runs import RUNS_FOLDER, slug
 from openveinnet.studies.plan.splits import file_digest
@@ -37,7 +37,7 @@ def with_recorded_model(method: Method, out: Path) -> Method:
         return replace(method, members=tuple(with_recorded_model(each, out) for each in method.members))
     records = filter(None, map(read_record, (out / RUNS_FOLDER).glob(f"{slug(method.label)}_*")))
     used = {record.get("source_sha256") for record in records if record.get("method") == method.label}
-    version = next((each for each in VERSIONS if file_digest(shipped_models(each)[0]) in used), VERSIONS[0])
+    version = next((each for each in VERSIONS if file_digest(model_path(each)) in used), VERSIONS[0])
     if version == VERSIONS[0]:
         return method
     log.warning(

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from openveinnet.capture import Kind, Pose
+from openveinnet.matchers import ModelMatcher
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
 from openveinnet.studies.definition.imported import import_method
 from openveinnet.studies.definition.methods import Method
@@ -137,8 +138,8 @@ def _inspect(method: Method) -> tuple[bool, str | None, int]:
     """Whether the study trains the method, the hash of the model or code that it names, and its crop."""
     if method.kind == "python":
         return import_method(method.source).learns, code_digest(method.source), method.crop_version
-    if method.kind == "matcher" and (identity := method.matcher().model_identity()):
-        return False, identity.weights, identity.crop_version
+    if method.kind == "matcher" and isinstance(matcher := method.matcher(), ModelMatcher):
+        return False, matcher.model.digest, matcher.crop_version
     if method.recipe:
         from openveinnet.training.own_code import own_code
 

@@ -11,7 +11,7 @@ from typing import Any
 from openveinnet.datasets import Dataset, known_people, person_digests
 from openveinnet.evaluation import Evaluation, evaluate, evaluate_templates
 from openveinnet.evaluation.extraction import sample_images
-from openveinnet.matchers import Matcher
+from openveinnet.matchers import Matcher, ModelMatcher
 from openveinnet.reports import write_results
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
 from openveinnet.studies.plan.run_record import RECORD_FILE, RECORD_VERSION, read_record
@@ -39,7 +39,7 @@ def execute_run(run: Run, device: str) -> None:
         )
         evaluation = _evaluate(run, test, matcher, [other for other, _ in others])
         write_results(evaluation, run.folder)
-        model = None if others else matcher.underlying_model()
+        model = matcher.model if isinstance(matcher, ModelMatcher) and not others else None
         results = evaluation.to_dict()
         record = {
             "version": RECORD_VERSION,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from openveinnet.evaluation.cost import matcher_cost, network_cost
-from openveinnet.matchers import Matcher
+from openveinnet.matchers import Matcher, ModelMatcher
 from openveinnet.reports import Table
 from openveinnet.reports.formats import latex, markdown, spreadsheet
 from openveinnet.studies.definition.imported import import_method
@@ -80,7 +80,7 @@ def _measure(method: Method) -> dict[str, Any]:
     except CaptureRefusedError as error:
         log.warning("%s refuses the frame that is timed: %s", method.label, error)
         return {}
-    model = matcher.underlying_model()
+    model = matcher.model if isinstance(matcher, ModelMatcher) else None
     cost["network_ms"] = network_cost(model.data, _SECONDS).latency_ms if model else None
     if method.recipe and not model:
         from openveinnet.training.matchers import network_counts
