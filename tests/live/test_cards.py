@@ -3,12 +3,12 @@ import os
 import struct
 import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 
-from benchmarks.common import picture
-from openveinnet import InputError, watch
+from benchmarks.gallery_common import picture
+from openveinnet import InputError
 from openveinnet.live import Monitor, Server, cards, door
 from tests.live.scenes import saved, soon, visit
 from tests.live.streams import jpeg
@@ -85,20 +85,6 @@ def test_a_reader_that_is_not_there_is_an_error(tmp_path):
     for name, cause in ("none", "No such file"), ("file", "no device"):
         with pytest.raises(InputError, match=cause):
             cards.CardReader(str(tmp_path / name), Monitor())
-
-
-@pytest.fixture(params=["local", "server"])
-def at_front(request, gallery):
-    """Calls `watch` for the door `front`, where person-1 has the card 11 and person-2 the card 22."""
-    for number in 1, 2:
-        gallery.change_person(f"person-{number}", card=str(11 * number))
-    with ExitStack() as stack:
-        if request.param == "local":
-            yield lambda frames, **more: watch(frames, gallery, door="front", **more)
-            return
-        url = stack.enter_context(running(gallery))
-        server = stack.enter_context(Server(url, gallery.grant("front")))
-        yield lambda frames, **more: watch(frames, server, **more)
 
 
 def test_a_card_serves_one_presentation_and_only_its_holders_finger(at_front, gallery, pipe, monkeypatch):

@@ -1,9 +1,14 @@
 import json
 import socket
 import time
+from types import SimpleNamespace
+
+import cv2
+import pytest
 
 from openveinnet import InputError
 from openveinnet.live import Health, Monitor
+from openveinnet.live.outputs.hooks import Hook
 from tests.live.scenes import saved, soon, visit
 
 
@@ -35,6 +40,29 @@ def test_a_failed_relay_shows_in_the_health_and_only_when_asked_for(gallery, run
     assert [json.loads(line)["outcome"] for line in run(*command)[1].splitlines()] == ["match"]
     lines = list(map(json.loads, run(*command, "--health")[1].splitlines()))
     assert [line["health"]["hook"] for line in lines if "outcome" not in line] == [None, "failed"]
+
+
+def logged(gallery):
+    return [(each.action, each.outcome, each.reason) for each in gallery.events(door="front", after=0)]
+
+
+def test_each_failure_of_the_relay_follows_its_match_in_the_log(at_front, gallery):
+    found = at_front(2 * visit(1), monitor=(monitor := Monitor()), outputs=[Hook("false", monitor)])
+    expected = []
+    for code in "failed", "failed_2_times":
+        assert next(found)
+        expected += [("identify", "match", None), ("hook", "fault", code)]
+        soon(lambda expected=expected: logged(gallery) == expected)
+    found.close()
+
+
+def test_a_door_whose_camera_does_not_open_never_seems_sound(at_front, gallery, monkeypatch):
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: time.sleep(0.1) or SimpleNamespace(isOpened=bool))
+    for _ in range(2):  # as systemd would start it
+        with pytest.raises(InputError, match="cannot open"):
+            next(at_front(0))
+    assert logged(gallery) == [("camera", "fault", "lost")]
+    assert [(door.state, door.camera) for door in gallery.doors()] == [("faulty", "lost")]
 
 
 def test_systemds_watchdog_is_fed_and_hooks_cannot_feed_it(gallery, run, tmp_path, monkeypatch):

@@ -95,6 +95,7 @@ def watch(
         policy.check_used(claims=bool(claim or cards))
     asked = _ready(gallery, door, policy)
     strangers, recognised = 0, False
+    told.await_camera()
     with ExitStack() as stack:
         if isinstance(asked, Replica):
             stack.enter_context(asked.following(told))

@@ -23,7 +23,7 @@ class Health:
     camera: str | None = None
     """`lost` or `frozen`."""
     hook: str | None = None
-    """`failed`, from a command that fails until it succeeds again."""
+    """`failed` until that command succeeds. Further failures are counted, as in `failed_2_times`."""
     replica: str | None = None
     outputs: str | None = None
     """`broker`, `card_reader`, `card_not_sent` or `panel`, or several of them with commas in between."""
@@ -37,6 +37,7 @@ class Monitor:
         self._troubles: dict[str, dict[object, str]] = {}
         self._changes: list[Event] = []
         self._lock = Lock()
+        self._untried = False
 
     def note(self, part: str, trouble: str | None, source: object = None) -> bool:
         """Whether that is news. A part with several sources, such as two commands, is sound if all are."""
@@ -47,13 +48,20 @@ class Monitor:
             troubles.pop(source, None)
             troubles |= {source: trouble} if trouble else {}
             self.health = replace(self.health, **{part: ",".join(sorted({*troubles.values()})) or None})
-            for change in self._changes:
-                change.set()
+            self._wake()
         return True
+
+    def await_camera(self) -> None:
+        """Tell nothing until the camera is tried, or a door that keeps failing to start would seem sound."""
+        self._untried = True
 
     def camera(self, trouble: str | None) -> None:
         """Called for each frame, and every second without one, by the thread that decides."""
         self.note("camera", trouble)
+        if self._untried:
+            self._untried = False
+            with self._lock:
+                self._wake()
 
     @contextmanager
     def telling(
@@ -64,10 +72,11 @@ class Monitor:
 
         def run() -> None:
             told = None
-            while not (stop.is_set() and told == self.health):
+            while not (stop.is_set() and (self._untried or told == self.health)):
                 change.clear()
                 try:
-                    tell(told := self.health)
+                    if not self._untried:
+                        tell(told := self.health)
                 except (InputError, OSError) as error:
                     log.debug("the door's health could not be reported: %s", error)
                 if not stop.is_set():
@@ -82,6 +91,10 @@ class Monitor:
             stop.set()
             change.set()
             thread.join(REPORT_SECONDS)
+
+    def _wake(self) -> None:
+        for change in self._changes:
+            change.set()
 
 
 class Supervised(Monitor):

@@ -64,7 +64,11 @@ def _as_they_come(source: Source, fps: float | None, on_lost: Callable[[], objec
         return
     name = str(source) if isinstance(source, int) else os.fspath(source)
     if isinstance(source, int) or is_live(name):
-        video = connect(name, fps)
+        try:
+            video = connect(name, fps)
+        except InputError:
+            on_lost()
+            raise
         if is_recording(name, video):
             yield from _recording(video, shown(name), fps)
         else:

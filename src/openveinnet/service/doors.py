@@ -16,7 +16,7 @@ from openveinnet.service.guard import BEARER, AdminRoute, Caller, KeyedRoute, on
 
 _LOOK_SECONDS = 5.0
 
-Code = Annotated[str | None, Field(pattern="^[a-z_,]{1,80}$")]
+Code = Annotated[str | None, Field(pattern="^[a-z0-9_,]{1,80}$")]
 
 log = logging.getLogger(__name__)
 

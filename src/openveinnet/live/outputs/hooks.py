@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from threading import Thread
+from threading import Lock, Thread
 
 from openveinnet.live.door import Presentation
 from openveinnet.live.health import Monitor
@@ -42,6 +42,7 @@ class Hook:
             raise InputError(f"no shell runs {command!r}, so {min(shell)} means nothing; put it in a script")
         self._monitor, self._on_match = monitor, on_match
         self._running: list[Thread] = []
+        self._failures, self._counting = 0, Lock()
 
     def send(self, presentation: Presentation) -> None:
         if bool(presentation) != self._on_match:
@@ -75,7 +76,9 @@ class Hook:
             failure = f"cannot be run: {error}"
         if failure:
             log.warning("a hook failed: %s %s", self._words[0], failure)
-        self._monitor.note("hook", failure and "failed", self)
+        with self._counting:  # the log takes only changes of health, and each failure must show there
+            self._failures = count = self._failures + 1 if failure else 0
+            self._monitor.note("hook", f"failed_{count}_times" if count > 1 else failure and "failed", self)
 
 
 def _failure_of(command: subprocess.Popen[bytes]) -> str | None:
