@@ -3,7 +3,7 @@
 python tools/check_arm.py FOLDER
 
 Needs Debian with qemu-user-static, and this project installed. Debian's Arm Python and PyPI's Arm wheels are
-unpacked into FOLDER, which takes 1 GB and serves later runs too. Nothing is installed on the machine.
+unpacked into FOLDER, which takes under 1 GB and serves later runs too. Nothing is installed on the machine.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,8 +99,7 @@ def unpack_debian(root: Path, scratch: Path) -> None:
     (root / "proc/cpuinfo").write_text("".join(map(_CORE.format, range(os.cpu_count() or 1))))
 
 
-def unpack_wheels(folder: Path) -> None:
-    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+def unpack_wheels(folder: Path, needed: list[str]) -> None:
     tags = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, GLIBC + 1))]
     options = [f"--platform={tag}_aarch64" for tag in tags]
     options += [f"--python-version={PYTHON}", "--only-binary=:all:", "--no-compile", f"--target={folder}"]
@@ -107,15 +107,16 @@ def unpack_wheels(folder: Path) -> None:
 
 
 def emulated(folder: Path, work: Path) -> Machine:
-    root, wheels, source = folder / "root", folder / "wheels", folder / "src"
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    root, wheels = folder / "root", folder / f"wheels-{zlib.crc32(str(needed).encode()):08x}"
     if not (root / "proc/cpuinfo").exists():
         with tempfile.TemporaryDirectory() as scratch:
             unpack_debian(root, Path(scratch))
     if not wheels.exists():
-        unpack_wheels(wheels)
-    shutil.copytree(ROOT / "src", source, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
+        unpack_wheels(wheels, needed)
     python = QEMU, "-cpu", "cortex-a72", "-L", root, root / f"usr/bin/python{PYTHON}", "-S"
-    return Machine("Arm", python, {"PYTHONHOME": root / "usr", "PYTHONPATH": f"{source}:{wheels}"}, work)
+    places = {"PYTHONHOME": root / "usr", "NUMBA_CACHE_DIR": folder / "compiled"}
+    return Machine("Arm", python, {**places, "PYTHONPATH": f"{ROOT / 'src'}:{wheels}"}, work)
 
 
 def film(folder: Path, *captures: Path) -> None:
@@ -154,7 +155,7 @@ def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work:
         arm = emulated(folder.resolve(), Path(work))
-        here = Machine("Here", (sys.executable,), {"PYTHONPATH": folder.resolve() / "src"}, Path(work))
+        here = Machine("Here", (sys.executable,), {"PYTHONPATH": ROOT / "src"}, Path(work))
         here.run("synth --out fingers --people 3 --fingers 1 --captures 2")
         check_scores(here, arm)
         check_door(here, arm)
