@@ -66,8 +66,7 @@ def enroll(
     from openveinnet.gallery.names import clean_label, clean_name
     from openveinnet.live.collecting import ask_thrice, judge_of, without_the_odd
     from openveinnet.live.desk import Desk
-    from openveinnet.live.outputs.hooks import KEY_VARIABLE
-    from openveinnet.live.server import Server
+    from openveinnet.live.server import KEY_VARIABLE, Server
     from openveinnet.live.sources import frames_of, is_footage
 
     # A slip in typing should not leave a new gallery and key behind.

@@ -1,107 +1,108 @@
-"""The options of `watch` for a door's other equipment, and the opening of it."""
+"""The options of `watch` for a door's other equipment. Each group opens what it describes, if anything."""
 
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Option
 
-from openveinnet.cli.deployment import refuse_options, secret_in
-from openveinnet.support.errors import InputError
+from openveinnet.cli.deployment import secret_in
+from openveinnet.errors import InputError
 
 if TYPE_CHECKING:
-    from openveinnet.live import Monitor
-    from openveinnet.live.cards import CardReader
+    from openveinnet.live import CardReader, Monitor
     from openveinnet.live.door import Output
 
-OnMatchOption = Annotated[
-    str | None, typer.Option(metavar="COMMAND", help="Run this when someone is let in.")
-]
-OnOtherOption = Annotated[
-    str | None, typer.Option(metavar="COMMAND", help="Run this after any other outcome.")
-]
-CardReaderOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="DEVICE",
-        help="Require a card, read from this serial port or keyboard, or with - from standard input.",
-    ),
-]
-CardBaudOption = Annotated[int, typer.Option(metavar="N", min=50, help="The speed of a serial card reader.")]
-MqttOption = Annotated[
-    str | None, typer.Option(metavar="URL", help="Tell this broker, as mqtts://USER@HOST:PORT/TOPIC.")
-]
-MqttPasswordOption = Annotated[Path | None, typer.Option(metavar="FILE", help="That user's password.")]
-MqttCertOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A PEM certificate to trust for the broker.")
-]
-MqttUnencryptedOption = Annotated[
-    bool, typer.Option("--mqtt-unencrypted", help="Allow mqtt:// to another machine.")
-]
-OsdpOption = Annotated[
-    str | None, typer.Option(metavar="DEVICE", help="Report card numbers to a panel on this serial port.")
-]
-OsdpKeyOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The secure channel's key, as 32 hexadecimal digits.")
-]
-OsdpAddressOption = Annotated[int, typer.Option(metavar="N", help="This reader's address on the bus.")]
-OsdpBaudOption = Annotated[int, typer.Option(metavar="N", help="The speed of the bus.")]
-OsdpBitsOption = Annotated[
-    int, typer.Option(metavar="N", help="A card's length: 26, 34 or 37 for Wiegand, or a plain 32, 56 or 64.")
-]
+
+@dataclass(frozen=True)
+class Commands:
+    on_match: Annotated[str | None, Option(metavar="COMMAND", help="Run this when someone is let in.")] = None
+    on_other: Annotated[str | None, Option(metavar="COMMAND", help="Run this after any other outcome.")] = (
+        None
+    )
+
+    def hooks(self, monitor: "Monitor") -> "list[Output]":
+        from openveinnet.live.outputs.hooks import Hook
+
+        given = (self.on_match, True), (self.on_other, False)
+        return [Hook(command, monitor, on_match=when) for command, when in given if command is not None]
 
 
-def open_card_reader(context: typer.Context, monitor: "Monitor", stack: ExitStack) -> "CardReader | None":
-    from openveinnet.live.cards import CardReader
+@dataclass(frozen=True)
+class Cards:
+    card_reader: Annotated[
+        str | None,
+        Option(
+            metavar="DEVICE",
+            help="Require a card, read from this serial port or keyboard, or with - from standard input.",
+        ),
+    ] = None
+    card_baud: Annotated[int, Option(metavar="N", min=50, help="The speed of a serial card reader.")] = 9600
 
-    if (device := context.params["card_reader"]) is None:
-        refuse_options(context, "needs --card-reader", "card_baud")
-        return None
-    refuse_options(context, "is one fixed name, and with --card-reader each card makes the claim", "claim")
-    return stack.enter_context(closing(CardReader(device, monitor, context.params["card_baud"])))
+    def open(self, monitor: "Monitor", stack: ExitStack) -> "CardReader | None":
+        from openveinnet.live import CardReader
+
+        if self.card_reader is None:
+            return None
+        return stack.enter_context(closing(CardReader(self.card_reader, monitor, self.card_baud)))
 
 
-def open_outputs(
-    context: typer.Context, door: str | None, monitor: "Monitor", stack: ExitStack
-) -> "list[Output]":
-    """`door` is None if only the server knows the door's name."""
-    from openveinnet.live.outputs.hooks import Hook
+@dataclass(frozen=True)
+class Osdp:
+    osdp: Annotated[
+        str | None, Option(metavar="DEVICE", help="Report card numbers to a panel on this serial port.")
+    ] = None
+    osdp_key_file: Annotated[
+        Path | None, Option(metavar="FILE", help="The secure channel's key, as 32 hexadecimal digits.")
+    ] = None
+    osdp_address: Annotated[int, Option(metavar="N", help="This reader's address on the bus.")] = 0
+    osdp_baud: Annotated[int, Option(metavar="N", help="The speed of the bus.")] = 9600
+    osdp_bits: Annotated[
+        int, Option(metavar="N", help="A card's length: 26, 34 or 37 for Wiegand, or a plain 32, 56 or 64.")
+    ] = 26
 
-    given = context.params
-    outputs: list[Output] = [
-        Hook(command, monitor, on_match=on_match)
-        for command, on_match in ((given["on_match"], True), (given["on_other"], False))
-        if command is not None
-    ]
-    for kind in "osdp", "mqtt":
-        if given[kind] is None:
-            refuse_options(
-                context, f"needs --{kind}", *(name for name in given if name.startswith(f"{kind}_"))
-            )
-    if given["osdp"] is not None:
+    def open(self, monitor: "Monitor", stack: ExitStack) -> "list[Output]":
+        if self.osdp is None:
+            return []
         from openveinnet.live.outputs.panel import Panel
 
-        if not given["osdp_key_file"]:
+        if not self.osdp_key_file:
             raise InputError("--osdp needs the secure channel's key, in --osdp-key-file")
-        settings = {name: given[f"osdp_{name}"] for name in ("address", "baud", "bits")}
-        panel = Panel(given["osdp"], _secret(given["osdp_key_file"]), monitor, **settings)
-        outputs.insert(0, stack.enter_context(closing(panel)))
-    if given["mqtt"] is not None:
+        key = secret_in(self.osdp_key_file, "")
+        panel = Panel(
+            self.osdp, key, monitor, address=self.osdp_address, baud=self.osdp_baud, bits=self.osdp_bits
+        )
+        return [stack.enter_context(closing(panel))]
+
+
+@dataclass(frozen=True)
+class Mqtt:
+    mqtt: Annotated[
+        str | None, Option(metavar="URL", help="Tell this broker, as mqtts://USER@HOST:PORT/TOPIC.")
+    ] = None
+    mqtt_password_file: Annotated[Path | None, Option(metavar="FILE", help="That user's password.")] = None
+    mqtt_cert: Annotated[
+        Path | None, Option(metavar="FILE", help="A PEM certificate to trust for the broker.")
+    ] = None
+    mqtt_unencrypted: Annotated[
+        bool, Option("--mqtt-unencrypted", help="Allow mqtt:// to another machine.")
+    ] = False
+
+    def open(self, door: str | None, monitor: "Monitor", stack: ExitStack) -> "list[Output]":
+        """`door` is None if only the server knows the door's name."""
+        if self.mqtt is None:
+            return []
         from openveinnet.live.outputs.mqtt import Broker
 
-        password, certificate = _secret(given["mqtt_password_file"]), given["mqtt_cert"]
         broker = Broker(
-            given["mqtt"],
+            self.mqtt,
             door,
             monitor,
-            password=password,
-            certificate=certificate,
-            unencrypted=given["mqtt_unencrypted"],
+            password=secret_in(self.mqtt_password_file, ""),
+            certificate=self.mqtt_cert,
+            unencrypted=self.mqtt_unencrypted,
         )
-        outputs.append(stack.enter_context(closing(broker)))
+        stack.enter_context(closing(broker))
         stack.enter_context(monitor.telling(broker.report, every=None))
-    return outputs
-
-
-def _secret(file: str | Path | None) -> str:
-    return secret_in(Path(file), "") if file else ""
+        return [broker]

@@ -1,27 +1,23 @@
 """The `watch` command."""
 
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from openveinnet.cli import equipment
-from openveinnet.cli.camera import MirrorOption, RotateOption
+from openveinnet.cli.camera import Camera
 from openveinnet.cli.deployment import (
     DEFAULT_GALLERY,
     ClaimFmrOption,
     DoorOption,
     FpirOption,
-    FpsOption,
     GalleryOption,
     KeyFileOption,
-    LockoutSecondsOption,
+    Limits,
     LogDaysOption,
-    NameFailuresOption,
-    ReaderFailuresOption,
     ServerCertOption,
     ShortlistOption,
     keep_log,
@@ -31,13 +27,74 @@ from openveinnet.cli.deployment import (
     until_stopped,
     warn,
 )
-from openveinnet.support.errors import InputError
+from openveinnet.cli.equipment import Cards, Commands, Mqtt, Osdp
+from openveinnet.errors import InputError
 
 if TYPE_CHECKING:
     from openveinnet.gallery import AttemptPolicy, Gallery
     from openveinnet.live import Health, Replica, Server
 
-_POLICY = "fmr", "fpir", "shortlist", "name_failures", "reader_failures", "lockout_seconds"
+
+@dataclass(frozen=True)
+class Remote:
+    """The options of a door that belongs to a server."""
+
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Ask this `serve`, and not a local gallery.")
+    ] = None
+    access_key_file: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A reader's or a door's key.", show_default="$OPENVEINNET_ACCESS_KEY"
+        ),
+    ] = None
+    server_cert: ServerCertOption = None
+    replica: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Decide here, on a copy of the door's people that is kept in FILE."
+        ),
+    ] = None
+    replica_hours: Annotated[
+        float, typer.Option(metavar="N", help="Admit nobody once the server has been away for this long.")
+    ] = 72
+
+    def open(self, url: str) -> "Server | Replica":
+        from openveinnet.live.replica import Replica
+        from openveinnet.live.server import KEY_VARIABLE, Server
+
+        if not (key := secret_in(self.access_key_file, KEY_VARIABLE)):
+            raise InputError(f"--server needs an access key, in --access-key-file or {KEY_VARIABLE}")
+        if self.replica is None:
+            return Server(url, key, self.server_cert)
+        return Replica(url, key, self.replica, self.server_cert, hours=self.replica_hours)
+
+
+@dataclass(frozen=True)
+class Own(Limits):
+    """The options of a door that has a gallery of its own. With a server, they are those of `serve`."""
+
+    location: GalleryOption = DEFAULT_GALLERY
+    key_file: KeyFileOption = None
+    fmr: ClaimFmrOption = None
+    fpir: FpirOption = None
+    shortlist: ShortlistOption = None
+    log_days: LogDaysOption = None
+
+    def policy(self) -> "AttemptPolicy":
+        from openveinnet.gallery import AttemptPolicy
+
+        names = "fmr", "fpir", "shortlist", "name_failures", "reader_failures", "lockout_seconds"
+        return AttemptPolicy(**{name: getattr(self, name) for name in names})
+
+    def open(self, stack: ExitStack) -> "Gallery":
+        from openveinnet.gallery import Gallery
+
+        if self.location.lower().startswith(("http://", "https://")):
+            raise InputError("give a server's address as --server, not as --gallery")
+        gallery = stack.enter_context(Gallery(self.location, key_file=self.key_file))
+        keep_log(gallery, self.log_days)
+        return gallery
 
 
 def watch(
@@ -49,54 +106,18 @@ def watch(
             help="A camera's number or device, a stream's URL, a video, or a folder of frames.",
         ),
     ],
-    on_match: equipment.OnMatchOption = None,
-    on_other: equipment.OnOtherOption = None,
+    *,
+    commands: Commands,
+    door: DoorOption = None,
     claim: Annotated[
         str | None, typer.Option(metavar="NAME", help="Verify against this person, and search nobody else.")
     ] = None,
-    fps: FpsOption = None,
-    rotate: RotateOption = 0,
-    mirror: MirrorOption = False,
-    server: Annotated[
-        str | None, typer.Option(metavar="URL", help="Ask this `serve`, and not a local gallery.")
-    ] = None,
-    access_key_file: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="A reader's or a door's key.", show_default="$OPENVEINNET_ACCESS_KEY"
-        ),
-    ] = None,
-    server_cert: ServerCertOption = None,
-    replica: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Decide here, on a copy of the door's people that is kept in FILE."
-        ),
-    ] = None,
-    replica_hours: Annotated[
-        float, typer.Option(metavar="N", help="Admit nobody once the server has been away for this long.")
-    ] = 72,
-    location: GalleryOption = DEFAULT_GALLERY,
-    key_file: KeyFileOption = None,
-    door: DoorOption = None,
-    fmr: ClaimFmrOption = None,
-    fpir: FpirOption = None,
-    shortlist: ShortlistOption = None,
-    name_failures: NameFailuresOption = 5,
-    reader_failures: ReaderFailuresOption = 20,
-    lockout_seconds: LockoutSecondsOption = 300,
-    log_days: LogDaysOption = None,
-    card_reader: equipment.CardReaderOption = None,
-    card_baud: equipment.CardBaudOption = 9600,
-    osdp: equipment.OsdpOption = None,
-    osdp_key_file: equipment.OsdpKeyOption = None,
-    osdp_address: equipment.OsdpAddressOption = 0,
-    osdp_baud: equipment.OsdpBaudOption = 9600,
-    osdp_bits: equipment.OsdpBitsOption = 26,
-    mqtt: equipment.MqttOption = None,
-    mqtt_password_file: equipment.MqttPasswordOption = None,
-    mqtt_cert: equipment.MqttCertOption = None,
-    mqtt_unencrypted: equipment.MqttUnencryptedOption = False,
+    camera: Camera,
+    remote: Remote,
+    own: Own,
+    cards: Cards,
+    panel: Osdp,
+    broker: Mqtt,
     show_health: Annotated[
         bool, typer.Option("--health", help="Also print the door's health, at the start and at each change.")
     ] = False,
@@ -113,10 +134,18 @@ def watch(
     from openveinnet.live.door import DEFAULT_DOOR
     from openveinnet.live.health import Supervised
 
+    _refuse_what_would_be_ignored(context, remote, own, cards, panel, broker)
     monitor = Supervised()
     with until_stopped(), ExitStack() as stack, small_matrices():
-        asked, policy = _back_end(context, stack)
-        outputs = equipment.open_outputs(context, None if server else door or DEFAULT_DOOR, monitor, stack)
+        asked: Gallery | Server | Replica
+        if remote.server is None:
+            (policy := own.policy()).check_used(claims=claim is not None or cards.card_reader is not None)
+            asked, name = own.open(stack), door or DEFAULT_DOOR
+            warn(asked.door_warnings(door))
+        else:
+            asked, name, policy = stack.enter_context(remote.open(remote.server)), None, None
+        hooks = commands.hooks(monitor)
+        outputs = [*panel.open(monitor, stack), *hooks, *broker.open(name, monitor, stack)]
         if show_health:
             stack.enter_context(monitor.telling(partial(_say_health, as_json=as_json), every=None))
         found = live.watch(
@@ -125,18 +154,16 @@ def watch(
             claim=claim,
             door=door,
             policy=policy,
-            fps=fps,
-            rotate=rotate,
-            mirror=mirror,
+            **asdict(camera),
             on_hint=say_hint,
             monitor=monitor,
             outputs=outputs,
-            cards=equipment.open_card_reader(context, monitor, stack),
+            cards=cards.open(monitor, stack),
         )
         presentation = None
         for presentation in stack.enter_context(closing(found)):
             # A card number opens other doors, so it is kept out of the journal.
-            shown = {name: value for name, value in asdict(presentation).items() if name != "card"}
+            shown = {key: value for key, value in asdict(presentation).items() if key != "card"}
             words = presentation.outcome, presentation.name or presentation.detail
             say(shown, as_json, ": ".join(filter(None, words)))
         if presentation is None:
@@ -145,39 +172,25 @@ def watch(
             )
 
 
-def _back_end(
-    context: typer.Context, stack: ExitStack
-) -> "tuple[Gallery | Server | Replica, AttemptPolicy | None]":
-    from openveinnet.gallery import AttemptPolicy, Gallery
-    from openveinnet.live import Replica, Server
-    from openveinnet.live.outputs.hooks import KEY_VARIABLE
-
-    given = context.params
-    if given["replica"] is None:
-        refuse_options(context, "needs --replica", "replica_hours")
-    if given["server"] is None:
-        refuse_options(context, "needs --server", "access_key_file", "server_cert", "replica")
-        if given["location"].lower().startswith(("http://", "https://")):
-            raise InputError("give a server's address as --server, not as --gallery")
-        policy = AttemptPolicy(**{name: given[name] for name in _POLICY})
-        policy.check_used(claims=given["claim"] is not None or given["card_reader"] is not None)
-        gallery = stack.enter_context(Gallery(given["location"], key_file=given["key_file"]))
-        keep_log(gallery, given["log_days"])
-        warn(gallery.door_warnings(given["door"]))
-        return gallery, policy
-    refuse_options(
-        context, "is for `serve` to decide; give it there", "location", "key_file", "log_days", *_POLICY
-    )
-    refuse_options(context, "is not for a server, which knows a door by its key's holder", "door")
-    key_file = given["access_key_file"]
-    if not (key := secret_in(key_file and Path(key_file), KEY_VARIABLE)):
-        raise InputError(f"--server needs an access key, in --access-key-file or {KEY_VARIABLE}")
-    if given["replica"] is not None:
-        replica = Replica(
-            given["server"], key, given["replica"], given["server_cert"], hours=given["replica_hours"]
+def _refuse_what_would_be_ignored(
+    context: typer.Context, remote: Remote, own: Own, cards: Cards, panel: Osdp, broker: Mqtt
+) -> None:
+    for option, given, dependent in (
+        ("--server", remote.server, asdict(remote)),
+        ("--replica", remote.replica, ["replica_hours"]),
+        ("--card-reader", cards.card_reader, asdict(cards)),
+        ("--osdp", panel.osdp, asdict(panel)),
+        ("--mqtt", broker.mqtt, asdict(broker)),
+    ):
+        if given is None:
+            refuse_options(context, f"needs {option}", *dependent)
+    if remote.server is not None:
+        refuse_options(context, "is for `serve` to decide; give it there", *asdict(own))
+        refuse_options(context, "is not for a server, which knows a door by its key's holder", "door")
+    if cards.card_reader is not None:
+        refuse_options(
+            context, "is one fixed name, and with --card-reader each card makes the claim", "claim"
         )
-        return stack.enter_context(replica), None
-    return stack.enter_context(Server(given["server"], key, given["server_cert"])), None
 
 
 def _say_health(health: "Health", *, as_json: bool) -> None:

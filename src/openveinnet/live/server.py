@@ -15,6 +15,7 @@ from openveinnet.live.link import Link
 from openveinnet.live.link import ServerError as ServerError
 from openveinnet.support.errors import CaptureRefusedError, InputError
 
+KEY_VARIABLE = "OPENVEINNET_ACCESS_KEY"
 TIMEOUT_SECONDS = 3.0
 """For a call without a deadline. A door that opens later opens for whoever stands there by then."""
 

@@ -13,12 +13,11 @@ from threading import Lock, Thread
 
 from openveinnet.live.door import Presentation
 from openveinnet.live.health import Monitor
-from openveinnet.support.errors import InputError
+from openveinnet.live.server import KEY_VARIABLE
 
 LIMIT_SECONDS = 30.0
 GRACE_SECONDS = 3.0
 """From TERM to KILL, in which a command can release its relay."""
-KEY_VARIABLE = "OPENVEINNET_ACCESS_KEY"
 
 _WITHHELD = KEY_VARIABLE, "NOTIFY_SOCKET"
 _TURN_SECONDS = 0.3  # quick commands run in order, and a slow one keeps nobody waiting
