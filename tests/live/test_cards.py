@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet import InputError
 from openveinnet.live import Monitor, Server, cards, door
 from tests.live.scenes import saved, soon, visit

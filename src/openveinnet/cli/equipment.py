@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from openveinnet.cli.deployment import secret_in
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 if TYPE_CHECKING:
     from openveinnet.live import CardReader, Monitor

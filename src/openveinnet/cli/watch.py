@@ -28,7 +28,7 @@ from openveinnet.cli.deployment import (
     warn,
 )
 from openveinnet.cli.equipment import Cards, Commands, Mqtt, Osdp
-from openveinnet.errors import InputError
+from openveinnet.support.errors import InputError
 
 if TYPE_CHECKING:
     from openveinnet.gallery import AttemptPolicy, Gallery
@@ -59,15 +59,16 @@ class Remote:
         float, typer.Option(metavar="N", help="Admit nobody once the server has been away for this long.")
     ] = 72
 
-    def open(self, url: str) -> "Server | Replica":
+    def open(self, url: str, stack: ExitStack) -> "Server | Replica":
         from openveinnet.live.replica import Replica
         from openveinnet.live.server import KEY_VARIABLE, Server
 
         if not (key := secret_in(self.access_key_file, KEY_VARIABLE)):
             raise InputError(f"--server needs an access key, in --access-key-file or {KEY_VARIABLE}")
         if self.replica is None:
-            return Server(url, key, self.server_cert)
-        return Replica(url, key, self.replica, self.server_cert, hours=self.replica_hours)
+            return stack.enter_context(Server(url, key, self.server_cert))
+        replica = Replica(url, key, self.replica, self.server_cert, hours=self.replica_hours)
+        return stack.enter_context(replica)
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,7 @@ def watch(
             asked, name = own.open(stack), door or DEFAULT_DOOR
             warn(asked.door_warnings(door))
         else:
-            asked, name, policy = stack.enter_context(remote.open(remote.server)), None, None
+            asked, name, policy = remote.open(remote.server, stack), None, None
         hooks = commands.hooks(monitor)
         outputs = [*panel.open(monitor, stack), *hooks, *broker.open(name, monitor, stack)]
         if show_health:

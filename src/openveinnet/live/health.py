@@ -75,7 +75,7 @@ class Monitor:
             while not (stop.is_set() and (self._untried or told == self.health)):
                 change.clear()
                 try:
-                    if not self._untried:
+                    if not self._untried and (every or told != self.health):
                         tell(told := self.health)
                 except (InputError, OSError) as error:
                     log.debug("the door's health could not be reported: %s", error)

@@ -14,6 +14,7 @@ from threading import Lock, Thread
 from openveinnet.live.door import Presentation
 from openveinnet.live.health import Monitor
 from openveinnet.live.server import KEY_VARIABLE
+from openveinnet.support.errors import InputError
 
 LIMIT_SECONDS = 30.0
 GRACE_SECONDS = 3.0
