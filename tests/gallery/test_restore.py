@@ -115,3 +115,17 @@ def test_a_damaged_file_must_make_way_and_then_the_backups_keys_are_named(galler
         for dry_run in True, False:
             assert backup.restore_to(location, dry_run=dry_run).restored_keys == ("front",)
     assert gallery.attempt(picture(1), by="front")
+
+
+@on_both
+def test_a_follower_of_the_log_misses_nothing_after_a_disk_is_lost(enrolled, location, tmp_path):
+    key = {"key_file": enrolled.store.key_file}
+    enrolled.backup(tmp_path / "lost.db")
+    with Gallery(tmp_path / "lost.db", **key) as lost:
+        for holder in "abc":
+            lost.grant(holder)
+        seen = lost.events(1)[0].id
+    enrolled.restore_to(location)
+    with Gallery(location, **key) as restored:
+        assert restored.attempt(picture(1), by="front")
+        assert [event.action for event in restored.events(after=seen)] == ["restore", "identify"]

@@ -101,13 +101,19 @@ def _restore(backup: Store, database: Database, *, overwrite: bool, dry_run: boo
                 source, target, [t for t in schema.metadata.sorted_tables if not (replacing and t in _TODAYS)]
             )
             restored.save_settings(replace(restored.settings, edition=new_token()))
-            for gain in result.gains:
-                events.note(
-                    restored, None, "restore", gain.name, reason="returns" if gain.fingers else "loosened"
-                )
-            events.note(restored, None, "restore")
+            _log_restore(restored, result)
     Store(database, backup.key_file).erase()
     return result
+
+
+def _log_restore(records: Records, result: Restoration) -> None:
+    """The ids leap to the time in milliseconds, past any that a lost gallery gave out after its backup."""
+    log, last = schema.events, records.last_id(schema.events)
+    for gain in result.gains:
+        events.note(records, None, "restore", gain.name, reason="returns" if gain.fingers else "loosened")
+    events.note(records, None, "restore")
+    leap = max(round(1000 * records.now()) - last, len(result.gains) + 1)
+    records.connection.execute(update(log).where(log.c.id > last).values(id=log.c.id + leap))
 
 
 def _keys(connection: Connection) -> dict[str, str]:
