@@ -1,4 +1,4 @@
-"""The product beside the method's plain form and the first release: `make bench`, on an idle machine."""
+"""The product beside the method's plain form and the latest release: `make bench`, on an idle machine."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""Today's code beside the first release, from the git history: `python -m benchmarks.release`. Linux only."""
+"""Today's code beside the latest release, from git: `python -m benchmarks.release`. Linux only."""
 
 import io
 import json
@@ -16,12 +16,12 @@ import numpy as np
 from benchmarks.common import figure, scratch_folder
 from openveinnet.evaluation.cost import sample_frame
 
-RELEASE = "820c6de"
+RELEASE = "2fa6634"
 TODAY = Path(__file__).parents[1]
 
 _FINGERS = 40
 
-# The same frames for both, as the release's own `bench` compares one finger with itself.
+# Both trees get the same frames.
 _MATCHING = """
 import contextlib, json, numpy, openveinnet
 from openveinnet.capture import Geometry
@@ -63,7 +63,7 @@ def python(folder: Path, tree: Path, *arguments: str, cores: int = 2) -> str:
     )
 
 
-def race(name: str, rounds: np.ndarray, target: str) -> None:
+def race(name: str, rounds: np.ndarray, target: str = "") -> None:
     """`rounds` has a row of two rates for each."""
     (before, after), ratios = np.median(rounds, axis=0), rounds[:, 1] / rounds[:, 0]
     spread = f"{ratios.min():.2f} to {ratios.max():.2f}"
@@ -89,9 +89,9 @@ def main() -> None:
             return re.search(r"clients\D+(\d+)", text)[1]
 
         matching = in_turn(lambda tree: json.loads(run(tree, "-c", _MATCHING)), trees, 7)
-        race("templates a second, the release → today", matching[..., 0], "≥ 1.6×")
-        race("aligned pairs a second", matching[..., 1], "≥ 3×")
-        race("verifications a second", in_turn(served, trees, 5), "≥ 120")
+        race("templates a second, the release → today", matching[..., 0])
+        race("aligned pairs a second", matching[..., 1])
+        race("verifications a second over HTTP", in_turn(served, trees, 5), "≥ 1.7×")
         trained = in_turn(lambda cores: run(TODAY, "-c", _TRAINING, cores=cores), (1, 2), 3)
         race("synthetic training, images a second, one core → two", trained, "≥ 1.7×")
 

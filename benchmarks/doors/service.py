@@ -106,7 +106,7 @@ def main() -> None:
             rate = len(seconds) / (time.perf_counter() - start)
             cpu = (processor_seconds(url) - cpu) / len(seconds)
     median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
-    figure(f"verifications a second, {options.clients} clients", f"{rate:.0f}", "≥ 120")
+    figure(f"verifications a second, {options.clients} clients", f"{rate:.0f}")
     figure(f"errors or wrong answers, of {len(matched):,}", str(matched.count(False)), "0")
     figure("time to answer: median, 95th percentile (ms)", f"{median:.0f}, {slow:.0f}")
     figure("the server's processor time a request (ms)", f"{1000 * cpu:.1f}")

@@ -39,6 +39,7 @@ from openveinnet.gallery.samples import read_sample, read_samples, sensor_geomet
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.storage.database import Location, soon
 from openveinnet.gallery.storage.locations import PathName, connect, optional_path
+from openveinnet.gallery.storage.sharing import SharedTransactions
 from openveinnet.gallery.storage.store import Store
 from openveinnet.matchers import (
     DEFAULT_FMR,
@@ -91,6 +92,7 @@ class Gallery(
         wanted = None if matcher is None else storable(matcher)
         self.store = Store(connect(location), optional_path(key_file), read_only=read_only)  # not API
         self._memory, self._loaded = Memory(self.store), False
+        self._reads = SharedTransactions(self.store, write=False)
         self._rosters = Rosters(self.store, self._memory)
         self._decider = Decider(self.store, self._rosters, self._memory)
         try:

@@ -9,7 +9,7 @@ from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
-from openveinnet.compute.cores import usable_cores
+from openveinnet.errors import CaptureRefusedError
 from openveinnet.gallery import Gallery, LockedOutError, TooLateError
 from openveinnet.service.metrics import Metrics
 from openveinnet.service.policy import Policy
@@ -20,6 +20,7 @@ from openveinnet.support.errors import CaptureRefusedError
 _Given = ParamSpec("_Given")
 _Result = TypeVar("_Result")
 
+_WORKERS = 8  # even on fewer cores, as some of them are waiting to share a write
 _OUTCOMES = {CaptureRefusedError: "refused", LockedOutError: "locked", TooLateError: "late"}
 
 
@@ -27,7 +28,7 @@ class Context:
     def __init__(self, gallery: Gallery, policy: Policy, webhooks: Sequence[Webhook]) -> None:
         self.gallery, self.policy = gallery, policy
         self.metrics, self.tickets = Metrics(gallery, webhooks), Tickets()
-        self._workers = ThreadPoolExecutor(min(usable_cores() + 1, 8))  # the spare covers waits for the disk
+        self._workers = ThreadPoolExecutor(_WORKERS)
 
     async def in_turn(
         self, job: Callable[_Given, _Result], /, *given: _Given.args, **named: _Given.kwargs

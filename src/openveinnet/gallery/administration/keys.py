@@ -13,7 +13,9 @@ from openveinnet.gallery.lookalikes import check_new
 from openveinnet.gallery.names import clean_name
 from openveinnet.gallery.sensor import rows
 from openveinnet.gallery.storage.database import soon
+from openveinnet.gallery.storage.records import Records
 from openveinnet.gallery.storage.schema import access_keys
+from openveinnet.gallery.storage.sharing import SharedTransactions
 from openveinnet.gallery.storage.store import Store
 from openveinnet.support.errors import InputError
 
@@ -22,6 +24,7 @@ _BY_DIGEST = select(access_keys).where(access_keys.c.digest == bindparam("digest
 
 class AccessKeys:
     store: Store
+    _reads: SharedTransactions
 
     def grant(self, holder: str, role: Role = "reader", *, by: str | None = None) -> str:
         """A new access key for the service. It cannot be shown again."""
@@ -47,9 +50,11 @@ class AccessKeys:
             door_health.forget(records, holder)
 
     def authenticate(self, access_key: str) -> Access | None:
-        with self.store.records(deadline=soon()) as records:
+        def holder(records: Records) -> Access | None:
             row = records.connection.execute(_BY_DIGEST, {"digest": digest_of(access_key)}).first()
             return None if row is None else opened(records, row)
+
+        return self._reads.run(holder, soon())
 
     def server_key(self) -> EllipticCurvePrivateKey:
         """The private key of the certificate that `serve` makes. Each access key ends in its fingerprint."""

@@ -5,7 +5,9 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+from threading import Semaphore
 
+from openveinnet.cores import usable_cores
 from openveinnet.gallery.audit import journal
 from openveinnet.gallery.audit.journal import Entry, Request
 from openveinnet.gallery.errors import GalleryError, LockedOutError
@@ -19,6 +21,7 @@ from openveinnet.gallery.sensor import signature
 from openveinnet.gallery.sensor.memory import Memory
 from openveinnet.gallery.storage.database import soon
 from openveinnet.gallery.storage.records import Records
+from openveinnet.gallery.storage.sharing import SharedTransactions
 from openveinnet.gallery.storage.store import Store
 
 _RETRACTING_SECONDS = 1.0
@@ -30,6 +33,8 @@ class Decider:
     def __init__(self, store: Store, rosters: Rosters, memory: Memory) -> None:
         self._store, self._rosters, self._memory = store, rosters, memory
         self._own_shapes: deque[tuple[int, ...]] = deque(maxlen=64)
+        self._writes = SharedTransactions(store, write=True)
+        self._cores = Semaphore(usable_cores())  # more threads would only queue for the interpreter
 
     def probe(self, capture: Sample | Probe, roster: Roster, reader: str) -> Probe | Refused:
         """A probe is made again only if it no longer suits the gallery."""
@@ -37,8 +42,9 @@ class Decider:
             if capture.suits(roster.settings, reader):
                 return capture
             capture = capture.sample
-        earlier = self._memory.recall(roster.settings, reader)
-        return probe_of(capture, roster.matcher, roster.settings, reader, earlier)
+        with self._cores:
+            earlier = self._memory.recall(roster.settings, reader)
+            return probe_of(capture, roster.matcher, roster.settings, reader, earlier)
 
     def attempt(self, capture: Sample | Probe, request: Request, deadline: float = math.inf) -> Attempt:
         """Raises the refusal or the lock, if that is the outcome, once it is logged."""
@@ -74,12 +80,18 @@ class Decider:
     ) -> int:
         """Check that the decision still stands, and log it if it is to be. Returns the seconds of a lock."""
         logged = request.standing != "plain" or decision.entry.outcome == "denied"
-        with self._store.records(write=logged, deadline=deadline) as records:
+
+        def settle(records: Records) -> int:
             if records.revision != roster.revision and (unchanged or _overtaken(records, roster, decision)):
                 raise StaleError
             if request.standing != "door" and not (decision.answer is not None or decision.refusal):
                 raise records.not_enrolled(decision.entry.name or request.claimed or "", request.finger)
             return journal.append(records, request, decision.entry) if logged else 0
+
+        if logged:
+            return self._writes.run(settle, deadline)
+        with self._store.records(deadline=deadline) as records:
+            return settle(records)
 
     def _retract(self, request: Request, entry: Entry) -> None:
         deadline = time.monotonic() + _RETRACTING_SECONDS
