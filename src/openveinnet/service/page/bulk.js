@@ -6,7 +6,7 @@ import { $, clearReport, counted, element, once, reporting, row } from "./common
 const MOST_CAPTURES = 32; // of a finger, and of those that vote on the sensor
 
 let files = new Map(); // by path
-let fingers = []; // each has a `name`, a `label` and `paths`
+let fingers = []; // each has a `name`, a `label`, `paths`, and the `settings` that a manifest gives its person
 let unused = [];
 let taken = []; // the names that the box asks about
 let running = null; // a controller
@@ -29,12 +29,17 @@ async function plan() {
   const form = [["paths", new Blob([[...files.keys()].join("\0")])]];
   if (manifest) form.push(["manifest_path", manifest], ["manifest", files.get(manifest)]);
   $("#bulk-choices").disabled = true;
-  const { people, left_out } = await call("POST", "bulk/plan", { form }).finally(() => ($("#bulk-choices").disabled = false));
-  [fingers, unused] = [people.flatMap(({ name, fingers }) => fingers.map((finger) => ({ ...finger, name }))), left_out];
+  const asked = call("POST", "bulk/plan", { form }).finally(() => ($("#bulk-choices").disabled = false));
+  const { people, left_out, ignored_columns } = await asked;
+  fingers = people.flatMap(({ name, settings, fingers }) => fingers.map((finger) => ({ ...finger, name, settings })));
+  unused = left_out;
+  const ruled = people.filter(({ settings }) => Object.keys(settings).length).length;
   const captures = fingers.flatMap((finger) => finger.paths).length;
   $("#plan").textContent =
     `Found ${counted(captures, "capture")} of ${counted(fingers.length, "finger")}, under ${counted(people.length, "name")}: ` +
-    `${some(people.map(({ name }) => name), 3)}.`;
+    `${some(people.map(({ name }) => name), 3)}.` +
+    (ruled ? ` The manifest sets rules, a group or a card for ${counted(ruled, "name")}.` : "") +
+    (ignored_columns.length ? ` These columns are not used: ${ignored_columns.join(", ")}.` : "");
   askAbout(people.filter((person) => person.enrolled).map(({ name }) => name));
   listUnused();
   $("#bulk-start").disabled = false;
@@ -59,8 +64,9 @@ const some = (names, most) => [...names.slice(0, most), ...(names.length > most 
 const imagesOf = (paths) => paths.map((path) => ["image", files.get(path)]);
 
 // Gives what stays out. It takes several requests if the finger is too large for one.
-async function enrollFinger({ name, label, paths }, proven, tally) {
-  const formOf = (part) => [["name", name], ["finger", label], ["same_person", proven.has(name)], ...imagesOf(part)];
+async function enrollFinger({ name, label, paths, settings }, proven, tally) {
+  const fields = [["name", name], ["finger", label], ["settings", JSON.stringify(settings)]];
+  const formOf = (part) => [...fields, ["same_person", proven.has(name)], ...imagesOf(part)];
   const outcome = { enrolled: false, nameTaken: false, reasons: [] };
   for (const waiting = [...paths]; waiting.length; ) {
     let count = Math.min(waiting.length, MOST_CAPTURES);

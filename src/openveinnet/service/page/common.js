@@ -27,6 +27,11 @@ export const clause = (text) => (/[.?!]$/.test(text) ? text : `${text}.`);
 export const sentence = (text) =>
   clause(text).replace(/^(an?|capture|it|no|the|this|too) /, (word) => word[0].toUpperCase() + word.slice(1));
 
+// Of the elements with the attribute `data-KEY`, shows those that list `wanted` in it.
+export function showOnly(key, wanted) {
+  for (const part of document.querySelectorAll(`[data-${key}]`)) part.hidden = !part.dataset[key].split(" ").includes(wanted);
+}
+
 export function save(blob, download) {
   const href = URL.createObjectURL(blob);
   element("a", { href, download }).click();

@@ -1,12 +1,13 @@
-// What is locked, each reader's health, and the site's time zone.
+// Each door's health, what is locked, and the site's time zone.
 
 import { call } from "./api.js";
 import { $, button, counted, element, fill, notice, once, options, row } from "./common.js";
 import { showKeys } from "./keys.js";
-import { localTime, readSite, readerName, site } from "./site.js";
+import { showMarks } from "./marks.js";
+import { faults, localTime, readSite, readerName, site } from "./site.js";
 
 export async function showDoors() {
-  await Promise.all([followDoors(), showKeys()]);
+  await Promise.all([followDoors(), showMarks(), showKeys()]);
   $("#zone").value = site.time_zone ?? "";
 }
 
@@ -15,8 +16,8 @@ export async function followDoors() {
   const [{ locks }] = await Promise.all([call("GET", "locks"), readSite()]);
   fill($("#locks"), locks.map(lockRow), "Nothing is locked.");
   const dirty = new Map(site.needs_cleaning.map(({ reader, since }) => [reader, since]));
-  const readers = [...new Set([...dirty.keys(), ...site.doors])].map((reader) => readerRow(reader, dirty.get(reader)));
-  fill($("#readers"), readers, "No door has an access key yet.");
+  const doors = new Map([...[...dirty.keys()].map((name) => [name, { name }]), ...site.doors.map((door) => [door.name, door])]);
+  fill($("#readers"), [...doors.values()].map((door) => doorRow(door, dirty.get(door.name))), "No door has an access key yet.");
   $("#uncalibrated").hidden = site.calibrated;
   $("#unchecked").hidden = site.impostor_check;
   $("#no-zone").textContent = site.time_zone ? "" : `Until you set one, each machine goes by its own. The server's is ${site.server_zone}.`;
@@ -39,10 +40,25 @@ async function reset(subject, query, more = "") {
   if (confirm(question + more)) await change("DELETE", "sensor", query, `Reset ${subject}`);
 }
 
-function readerRow(reader, since) {
-  const state = since ? element("b", { className: "bad" }, `Needs cleaning since ${localTime(since)}`) : "No dirt seen";
-  const action = reader && button("Reset", () => reset(`the reader ${reader}`, { reader }), `Reset ${reader}`);
-  return row(readerName(reader), state, action);
+function stateOf(door) {
+  if (faults(door).length) return element("b", { className: "bad" }, `Fault: ${faults(door).join("; ")}`);
+  return door.state === "sound" ? element("b", { className: "good" }, "Sound") : "Has not reported its health";
+}
+
+function doorRow(door, dirtySince) {
+  const { name, state, heard, replicates } = door;
+  const dirt = dirtySince ? element("b", { className: "bad" }, `Needs cleaning since ${localTime(dirtySince)}`) : "No dirt seen";
+  const forget = () =>
+    confirm(`Stop listing ${name} as silent? Its key still works until you revoke it.`) && change("DELETE", "doors", { name }, `Forgot ${name}`);
+  return row(
+    [readerName(name), replicates && element("small", {}, "decides by itself")],
+    [stateOf(door), element("small", {}, heard ? `Last heard ${localTime(heard)}` : "Never heard"), element("small", {}, dirt)],
+    [
+      state === "silent" && button("Forget", forget, `Forget ${name}`),
+      " ",
+      name && button("Reset", () => reset(`the reader ${name}`, { reader: name }), `Reset ${name}`),
+    ],
+  );
 }
 
 $("#reset-all").onclick = once(() => reset("every reader", {}, " The camera's shape is forgotten too, as a new camera needs."));

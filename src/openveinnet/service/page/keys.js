@@ -2,6 +2,7 @@
 
 import { call } from "./api.js";
 import { $, button, element, fill, notice, once, row, save } from "./common.js";
+import { showMarks } from "./marks.js";
 
 function forgetNewKey() {
   $("#new-key").replaceChildren();
@@ -26,7 +27,7 @@ function keyRow({ holder, role }) {
 $("#key-form").onsubmit = once(async () => {
   const { holder, key } = await call("POST", "keys", { json: Object.fromEntries(new FormData($("#key-form"))) });
   $("#key-form").reset();
-  await showKeys().catch(() => {}); // the key must be shown even so
+  await Promise.all([showKeys(), showMarks()]).catch(() => {}); // the key must be shown even so
   $("#new-key").replaceChildren(
     element("p", {}, `This is the key of ${holder}. It cannot be shown again.`),
     element("code", {}, key),

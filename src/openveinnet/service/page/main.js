@@ -4,14 +4,15 @@ import { call, session } from "./api.js";
 import { startAttempt } from "./attempt.js";
 import { bulkIsRunning, stopBulk } from "./bulk.js";
 import { stopCamera } from "./camera.js";
-import { $, once, reporting } from "./common.js";
+import { $, once, reporting, showOnly } from "./common.js";
 import { followDoors, showDoors } from "./doors.js";
-import { showEvents } from "./log.js";
+import { showGroups } from "./groups.js";
+import { showLog } from "./log.js";
 import { showPeople } from "./people.js";
 import { readSite } from "./site.js";
 
 const FOLLOW_MS = 2000;
-const LISTS = { people: showPeople, log: showEvents, doors: showDoors };
+const LISTS = { people: showPeople, groups: showGroups, log: showLog, doors: showDoors };
 
 const links = [...document.querySelectorAll("[data-view]")];
 const signedIn = () => !$("#account").hidden;
@@ -35,7 +36,7 @@ function signOut(state) {
 
 async function show(view) {
   document.body.dataset.showing = view;
-  for (const part of document.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.split(" ").includes(view);
+  showOnly("in", view);
   for (const link of links) link.ariaCurrent = String(link.dataset.view === view);
   if (view !== "sign-in") history.replaceState({ view }, ""); // outlasts a reload
   startAttempt(view);
@@ -58,6 +59,7 @@ $("#sign-in").onsubmit = once(async () => {
 $("#sign-out").onclick = () => signOut(null);
 addEventListener("keyrefused", () => signedIn() && signOut({ ...history.state, revoked: true }));
 for (const link of links) link.onclick = reporting(() => show(link.dataset.view));
+for (const cancel of document.querySelectorAll("dialog .cancel")) cancel.onclick = () => cancel.closest("dialog").close();
 addEventListener("beforeunload", (event) => bulkIsRunning() && event.preventDefault());
 // A double click's second half would land on whatever the first has put there, such as a "Yes".
 addEventListener(

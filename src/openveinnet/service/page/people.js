@@ -1,7 +1,9 @@
-// The list of people.
+// The list of people, with their fingers, rules, groups and cards.
 
 import { call } from "./api.js";
 import { $, button, clearReport, counted, element, noRows, notice, once, reporting, row } from "./common.js";
+import { readGroups } from "./groups.js";
+import { askToRemove } from "./removal.js";
 import { editRules, summary } from "./rules.js";
 
 const PAGE = 50;
@@ -19,8 +21,8 @@ export async function showPeople(count = shown) {
     const query = { search, offset: rows.length, limit: Math.min(count - rows.length, MOST_AT_ONCE) };
     const page = await call("GET", "people", { query });
     if (mine !== latest) return;
-    const rules = new Map(Object.entries(page.rules));
-    rows.push(...page.people.map((person) => personRow(person, rules.get(person.name))));
+    const profiles = new Map(Object.entries(page.profiles));
+    rows.push(...page.people.map((person) => personRow(person, profiles.get(person.name))));
     more = page.more;
   }
   const [place, focus] = [scrollY, buttons().indexOf(document.activeElement)];
@@ -38,38 +40,72 @@ async function changed(news) {
   notice(news);
 }
 
-function personRow({ name, fingers }, rules) {
-  const lines = fingers.map(({ label, captures }) =>
-    element(
-      "div",
-      {},
-      `${label}, ${counted(captures, "capture")} `,
-      ...(fingers.length > 1 ? actions(`finger ${label} of ${name}`, label, { name, finger: label }) : []),
-    ),
-  );
-  const edit = button("Rules", () => editRules(name, () => changed(`Saved the rules of ${name}`)), `Rules of ${name}`);
-  const limits = rules && element("small", {}, summary(rules));
-  return row([name, limits], lines, [edit, " ", ...actions(name, name, { name })]);
+const editPerson = (name) =>
+  editRules({
+    kind: "person",
+    read: name && (() => call("GET", "profile", { query: { name } })),
+    async prepare(fields, profile) {
+      const groups = await readGroups();
+      const usual = groups.find((group) => group.default);
+      fields.group.replaceChildren(
+        element("option", { value: "" }, usual ? `the default (${usual.name})` : "none"),
+        ...groups.map((group) => element("option", { value: group.name }, group.name)),
+      );
+      fields.group.value = profile?.group ?? "";
+      fields.card.value = profile?.card ?? "";
+    },
+    save: (fields, method, query, rules) =>
+      call(method, "profile", { query, json: { ...rules, group: fields.group.value, card: fields.card.value.trim() } }),
+    onSaved: showPeople,
+  });
+
+// The rules that are shown are those that doors go by, so they include the group's.
+function profileLine({ group, card, effective }) {
+  const parts = [group && `group ${group}`, card && `card ${card}`, summary(effective)];
+  return element("small", {}, parts.filter(Boolean).join("; "));
 }
 
-function actions(subject, present, query) {
-  async function rename() {
-    const new_name = prompt(`Rename ${subject} to:`, present);
-    if (new_name === null) return;
-    await call("PATCH", "people", { query: { ...query, new_name } });
-    await changed(`Renamed to ${new_name}`);
+function personRow({ name, fingers }, profile) {
+  const fingerLine = ({ label, captures }) =>
+    element("div", {}, `${label}, ${counted(captures, "capture")} `, ...(fingers.length > 1 ? fingerActions(name, label) : []));
+  return row([name, profile && profileLine(profile)], fingers.length ? fingers.map(fingerLine) : noFinger(name), [
+    button("Rules", () => editPerson(name), `Rules of ${name}`),
+    " ",
+    button("Rename", () => rename(name, name, { name }), `Rename ${name}`),
+    " ",
+    button("Remove", () => askToRemove(name, changed), `Remove ${name}`),
+  ]);
+}
+
+function noFinger(name) {
+  function enrol() {
+    $("nav [data-view=enroll]").click();
+    $("#name").value = name;
   }
+  return element("div", {}, "No finger ", button("Enrol", enrol, `Enrol ${name}`));
+}
+
+async function rename(subject, present, query) {
+  const new_name = prompt(`Rename ${subject} to:`, present);
+  if (new_name === null) return;
+  await call("PATCH", "people", { query: { ...query, new_name } });
+  await changed(`Renamed to ${new_name}`);
+}
+
+function fingerActions(name, finger) {
+  const subject = `finger ${finger} of ${name}`;
   async function remove() {
     if (!confirm(`Erase ${subject}? This cannot be undone.`)) return;
-    await call("DELETE", "people", { query });
+    await call("DELETE", "people", { query: { name, finger } });
     await changed(`Erased ${subject}`);
   }
   return [
-    button(query.finger ? "Relabel" : "Rename", rename, `Rename ${subject}`),
+    button("Relabel", () => rename(subject, finger, { name, finger }), `Rename ${subject}`),
     " ",
-    button(query.finger ? "Remove finger" : "Remove person", remove, `Remove ${subject}`),
+    button("Remove finger", remove, `Remove ${subject}`),
   ];
 }
 
+$("#add-person").onclick = once(() => editPerson());
 $("#search").oninput = reporting(() => (clearReport(), showPeople(PAGE)));
 $("#more-people").onclick = once(() => showPeople(shown + PAGE));

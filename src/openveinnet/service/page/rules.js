@@ -1,8 +1,8 @@
-// The dialog in which a person's rules are edited.
+// Rules in words, and the dialog in which those of a person or a group are edited.
 
 import { call } from "./api.js";
-import { $, clause, element, once } from "./common.js";
-import { readSite, site, zoneName } from "./site.js";
+import { $, button, clause, clearReport, element, notice, once, report, sentence, showOnly } from "./common.js";
+import { zoneName } from "./site.js";
 
 export const DENIALS = {
   disabled: "the person is disabled",
@@ -10,7 +10,10 @@ export const DENIALS = {
   after_last_day: "their last day is over",
   wrong_door: "they may not use this door",
   outside_hours: "it is outside their hours",
+  card_required: "this door needs a card",
 };
+
+const NO_RULES = { disabled: false, first_day: null, last_day: null, doors: [], hours: [] };
 
 const form = $("#rules form");
 const fields = form.elements;
@@ -31,7 +34,16 @@ function doorBox(door, checked) {
   return element("label", { className: "check" }, box, door);
 }
 
-function entered() {
+function showRules(rules, knownDoors) {
+  fields.disabled.checked = rules.disabled;
+  fields.first_day.value = rules.first_day ?? "";
+  fields.last_day.value = rules.last_day ?? "";
+  fields.hours.value = rules.hours.join("\n");
+  const doors = new Set([...knownDoors.map(({ name }) => name), ...rules.doors]);
+  $("#rules-doors").replaceChildren(...[...doors].map((door) => doorBox(door, rules.doors.includes(door))));
+}
+
+function enteredRules() {
   const data = new FormData(form);
   const filled = (texts) => texts.filter((text) => text.trim());
   return {
@@ -43,30 +55,45 @@ function entered() {
   };
 }
 
-export async function editRules(name, onSaved) {
-  const query = { name };
-  const [rules] = await Promise.all([call("GET", "rules", { query }), readSite()]);
+const showProblem = (...parts) => $("#rules-error").replaceChildren(...parts.filter(Boolean));
+
+// `kind` is "person" or "group", and `read` gives what is stored of the one to edit. Without it, one is added.
+// `prepare` fills in the fields that only this kind has. `save` sends the rules with those fields, and gives the answer.
+export async function editRules(editor) {
+  const { kind, read, prepare, save, onSaved } = editor;
+  const [stored, { doors }] = await Promise.all([read?.(), call("GET", "door-marks")]);
   form.reset();
-  $("#rules h2").textContent = `Rules of ${name}`;
+  await prepare(fields, stored);
+  clearReport();
+  showOnly("for", kind);
+  showRules(stored?.rules ?? NO_RULES, doors);
+  showProblem();
+  fields.subject.value = stored?.name ?? "";
+  fields.subject.parentNode.hidden = Boolean(stored) && kind === "person";
+  $("#rules h2").textContent = stored ? `Rules of ${stored.name}` : `Add a ${kind}`;
   $("#rules-zone").textContent = zoneName();
-  $("#rules-error").textContent = "";
-  fields.disabled.checked = rules.disabled;
-  fields.first_day.value = rules.first_day ?? "";
-  fields.last_day.value = rules.last_day ?? "";
-  fields.hours.value = rules.hours.join("\n");
-  const doors = new Set([...site.doors, ...rules.doors]);
-  $("#rules-doors").replaceChildren(...[...doors].map((door) => doorBox(door, rules.doors.includes(door))));
-  form.onsubmit = once(async () => {
-    try {
-      await call("PUT", "rules", { query, json: entered() });
-    } catch (error) {
-      $("#rules-error").textContent = `Not saved: ${clause(error.message)}`;
-      return form.scrollIntoView({ block: "end" });
-    }
+
+  async function send(force) {
+    const query = { name: stored?.name ?? fields.subject.value, force, ...(stored && { version: stored.version }) };
+    const saved = await save(fields, stored ? "PATCH" : "POST", query, enteredRules()).catch(showFailure);
+    if (!saved) return;
     $("#rules").close();
     await onSaved();
-  });
+    const news = stored ? `Saved the rules of ${saved.name}` : `Added ${saved.name}`;
+    saved.warnings.length ? report("open", news, ...saved.warnings.map(sentence)) : notice(news);
+  }
+
+  function showFailure({ code, message }) {
+    const ways = {
+      changed: button("Start again from that", () => editRules(editor)),
+      doubtful: button("Save it anyway", () => send(true)),
+    };
+    showProblem(`Not saved: ${clause(message)} `, ways[code]);
+    form.scrollIntoView({ block: "end" });
+  }
+
+  form.onsubmit = once(() => send(false));
   $("#rules").showModal();
 }
 
-$("#rules-cancel").onclick = () => $("#rules").close();
+form.oninput = () => showProblem(); // "Save it anyway" holds only for what was questioned

@@ -1,7 +1,9 @@
 // What an administrator's views share: the site's doors, their health and its clock.
 
 import { call } from "./api.js";
-import { $, element, options } from "./common.js";
+import { $, element } from "./common.js";
+
+const PARTS = ["camera", "hook", "replica", "outputs"];
 
 export const site = {};
 
@@ -19,11 +21,19 @@ export function localTime(time) {
   }
 }
 
+// What is wrong with a door, as phrases such as "camera frozen".
+export function faults(door) {
+  if (door.state === "silent") return ["not heard from"];
+  return PARTS.filter((part) => door[part]).map((part) => `${part} ${door[part].replaceAll("_", " ").replaceAll(",", ", ")}`);
+}
+
+// The warnings above every view are read aloud, so they are replaced only when they change.
 export async function readSite() {
-  const before = JSON.stringify(site);
-  if (JSON.stringify(Object.assign(site, await call("GET", "site"))) === before) return;
-  $("#door-names").replaceChildren(...options(site.doors));
-  const warning = ({ reader, since }) =>
-    element("p", {}, `The reader ${readerName(reader)} has needed cleaning since ${localTime(since)}.`);
-  $("#health").replaceChildren(...site.needs_cleaning.map(warning));
+  const [overview, { doors }] = await Promise.all([call("GET", "site"), call("GET", "doors")]);
+  Object.assign(site, overview, { doors });
+  const warnings = [
+    ...doors.filter((door) => faults(door).length).map((door) => `The door ${door.name}: ${faults(door).join("; ")}.`),
+    ...site.needs_cleaning.map(({ reader, since }) => `The reader ${readerName(reader)} has needed cleaning since ${localTime(since)}.`),
+  ];
+  if (warnings.join("") !== $("#health").textContent) $("#health").replaceChildren(...warnings.map((text) => element("p", {}, text)));
 }
