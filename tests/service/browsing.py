@@ -72,6 +72,27 @@ def opened(browser, gallery, **policy):
     assert not faults
 
 
+@pytest.fixture
+def page(browser, gallery):
+    with opened(browser, gallery, max_upload_bytes=1 << 20, name_failures=1) as page:
+        yield page
+
+
+@pytest.fixture
+def desk(page, gallery):
+    """The page, with an administrator signed in."""
+    sign_in(page, gallery.grant("desk", "admin"))
+    expect(page.locator("#submit")).to_have_text("Enrol")
+    return page
+
+
+def enrol(page, name, *images, label=""):
+    page.locator("#name").fill(name)
+    page.locator("#finger").fill(label)
+    upload(page, *images)
+    press(page, "Enrol")
+
+
 def press(page, name, within="main"):
     page.locator(within).get_by_role("button", name=name, exact=True).click()
 

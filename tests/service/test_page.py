@@ -4,7 +4,6 @@ import time
 from datetime import UTC, datetime
 
 import cv2
-import pytest
 import tzlocal
 from playwright.sync_api import expect
 
@@ -13,39 +12,9 @@ from openveinnet.gallery import AttemptPolicy, Gallery, Rules
 from openveinnet.gallery.audit import events
 from openveinnet.gallery.sensor import health
 from tests.gallery.fixtures import MODEL, fingers, folder, names, png, sql
-from tests.service.browsing import (  # noqa: F401
-    CAMERA_FINGER,
-    browser,
-    in_sight,
-    opened,
-    press,
-    shows,
-    sign_in,
-    upload,
-)
+from tests.service.browsing import CAMERA_FINGER, enrol, in_sight, opened, press, shows, sign_in, upload
 
 NAME = "<img src=x onerror=alert(1)> José"
-
-
-@pytest.fixture
-def page(browser, gallery):  # noqa: F811
-    with opened(browser, gallery, max_upload_bytes=1 << 20, name_failures=1) as page:
-        yield page
-
-
-@pytest.fixture
-def desk(page, gallery):
-    """The page, with an administrator signed in."""
-    sign_in(page, gallery.grant("desk", "admin"))
-    expect(page.locator("#submit")).to_have_text("Enrol")
-    return page
-
-
-def enrol(page, name, *images, label=""):
-    page.locator("#name").fill(name)
-    page.locator("#finger").fill(label)
-    upload(page, *images)
-    press(page, "Enrol")
 
 
 def test_a_taken_name_gets_no_finger_unasked_and_none_twice(desk, gallery):
@@ -174,10 +143,9 @@ def test_a_long_list_keeps_its_place_and_a_reload_is_explained(desk, gallery):
     shows(desk, "Renamed to m55b", "renamed")
     in_sight(desk, "#result")
     assert desk.evaluate("scrollY") == place > 0 and listed.count() == 65
-    desk.once("dialog", lambda dialog: dialog.dismiss())
-    press(desk, "Remove person-2")
-    desk.once("dialog", lambda dialog: dialog.accept())
-    press(desk, "Remove person-1")
+    for name, choice in ("person-2", "Cancel"), ("person-1", "Erase everything"):
+        press(desk, f"Remove {name}")
+        press(desk, choice, "#removal")
     shows(desk, "Erased person-1", "removed")
     assert [person.name for person in gallery.people("person")] == ["person-2"]
     desk.get_by_label("Search").fill("émile")
@@ -200,19 +168,19 @@ def test_rules_locks_readers_and_the_time_zone_are_managed(desk, gallery):
     press(desk, "Rules of person-1")
     desk.get_by_label("Last day").fill("2031-05-06")
     desk.get_by_role("checkbox", name="front").check()
-    desk.get_by_label("Another door").fill("back, left")
+    desk.get_by_label("Another door").fill("back")
     desk.get_by_label("Only these hours").fill("soon")
     press(desk, "Save", "#rules")
     shows(desk, "cannot read the hours 'soon'", "rules", "#rules")
     desk.get_by_label("Only these hours").fill("mon-fri 08:00-18:00\n\nsat 9-12\n")
     press(desk, "Save", "#rules")
-    shows(desk, "until 2031-05-06; only at front, back, left", "ruled", "#people")
+    shows(desk, "until 2031-05-06; only at front, back", "ruled", "#people")
     press(desk, "Rules of person-1")
     desk.get_by_label("Disabled").check()
     press(desk, "Save", "#rules")
     shows(desk, "disabled; until", "disabled", "#people")
     hours = "mon-fri 08:00-18:00", "sat 9-12"
-    assert gallery.rules("person-1") == Rules(True, None, "2031-05-06", ("front", "back, left"), hours)
+    assert gallery.rules("person-1") == Rules(True, None, "2031-05-06", ("front", "back"), hours)
 
     press(desk, "Doors", "nav")
     shows(desk, "Needs cleaning since Mar 15, 2026", "doors", "#readers")
@@ -246,14 +214,15 @@ def test_the_log_pages_once_filters_and_exports(desk, gallery):
         desk.locator("#filters").get_by_label(field).fill(value)
     press(desk, "Filter")
     expect(rows).to_contain_text(["person-1identify: match"])
+    desk.get_by_label("Shifts").check()
     with desk.expect_download() as download:
-        press(desk, "Export attendance")
+        press(desk, "Export as CSV")
     lines = download.value.path().read_bytes().decode().splitlines()
     assert lines[0].startswith("\ufeffdate,name,") and [line.split(",")[1] for line in lines[1:]] == [
         "person-1"
     ]
     desk.locator("#filters input[name=until]").fill("2020-01-02")
-    shows(desk, "No event fits", "no-events", "#events")
+    shows(desk, "No shift fits", "no-shifts", "#shifts")
 
 
 def test_a_folder_is_enrolled_with_a_list_of_what_was_left_out(desk, gallery, tmp_path):
@@ -293,7 +262,7 @@ def test_a_folder_of_people_meets_a_name_that_was_taken_meanwhile(desk, gallery,
     shows(desk, "Done: 2 of 2", "taken-confirmed", "#bulk-state")
 
 
-def test_the_first_folder_does_not_decide_the_sensor(browser, tmp_path):  # noqa: F811
+def test_the_first_folder_does_not_decide_the_sensor(browser, tmp_path):
     pictures = {f"{name}/1.png": picture(number) for number, name in enumerate("bcd", 2)}
     pictures["a/1.png"] = cv2.resize(picture(1), (500, 150))
     with (
