@@ -59,10 +59,11 @@ def test_every_route_checks_its_key(start, gallery):
         (method, path, paths[path][method]) for path in paths if "/v1/" in path for method in paths[path]
     ]
     assert len(routes) >= 17
+    readers = "verify", "identify", "preview", "me", "limits", "health"
     with Client(reader.base_url) as nobody, Client(reader.base_url, "ovn_wrong") as wrong:
         for method, path, documented in routes:
             assert nobody.request(method, path).status_code == wrong.request(method, path).status_code == 401
-            for_readers = path.removeprefix("/v1/") in ("verify", "identify", "preview", "me", "limits")
+            for_readers = path.removeprefix("/v1/") in readers
             assert (reader.request(method, path).status_code != 403) == for_readers and documented["security"]
     gallery.revoke("reader")
     assert reader.get("/v1/me").status_code == 401
