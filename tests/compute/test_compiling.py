@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from openveinnet import compiling
-from openveinnet.matchers.scoring import compiled_v2
+from openveinnet.matchers.scoring import compiled_pairs
 
 START = "from openveinnet.kernel import answer; print(answer(), sum(answer.stats.cache_hits.values()))"
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); "
@@ -52,7 +52,7 @@ def test_empty_files_are_replaced_and_a_changed_import_is_compiled_again(package
 
 
 def test_the_stamp_of_the_real_search_changes_with_simd_alone(monkeypatch):
-    kernel, stamp, read = Path(compiled_v2.__file__), compiling._stamp.__wrapped__, Path.read_bytes
+    kernel, stamp, read = Path(compiled_pairs.__file__), compiling._stamp.__wrapped__, Path.read_bytes
     before = stamp(kernel)
     monkeypatch.setattr(Path, "read_bytes", lambda file: read(file) + b"\n" * (file.name == "simd.py"))
     assert stamp(kernel) != before

@@ -1,7 +1,7 @@
 // Enrol a dataset's folder. The server reads the list of its files, and then gets one finger at a time.
 
 import { call, fits } from "./api.js";
-import { $, clearReport, counted, element, once, reporting, row } from "./common.js";
+import { $, button, clearReport, counted, element, once, report, reporting, row, sentence } from "./common.js";
 
 const MOST_CAPTURES = 32; // of a finger, and of those that vote on the sensor
 
@@ -18,7 +18,7 @@ export function stopBulk() {
   running = null;
 }
 
-async function plan() {
+async function plan(force = false) {
   [fingers, unused] = [[], []];
   clearReport();
   askAbout([]);
@@ -26,20 +26,32 @@ async function plan() {
   $("#bulk-start").disabled = true;
   $("#plan").textContent = $("#bulk-state").textContent = "";
   const manifest = $("#manifest").value;
-  const form = [["paths", new Blob([[...files.keys()].join("\0")])]];
+  const form = [["paths", new Blob([[...files.keys()].join("\0")])], ["force", force]];
   if (manifest) form.push(["manifest_path", manifest], ["manifest", files.get(manifest)]);
   $("#bulk-choices").disabled = true;
-  const asked = call("POST", "bulk/plan", { form }).finally(() => ($("#bulk-choices").disabled = false));
-  const { people, left_out, ignored_columns } = await asked;
+  try {
+    showPlan(await call("POST", "bulk/plan", { form }));
+  } catch (error) {
+    if (error.code !== "doubtful") throw error;
+    report("open", "Check the manifest", sentence(error.message), [button("Use it anyway", () => plan(true))]);
+  } finally {
+    $("#bulk-choices").disabled = false;
+  }
+}
+
+function showPlan({ people, left_out, ignored_columns, warnings }) {
   fingers = people.flatMap(({ name, settings, fingers }) => fingers.map((finger) => ({ ...finger, name, settings })));
   unused = left_out;
   const ruled = people.filter(({ settings }) => Object.keys(settings).length).length;
   const captures = fingers.flatMap((finger) => finger.paths).length;
-  $("#plan").textContent =
-    `Found ${counted(captures, "capture")} of ${counted(fingers.length, "finger")}, under ${counted(people.length, "name")}: ` +
-    `${some(people.map(({ name }) => name), 3)}.` +
-    (ruled ? ` The manifest sets rules, a group or a card for ${counted(ruled, "name")}.` : "") +
-    (ignored_columns.length ? ` These columns are not used: ${ignored_columns.join(", ")}.` : "");
+  const findings = [
+    `Found ${counted(captures, "capture")} of ${counted(fingers.length, "finger")}, under ${counted(people.length, "name")}:`,
+    `${some(people.map(({ name }) => name), 3)}.`,
+    ruled && `The manifest sets rules, a group or a card for ${counted(ruled, "name")}.`,
+    ignored_columns.length && `These columns are not used: ${ignored_columns.join(", ")}.`,
+    ...warnings.map(sentence),
+  ];
+  $("#plan").textContent = findings.filter(Boolean).join(" ");
   askAbout(people.filter((person) => person.enrolled).map(({ name }) => name));
   listUnused();
   $("#bulk-start").disabled = false;
@@ -170,4 +182,4 @@ $("#folder").onchange = reporting(({ target }) => {
   $("#naming").hidden = !manifests.length;
   return plan();
 });
-$("#manifest").onchange = reporting(plan);
+$("#manifest").onchange = reporting(() => plan());
