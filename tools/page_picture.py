@@ -8,8 +8,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.gallery_common import GEOMETRY, picture, scratch_folder
-from benchmarks.service import serving
+from benchmarks.common import GEOMETRY, picture, scratch_folder
+from benchmarks.doors.service import serving
 from openveinnet import Gallery
 
 PEOPLE = {

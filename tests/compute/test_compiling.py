@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from openveinnet import compiling
+from openveinnet.compute import compiling
 from openveinnet.matchers.scoring import compiled_pairs
 
 START = "from openveinnet.kernel import answer; print(answer(), sum(answer.stats.cache_hits.values()))"

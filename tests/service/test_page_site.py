@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from playwright.sync_api import expect
 
-from benchmarks.gallery_common import picture
+from benchmarks.common import picture
 from openveinnet.gallery import Rules
 from openveinnet.gallery.audit import door_health, events
 from tests.gallery.fixtures import fingers, folder, names

@@ -9,7 +9,6 @@ from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 
-from openveinnet.errors import CaptureRefusedError
 from openveinnet.gallery import Gallery, LockedOutError, TooLateError
 from openveinnet.service.metrics import Metrics
 from openveinnet.service.policy import Policy

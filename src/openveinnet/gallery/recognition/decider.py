@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from threading import Semaphore
 
-from openveinnet.cores import usable_cores
+from openveinnet.compute.cores import usable_cores
 from openveinnet.gallery.audit import journal
 from openveinnet.gallery.audit.journal import Entry, Request
 from openveinnet.gallery.errors import GalleryError, LockedOutError
