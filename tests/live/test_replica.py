@@ -5,15 +5,19 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+from unittest.mock import Mock
 
 import pytest
 
-from benchmarks.common import picture
+from benchmarks.gallery_common import GEOMETRY, picture
 from openveinnet import Gallery, InputError, watch
-from openveinnet.gallery import AttemptPolicy, LockedOutError
+from openveinnet.gallery import AttemptPolicy, GalleryError, LockedOutError
 from openveinnet.gallery.replication import clock, outbox, source
 from openveinnet.live import Monitor, Replica
-from tests.gallery.fixtures import on_both
+from openveinnet.matchers.thresholds import Thresholds
+from tests.gallery.fixtures import MODEL, cosine_matcher, on_both
 from tests.live.scenes import saved, soon, visit
 from tests.service.running import Client, running, unanswered
 
@@ -92,7 +96,9 @@ def test_the_command_decides_without_its_server_and_the_log_gets_each_event_once
     assert [(each.state, each.replicates) for each in gallery.doors()] == [("sound", True)]
 
 
-def test_it_decides_as_the_server_does(gallery, door):
+@pytest.mark.parametrize("needs_card", [False, True])
+def test_it_decides_as_the_server_does(gallery, door, needs_card):
+    gallery.mark_door("front", needs_card=needs_card)
     gallery.enroll("person-3", picture(3))
     gallery.add_group("left", last_day="2001-01-01")
     gallery.change_person("person-1", card="11")
@@ -144,6 +150,77 @@ def test_changes_reach_a_running_door(gallery, door):
             change()
             soon(lambda: present(replica, finger) == expected)  # noqa: B023
         assert present(replica, 1, card="11") == "person-1"
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "-11:00"])
+def test_hours_go_by_the_servers_zone_until_the_site_has_one(gallery, door, zone, monkeypatch):
+    monkeypatch.setattr(source, "machine_zone", lambda: zone)
+    there = datetime.now(timezone(timedelta(hours=-11 if zone[0] == "-" else 14))).hour
+    spans = [f"mon-sun {hour % 24:02}:00-{hour % 24 + 1:02}:00" for hour in (there, there + 1)]
+    gallery.change_person("person-1", hours=spans)
+    with door() as replica:
+        assert present(replica, 1) == "person-1"
+
+
+def test_another_model_and_its_thresholds_reach_the_door(location, file):
+    with Gallery(location, create=True, matcher=MODEL) as gallery:
+        gallery.enroll("ada", picture(1), keep_images=True, **GEOMETRY)
+        with running(gallery) as url, Replica(url, gallery.grant("front", "door"), file) as replica:
+            with replica.following(Monitor()):
+                assert present(replica, 1) == "ada"
+            gallery.migrate(cosine_matcher())
+            with gallery.store.records(write=True) as records:
+                calibration = Thresholds(((1e-8, 0.95), (1e-2, 0.9)), 1e-6)
+                records.save_settings(replace(records.settings, calibration=calibration))
+            with replica.following(Monitor()):
+                ours = replica.attempt(picture(1, 2), None, time.monotonic() + 30)
+        assert ours.decision == gallery.identify(picture(1, 2))
+
+
+def test_a_reset_of_the_sensor_reaches_the_door(gallery, door, file):
+    def remembered():
+        with closing(sqlite3.connect(file)) as database:
+            return dict(database.execute("SELECT reader, count(*) FROM sightings GROUP BY reader"))
+
+    with door() as replica:
+        present(replica, 3)
+    assert remembered() == {None: 2, "front": 1}
+    gallery.reset_sensor("front")
+    gallery.remove("person-2")
+    with door() as replica:
+        assert remembered() == {None: 1}
+        present(replica, 1)
+    gallery.reset_sensor("front")
+    with door():
+        assert remembered() == {None: 1}
+
+
+def test_a_change_that_cannot_be_stored_shuts_the_door_until_it_is(gallery, door, monkeypatch):
+    with door(monitor=(monitor := Monitor())) as replica:
+        with monkeypatch.context() as full:
+            full.setattr("openveinnet.gallery.replication.door.apply", Mock(side_effect=GalleryError("full")))
+            gallery.remove("person-2")
+            soon(lambda: monitor.health.replica == "unwritable")
+            assert present(replica, 2) == "replica_unwritable"
+        soon(lambda: monitor.health.replica is None)
+        assert (present(replica, 1), present(replica, 2)) == ("person-1", "unknown")
+
+
+def test_only_old_events_that_the_server_has_are_dropped(gallery, door, file, later):
+    def kept():
+        with closing(sqlite3.connect(file)) as database:
+            return [
+                row[0] for row in database.execute("SELECT outcome FROM events WHERE action = 'identify'")
+            ]
+
+    with door() as replica:
+        present(replica, 1), present(replica, 3)
+    with door(online=False) as replica:
+        present(replica, 2)
+    later(31 * 24)
+    with door(online=False):
+        pass
+    assert kept() == ["unknown", "match"]
 
 
 def test_locks_span_doors_and_restarts_and_can_be_lifted(gallery, door):
@@ -312,4 +389,13 @@ def test_no_other_file_is_overwritten(gallery, door, key, location):
         pytest.raises(InputError, match="replica of the door front"),
         door(key=gallery.grant("back", "door")),
     ):
+        pass
+
+
+def test_a_newer_format_is_refused(door, file):
+    with door():
+        pass
+    with closing(sqlite3.connect(file, isolation_level=None)) as database:
+        database.execute("UPDATE replica SET format = 2")
+    with pytest.raises(InputError, match="newer openveinnet"), door(online=False):
         pass

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import ChainMap
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -143,10 +144,9 @@ class DoorGallery:
         if not self._file.readable:
             return None
         self._move(receipt=receipt)
-        left = self._place.left
-        names = left | self._roster().names
+        names, left = self._roster(soon()).names, self._place.left
         with self._deciding, self._file.records() as records:
-            delivery = outbox.unsent(records, receipt, names)
+            delivery = outbox.unsent(records, receipt, ChainMap(names, left))
         if delivery is None and left and left is self._place.left:
             self._move(left={})
             self._saved = -math.inf
@@ -201,6 +201,7 @@ class DoorGallery:
         self._place = self._place.model_copy(update=progress)
 
     def _roster(self, deadline: float = math.inf) -> DoorRoster:
+        """With a deadline, that of a moment ago will do. Every change to the file renews it."""
         roster = self._rosters.recent(self._door) if deadline < math.inf else None
         roster = roster or self._rosters.current(self._door, deadline)
         assert isinstance(roster, DoorRoster)
