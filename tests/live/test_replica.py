@@ -11,7 +11,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from benchmarks.gallery_common import GEOMETRY, picture
+from benchmarks.common import GEOMETRY, picture
 from openveinnet import Gallery, InputError, watch
 from openveinnet.gallery import AttemptPolicy, GalleryError, LockedOutError
 from openveinnet.gallery.replication import clock, outbox, source
