@@ -18,3 +18,23 @@ def shared() -> Path:
     if not (folder / "data").is_dir():
         pytest.skip("needs the research data, which cannot be distributed")
     return folder
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Saves the seconds that a worker takes to start and to time its runs, and those of drawing the page."""
+
+    from openveinnet.studies.runner import workers
+
+    class Here(workers.Workers):
+        def map(self, job, items):
+            return ((item, job(item)) for item in items)
+
+        def close(self):
+            pass
+
+    monkeypatch.setattr("openveinnet.studies.runner.dispatch.LocalWorker", Here)
+    monkeypatch.setattr(
+        "openveinnet.studies.runner.dispatch.forecast", lambda runs, device: [None] * len(runs)
+    )
+    monkeypatch.setattr("openveinnet.studies.tables.publishing.write_comparison", lambda *_, **__: None)

@@ -14,7 +14,9 @@ def fused(layer):
     return layer
 
 
-@pytest.fixture(params=["kernels", "pytorch"])
-def either_form(request):
+@pytest.fixture(params=["kernels", "kernels for large images", "pytorch"])
+def either_form(request, monkeypatch):
     """Gives a layer the fused CPU kernels, or leaves it in the form that GPUs use."""
-    return fused if request.param == "kernels" else lambda layer: layer
+    if "large" in request.param:
+        monkeypatch.setattr("openveinnet.networks.cpu.layers.LEAST_KERNELS", 0)
+    return fused if "kernels" in request.param else lambda layer: layer

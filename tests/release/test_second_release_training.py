@@ -43,6 +43,16 @@ def test_a_baseline_whose_input_was_not_centred_scores_and_trains_on_as_it_did()
     assert done(f"{pair} more")["score"] == pytest.approx(0.99883, abs=2e-4)
 
 
+def test_default_keeps_the_second_scoring_in_a_stored_study_also_on_another_test_set(in_process):
+    stored = done(f"{STUDY} second-study --only default")["runs"][0]
+    assert stored["folder"] == "runs/default_b_4f5e1902b7"
+    for _ in range(2):  # the second time, it goes by the new record too
+        line = f"{STUDY} second-study --test a --method newest=default --only default --only newest"
+        assert [each["record"]["scoring_version"] for each in done(line)["runs"]] == [2, 3]
+    [results] = Path("second-study/runs").glob("default_a_*/results.json")
+    assert json.loads(results.read_bytes())["threshold"] == 0.36  # as in the stored run
+
+
 @pytest.mark.slow
 def test_a_study_keeps_its_runs_its_model_and_its_crop_and_a_new_one_has_todays():
     runs = Path("second-study/runs")

@@ -3,7 +3,6 @@ import json
 import pytest
 
 from openveinnet.cli import main
-from openveinnet.studies.runner import workers
 from openveinnet.synthetic import write_dataset
 
 
@@ -42,21 +41,3 @@ def study(arguments, capsys):
         return json.loads(printed.out)
 
     return run
-
-
-@pytest.fixture
-def in_process(monkeypatch):
-    """Saves the seconds that a worker takes to start and to time its runs, and those of drawing the page."""
-
-    class Here(workers.Workers):
-        def map(self, job, items):
-            return ((item, job(item)) for item in items)
-
-        def close(self):
-            pass
-
-    monkeypatch.setattr("openveinnet.studies.runner.dispatch.LocalWorker", Here)
-    monkeypatch.setattr(
-        "openveinnet.studies.runner.dispatch.forecast", lambda runs, device: [None] * len(runs)
-    )
-    monkeypatch.setattr("openveinnet.studies.tables.publishing.write_comparison", lambda *_, **__: None)

@@ -14,6 +14,7 @@ from openveinnet.synthetic import write_dataset
 from openveinnet.training import Weights, fine_tune, make_recipe, train_synthetic
 from openveinnet.training.recipe import TUNING
 from openveinnet.training.starting import continued, is_tuning
+from openveinnet.training.storage import CHECKPOINT_FILE, checkpoint_header, read_tensors, write_tensors
 from openveinnet.training.tuning import run as tuning
 from openveinnet.training.tuning.losses import aligned_scores, map_loss
 from openveinnet.training.tuning.verdict import Scores, is_better, thresholds
@@ -111,6 +112,19 @@ def test_a_better_model_is_a_whole_matcher_that_knows_its_people(people, start, 
 
     seen = fine_tune([people], tmp_path, tmp_path / "again", settings=SETTINGS)
     assert "too few people" in seen.tuning["reason"]
+
+
+def test_a_checkpoint_of_the_second_release_keeps_the_second_scoring(people, start, tmp_path, monkeypatch):
+    monkeypatch.setattr(tuning, "is_better", lambda *_: True)
+    fine_tune([people], start, tmp_path, settings=SETTINGS)
+    assert load_matcher(tmp_path).scoring == ("aligned", 3)
+    tensors, header = read_tensors(tmp_path / CHECKPOINT_FILE)
+    del header["presets"], header["scoring_version"]
+    header["tally"]["finished"] = False
+    write_tensors(tmp_path / CHECKPOINT_FILE, tensors, header | {"version": 1})
+    fine_tune([people], start, tmp_path, settings=SETTINGS)
+    assert load_matcher(tmp_path).scoring == ("aligned", 2)
+    assert checkpoint_header(tmp_path)["scoring_version"] == 2
 
 
 def test_a_first_model_is_judged_as_it_is_and_moves_to_the_second_crop(people, start, tmp_path, monkeypatch):

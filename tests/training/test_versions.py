@@ -51,11 +51,11 @@ def test_a_setting_at_its_default_is_no_departure_and_a_number_has_one_spelling(
     assert json.dumps(spelt[0]) == json.dumps(spelt[1]) == json.dumps(departures(tiny_recipe()))
 
 
-@pytest.mark.parametrize("name", ["arcvein", "veinattnet", "compact", "synthetic"])
+@pytest.mark.parametrize("name", ["arcvein", "veinattnet", "compact", "synthetic-dirty"])
 def test_only_a_run_of_the_first_presets_keeps_their_settings(name, tmp_path):
     first = asdict(changed(PRESETS[name], first_settings(PRESETS[name])))
     assert (first["data"]["crop_version"], first["optimizer"]["hold_epochs"]) == (1, 0)
-    assert first["network"]["scaling"] != "centred"
+    assert first["network"]["scaling"] != "centred" and first["synthetic"]["scoring_version"] < 3
     for edition, expected in ({}, first), ({"presets": 2}, asdict(PRESETS[name])):
         header = {"recipe": first, "init": None, "data": "", **edition}
         write_tensors(tmp_path / CHECKPOINT_FILE, {"x": torch.ones(1)}, header)

@@ -1,4 +1,8 @@
-"""Settings are frozen dataclasses. This module changes them from TOML files and `key=value` options."""
+"""Settings are frozen dataclasses. This module changes them from TOML files and `key=value` options.
+
+pydantic checks every value. This module adds only what it lacks: limits on a file, changing a preset key by
+key, and an error of one line that names the key and suggests its spelling.
+"""
 
 import dataclasses
 import difflib

@@ -1,6 +1,6 @@
 """Checkpoints and recipes of earlier releases. No other module of training knows that they differ.
 
-A checkpoint of format 2 says with which edition of the presets its run began.
+A checkpoint of format 2 says with which edition of the presets, and which scoring, its run began.
 """
 
 import logging
@@ -26,6 +26,7 @@ _REVISED = {
     ("data", "crop_version"): (1, 2),
     ("network", "scaling"): ("unit", "centred"),
     ("optimizer", "hold_epochs"): (0, 30),
+    ("synthetic", "scoring_version"): (2, 3),
 }
 """Settings that some presets had otherwise in the first edition: their value then, and today."""
 
@@ -34,7 +35,8 @@ log = logging.getLogger(__name__)
 
 def upgraded(header: Mapping[str, Any]) -> dict[str, Any]:
     """A checkpoint's header in today's format."""
-    return {"code": [], "presets": 1, **header, "recipe": asdict(stored_recipe(header["recipe"]))}
+    first = {"code": [], "presets": 1, "scoring_version": 2}  # no newer scoring was known then
+    return {**first, **header, "recipe": asdict(stored_recipe(header["recipe"]))}
 
 
 def first_settings(recipe: Recipe) -> dict[str, Any]:

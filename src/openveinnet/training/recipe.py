@@ -189,7 +189,7 @@ PRESETS = {
 PRESETS["synthetic-dirty"] = replace(
     PRESETS["synthetic"],
     optimizer=replace(PRESETS["synthetic"].optimizer, rate=7e-3, warmup_steps=60),
-    synthetic=SyntheticConfig(faults=0.35, mirrors=True, scoring_version=2),
+    synthetic=SyntheticConfig(faults=0.35, mirrors=True, scoring_version=3),
     seed=2,
 )
 # Baselines that were published with recipes of their own.

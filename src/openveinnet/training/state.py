@@ -109,6 +109,7 @@ class State:
             "version": CHECKPOINT_VERSION,
             **self._identity,
             "data": self._task.fingerprint,
+            "scoring_version": self._task.scoring[1],
             "tally": dataclasses.asdict(self.progress),
         }
         write_tensors(path, tensors, header)
@@ -126,6 +127,7 @@ class State:
             raise InputError(f"{path} was written for another network (see {name}); choose another --out")
         self.modules.load_state_dict(section("now", tensors))
         self._identity["presets"] = header["presets"]
+        self._task.scoring = self._task.scoring[0], min(self._task.scoring[1], header["scoring_version"])
         self._best = section("best", tensors)
         self.progress = Progress(**header["tally"])
         # The fused optimiser needs each moment in the memory layout of its parameter.

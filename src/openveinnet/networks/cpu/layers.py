@@ -16,6 +16,9 @@ from openveinnet.networks.layers.conv import fold_copies
 from openveinnet.networks.layers.graph import Grapher
 from openveinnet.networks.layers.snake import SnakeBlock
 
+LEAST_KERNELS = 6
+"""Composing two convolutions pays on an image this many kernels wide. A smaller one is mostly border."""
+
 
 class FusedGrapher(Grapher):
     def aggregate(self, y: Tensor) -> Tensor:
@@ -32,10 +35,11 @@ class FusedSnakeBlock(SnakeBlock):
         grey = x.shape[1] == 1 and not x.requires_grad and 2 * self.along_x.taps.out_channels % LANES == 0
         if not (applies(x) and (grey or x.shape[1] % LANES == 0)):
             return super().forward(x)
-        fuse, light = self.fuse, self.along_x.stride > 1
-        plain = self.plain(x) if light else self._plain_fused(x)
+        fuse, kernel = self.fuse, self.along_x.kernel
+        in_turn = self.along_x.stride > 1 or min(x.shape[2:]) < LEAST_KERNELS * kernel
+        plain = self.plain(x) if in_turn else self._plain_fused(x)
         snaked = self.both_snakes(x).to(plain.dtype)
-        if light:
+        if in_turn:
             out: Tensor = fuse(torch.cat([plain, snaked], 1))
             return out
         for_snakes = fuse.conv.weight[:, self.plain.out_channels :]

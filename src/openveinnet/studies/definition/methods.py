@@ -10,7 +10,15 @@ from typing import Any, Literal
 
 from openveinnet.capture import DEFAULT_CROP
 from openveinnet.datasets import Dataset
-from openveinnet.matchers import FLOORS, HANDCRAFTED, SHIPPED, Matcher, ModelMatcher, load_matcher
+from openveinnet.matchers import (
+    FLOORS,
+    HANDCRAFTED,
+    SHIPPED,
+    Matcher,
+    ModelMatcher,
+    load_matcher,
+    model_matcher,
+)
 from openveinnet.networks.config import BASELINES, NETWORKS
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
 from openveinnet.studies.definition.imported import import_method, is_network
@@ -50,6 +58,8 @@ class Method:
     """What a fusion joins."""
     model: str = ""
     """The shipped model that `source` stood for when the study began, if that was not today's."""
+    scoring_version: int | None = None
+    """The same for the scoring of its model."""
     crop_version: int = DEFAULT_CROP
     """For a matcher that has neither a model nor a recipe to say."""
 
@@ -63,6 +73,8 @@ class Method:
             made = StoredEmbeddings(Path(self.source))
         else:
             made = load_matcher(self.model or self.source)
+        if self.scoring_version and isinstance(made, ModelMatcher):
+            made = model_matcher(made.model, made.name, (made.scoring[0], self.scoring_version))
         if made.crop_version == DEFAULT_CROP and not isinstance(made, ModelMatcher):
             made.crop_version = self.crop_version
         return made

@@ -1,7 +1,7 @@
 """Studies that an earlier release began. No other module of a study knows that they differ.
 
-Such a study keeps its crop and its presets, so that its tables do not mix two preparations, and each of its
-runs keeps its folder. Nothing on the disk is changed.
+Such a study keeps its models, scoring, crop and presets, so that its tables do not mix two of any,
+and each of its runs keeps its folder. Nothing on the disk is changed.
 """
 
 import hashlib
@@ -12,22 +12,51 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from openveinnet.matchers import ModelMatcher
+from openveinnet.matchers.shipped import MOVING_NAMES, VERSIONS, model_path
 from openveinnet.studies.definition.methods import Method
 from openveinnet.studies.plan.run_record import read_record
-from openveinnet.studies.plan.runs import RUNS_FOLDER, Run
-from openveinnet.studies.plan.splits import Split
+from openveinnet.studies.plan.runs import RUNS_FOLDER, Run, slug
+from openveinnet.studies.plan.splits import Split, file_digest
 
 _FIRST_KEY = "[0-9a-f]" * 10  # the folders of today end in 12 digits
+_LAST_UNRECORDED_SCORING = 2
 
 log = logging.getLogger(__name__)
 
 
 def as_begun(methods: Sequence[Method], out: Path) -> list[Method]:
     """The methods as they were when the study in `out` began."""
+    methods = [_with_recorded_model(method, out) for method in methods]
     if not any((out / RUNS_FOLDER).glob(f"*_{_FIRST_KEY}")):
-        return list(methods)
+        return methods
     log.warning("this study keeps the first crop and the presets that it began with; a new --out has today's")
     return list(map(_first_method, methods))
+
+
+def _with_recorded_model(method: Method, out: Path) -> Method:
+    """`default` moves on to newer models, and a shipped model to newer scorings. A study keeps its own."""
+    if method.kind != "matcher":
+        return replace(method, members=tuple(_with_recorded_model(each, out) for each in method.members))
+    found = filter(None, map(read_record, (out / RUNS_FOLDER).glob(f"{slug(method.label)}_*")))
+    records = {
+        record.get("source_sha256"): record for record in found if record.get("method") == method.label
+    }
+    begun = method
+    if method.source in MOVING_NAMES:
+        used = (version for version in VERSIONS if file_digest(model_path(version)) in records)
+        if (version := next(used, VERSIONS[0])) != VERSIONS[0]:
+            begun = replace(method, model=version if method.source == "default" else f"{version}-embedding")
+    if records and isinstance(today := begun.matcher(), ModelMatcher) and today.model.digest in records:
+        recorded = records[today.model.digest].get("scoring_version", _LAST_UNRECORDED_SCORING)
+        if recorded < today.identity.scoring_version:
+            begun = replace(begun, scoring_version=recorded)
+    if begun != method:
+        log.warning(
+            "%s keeps the model and scoring that it began with; for the newest, add --method newest=%s",
+            *(method.label, method.source),
+        )
+    return begun
 
 
 def _first_method(method: Method) -> Method:

@@ -40,6 +40,8 @@ class Run:
     pose: Pose | None
     out: Path
     crop_version: int
+    scoring_version: int | None = None
+    """That of a model which the study does not train."""
     members: tuple["Run", ...] = ()
     """The runs whose scores a fusion joins."""
     folder_name: str = ""
@@ -80,7 +82,7 @@ class Run:
             from openveinnet.training.recipe import departures, stored_recipe
 
             identity["recipe"] = departures(stored_recipe(identity["recipe"]))
-        text = json.dumps([self.method.label, identity], sort_keys=True)
+        text = json.dumps([self.method.label, identity, self.scoring_version], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 
     @property
@@ -111,7 +113,7 @@ def plan_runs(
                 method, [plan_runs([each], splits, seeds, out, kind, pose) for each in method.members]
             )
             continue
-        learns, digest, crop = _inspect(method)
+        learns, digest, versions = _inspect(method)
         if learns and not all(split.train for split in splits):
             raise InputError(f"{method.label} needs a dataset to train on; give another with --data")
         seeded = learns or (method.kind == "embeddings" and "{seed}" in method.source)
@@ -119,7 +121,8 @@ def plan_runs(
             tests_differ = len({each.test.sha256 for each in split.by_seed.values()}) > 1
             for seed in seeds if seeded or tests_differ else [None]:
                 own = split.by_seed.get(seeds[0] if seed is None else seed, split)
-                run = Run(method, own.train if learns else (), own.test, seed, digest, kind, pose, out, crop)
+                train = own.train if learns else ()
+                run = Run(method, train, own.test, seed, digest, kind, pose, out, *versions)
                 runs.append(_with_its_file(run) if method.kind == "embeddings" else run)
     return runs
 
@@ -134,18 +137,18 @@ def _fusions(method: Method, members: Sequence[Sequence[Run]]) -> Iterator[Run]:
         yield replace(lead, method=method, source_sha256=None, members=joined)
 
 
-def _inspect(method: Method) -> tuple[bool, str | None, int]:
-    """Whether the study trains the method, the hash of the model or code that it names, and its crop."""
+def _inspect(method: Method) -> tuple[bool, str | None, tuple[int, int | None]]:
+    """Whether the study trains the method, the hash of its model or code, and its crop and scoring."""
     if method.kind == "python":
-        return import_method(method.source).learns, code_digest(method.source), method.crop_version
+        return import_method(method.source).learns, code_digest(method.source), (method.crop_version, None)
     if method.kind == "matcher" and isinstance(matcher := method.matcher(), ModelMatcher):
-        return False, matcher.model.digest, matcher.crop_version
+        return False, matcher.model.digest, (matcher.crop_version, matcher.identity.scoring_version)
     if method.recipe:
         from openveinnet.training.own_code import own_code
 
         digests = [str(code_digest(path)) for path in own_code(method.recipe).values()]
-        return True, " ".join(digests) or None, method.recipe["data"]["crop_version"]
-    return False, None, method.crop_version
+        return True, " ".join(digests) or None, (method.recipe["data"]["crop_version"], None)
+    return False, None, (method.crop_version, None)
 
 
 def _with_its_file(run: Run) -> Run:

@@ -20,7 +20,6 @@ from openveinnet.studies.definition.study import (
     with_default_test,
 )
 from openveinnet.studies.plan import migrations
-from openveinnet.studies.plan.run_record import with_recorded_model
 from openveinnet.studies.plan.runs import Run, plan_runs
 from openveinnet.studies.plan.splits import make_splits
 
@@ -112,7 +111,7 @@ def choose_methods(
         methods = _only(methods, [*options.only, *FLOORS * options.floors])
         reference = reference if reference in (method.label for method in methods) else methods[0].label
     if out:
-        methods = [with_recorded_model(method, out) for method in migrations.as_begun(methods, out)]
+        methods = migrations.as_begun(methods, out)
     return [method.with_recipe() for method in methods], reference
 
 

@@ -45,6 +45,7 @@ def execute_run(run: Run, device: str) -> None:
             "version": RECORD_VERSION,
             "method": run.method.label,
             **run.identity(),
+            "scoring_version": run.scoring_version,
             "model_sha256": model.digest if model else None,
             "images_seen": model.info.images_seen if model else None,
             **(

@@ -53,7 +53,7 @@ def fine_tune(
     """Go on from a model on some datasets, or resume doing so, as `train DATASET --init` does.
 
     A model that is scored by its map stays a whole matcher, and is replaced only by a better one, which has
-    the second crop and scoring; the result's `tuning` says which. Any other goes on by its own recipe.
+    the newest crop and scoring; the result's `tuning` says which. Any other goes on by its own recipe.
     """
     check_folder(Path(out))
     start = begun_with(init if isinstance(init, Weights) else Weights.load(init), Path(out))
