@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_json
+from openveinnet.cli.common import Framing, JsonOption, print_json
 from openveinnet.cli.reporting import PdfOption
 from openveinnet.support.errors import InputError
 from openveinnet.support.text import printable
@@ -28,6 +28,7 @@ def _many(name: str, metavar: str, text: str) -> Any:
 def study(
     name_or_file: Annotated[str, typer.Argument(metavar="NAME_OR_FILE", help="A built-in or a TOML file.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the runs and the tables.")],
+    framing: Framing,
     data: Annotated[list[str] | None, _many("--data", "NAME=PATH", "A dataset's folder or manifest.")] = None,
     methods: Annotated[
         list[str] | None, _many("--method", "NAME=SOURCE", "Add a method: mine.py:Mine, mine.npz, a model.")
@@ -54,8 +55,6 @@ def study(
     pdf: PdfOption = False,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
-    kind: KindOption = None,
-    pose: PoseOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train and test many methods, and tabulate the results. Repeat the command to resume.
@@ -76,7 +75,9 @@ def study(
     check_writable(out)
     changes = merge(*map(parse_setting, settings or ()), {} if minutes is None else {"minutes": minutes})
     named = _named(data or ()), _named(methods or ())
-    options = Options(*named, only or (), test or (), seeds, people, changes, kind, pose, floors)
+    options = Options(
+        *named, only or (), test or (), seeds, people, changes, framing.kind, framing.pose, floors
+    )
     if costs:
         if dry_run or scheduler:
             raise InputError(

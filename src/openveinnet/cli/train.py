@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import JsonOption, KindOption, PoseOption, print_json
+from openveinnet.cli.common import Framing, JsonOption, print_json
 from openveinnet.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ _FIGURES = (
 
 def train(
     out: Annotated[Path, typer.Option(help="The run's folder. It then serves as a --matcher.")],
+    framing: Framing,
     datasets: Annotated[
         list[Path] | None, typer.Argument(metavar="DATASET...", help="Folders or CSV manifests.")
     ] = None,
@@ -52,14 +53,13 @@ def train(
     init: Annotated[
         str | None, typer.Option(help="Start from the weights of this run, of `default` or of `v1`.")
     ] = None,
-    kind: KindOption = None,
-    pose: PoseOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train a model on datasets or on synthetic fingers. Repeat the command to resume a run."""
     from openveinnet.datasets import load_dataset
     from openveinnet.support.config import merge, parse_setting, read_toml
 
+    kind, pose = framing.kind, framing.pose
     options: dict[str, Any] = {"minutes": minutes, "seed": seed}
     options |= {"network": network and {"architecture": network}, "loss": loss and {"name": loss}}
     from_file = read_toml(config) if config else {}
