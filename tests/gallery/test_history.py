@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.common import picture
-from openveinnet.cli.deployment import keep_log
+from openveinnet.cli.long_running import keep_log
 from openveinnet.gallery import AttemptPolicy, LockedOutError, Rules
 from openveinnet.gallery.audit import events
 from openveinnet.gallery.audit.lockout import door_wait

@@ -1,6 +1,6 @@
 """The `openveinnet` command. Each subcommand is a function in the module of the same name.
 
-A module with `SUBCOMMANDS`, a table of further functions by name, is a group.
+A package with `SUBCOMMANDS`, a table of further functions by name, is a group of commands.
 """
 
 import io
@@ -16,8 +16,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from openveinnet.cli.common import print_json
-from openveinnet.cli.option_groups import spread
+from openveinnet.cli.options.groups import spread
+from openveinnet.cli.output import print_json
 from openveinnet.support.errors import FAULT_STATUS, CaptureRefusedError, InputError, missing_extra
 from openveinnet.support.text import printable
 

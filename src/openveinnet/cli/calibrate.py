@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import FmrOption, Framing, print_json
-from openveinnet.cli.deployment import FirstMatcherOption, Job
+from openveinnet.cli.options.common import FmrOption, Framing
+from openveinnet.cli.options.gallery import FirstMatcherOption, Job
+from openveinnet.cli.output import print_json
 
 
 def calibrate(

@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.camera import Camera
-from openveinnet.cli.common import Framing, JsonOption, MatcherOption, print_json
-from openveinnet.cli.deployment import KeyFileOption
+from openveinnet.cli.options.camera import Camera
+from openveinnet.cli.options.common import Framing, JsonOption, MatcherOption
+from openveinnet.cli.options.gallery import KeyFileOption
+from openveinnet.cli.output import print_json
 from openveinnet.support.text import printable
 
 

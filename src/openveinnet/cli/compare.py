@@ -4,7 +4,8 @@ from dataclasses import asdict
 
 import typer
 
-from openveinnet.cli.common import Framing, JsonOption, Pair, print_json
+from openveinnet.cli.options.common import Framing, JsonOption, Pair
+from openveinnet.cli.output import print_json
 
 
 def compare(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.reporting import NoCapturesOption
+from openveinnet.cli.options.reporting import NoCapturesOption
 from openveinnet.support.text import printable
 
 _PEOPLE = 12

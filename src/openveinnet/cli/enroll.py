@@ -9,18 +9,17 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.camera import Camera
-from openveinnet.cli.common import Framing
-from openveinnet.cli.deployment import (
+from openveinnet.cli.options.camera import Camera
+from openveinnet.cli.options.common import Framing
+from openveinnet.cli.options.gallery import (
     FirstMatcherOption,
     Job,
     KeepImagesOption,
     NameArgument,
     ServerCertOption,
-    counted,
-    refuse_options,
-    secret_in,
 )
+from openveinnet.cli.options.given import refuse_options, secret_in
+from openveinnet.cli.output import counted
 from openveinnet.support.errors import InputError
 
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import DatasetArgument, FmrOption, Framing, JsonOption, MatcherOption
-from openveinnet.cli.reporting import Reporter
+from openveinnet.cli.options.common import DatasetArgument, FmrOption, Framing, JsonOption, MatcherOption
+from openveinnet.cli.options.reporting import Reporter
 from openveinnet.support.errors import InputError
 
 _FAILURES_NAMED = 10

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from openveinnet.cli.common import Framing, JsonOption, Pair, print_json
+from openveinnet.cli.options.common import Framing, JsonOption, Pair
+from openveinnet.cli.output import print_json
 from openveinnet.support.errors import CaptureRefusedError, InputError
 from openveinnet.support.text import printable
 

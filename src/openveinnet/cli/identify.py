@@ -5,16 +5,15 @@ from dataclasses import asdict
 
 import typer
 
-from openveinnet.cli.common import print_json
-from openveinnet.cli.deployment import (
+from openveinnet.cli.options.gallery import (
     EXTRAPOLATED,
     DoorOption,
     FpirOption,
     ImageArgument,
     Job,
     ShortlistOption,
-    counted,
 )
+from openveinnet.cli.output import counted, print_json
 from openveinnet.support.text import printable
 
 log = logging.getLogger(__name__)

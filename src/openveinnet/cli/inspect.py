@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import DatasetArgument, Framing, JsonOption, MatcherOption, print_json
+from openveinnet.cli.options.common import DatasetArgument, Framing, JsonOption, MatcherOption
+from openveinnet.cli.output import print_json
 from openveinnet.support.text import printable
 
 

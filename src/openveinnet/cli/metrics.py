@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from openveinnet.cli.common import JsonOption
-from openveinnet.cli.reporting import Reporter
+from openveinnet.cli.options.common import JsonOption
+from openveinnet.cli.options.reporting import Reporter
 from openveinnet.support.errors import InputError
 
 _BACKWARDS = 0.4  # an AUC; chance gives 0.5

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import Framing
-from openveinnet.cli.deployment import (
+from openveinnet.cli.long_running import LogDaysOption, keep_log, until_stopped
+from openveinnet.cli.options.common import Framing
+from openveinnet.cli.options.gallery import (
     DEFAULT_GALLERY,
     ClaimFmrOption,
     FirstMatcherOption,
@@ -16,12 +17,9 @@ from openveinnet.cli.deployment import (
     KeepImagesOption,
     KeyFileOption,
     Limits,
-    LogDaysOption,
     ShortlistOption,
-    keep_log,
-    secret_in,
-    until_stopped,
 )
+from openveinnet.cli.options.given import secret_in
 from openveinnet.support.errors import InputError
 
 _SECRET = "OPENVEINNET_WEBHOOK_SECRET"

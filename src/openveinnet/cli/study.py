@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import Framing, JsonOption, print_json
-from openveinnet.cli.reporting import PdfOption
+from openveinnet.cli.options.common import Framing, JsonOption
+from openveinnet.cli.options.reporting import PdfOption
+from openveinnet.cli.output import print_json
 from openveinnet.support.errors import InputError
 from openveinnet.support.text import printable
 

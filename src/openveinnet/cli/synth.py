@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from openveinnet.cli.common import JsonOption, print_json
+from openveinnet.cli.options.common import JsonOption
+from openveinnet.cli.output import print_json
 from openveinnet.support.text import printable
 
 

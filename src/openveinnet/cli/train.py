@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import Framing, JsonOption, print_json
+from openveinnet.cli.options.common import Framing, JsonOption
+from openveinnet.cli.output import print_json
 from openveinnet.support.errors import InputError
 
 if TYPE_CHECKING:

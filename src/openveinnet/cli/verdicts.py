@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import JsonOption, print_json
+from openveinnet.cli.options.common import JsonOption
+from openveinnet.cli.output import print_json
 from openveinnet.support.errors import InputError
 
 _START, _END = "<!-- verdicts -->", "<!-- end of verdicts -->"

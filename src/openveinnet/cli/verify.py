@@ -5,8 +5,7 @@ from dataclasses import asdict
 
 import typer
 
-from openveinnet.cli.common import print_json
-from openveinnet.cli.deployment import (
+from openveinnet.cli.options.gallery import (
     EXTRAPOLATED,
     ClaimFmrOption,
     DoorOption,
@@ -15,6 +14,7 @@ from openveinnet.cli.deployment import (
     Job,
     NameArgument,
 )
+from openveinnet.cli.output import print_json
 from openveinnet.support.text import printable
 
 log = logging.getLogger(__name__)

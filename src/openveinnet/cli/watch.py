@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from openveinnet.cli.camera import Camera
-from openveinnet.cli.deployment import (
+from openveinnet.cli.long_running import LogDaysOption, keep_log, until_stopped
+from openveinnet.cli.options.camera import Camera
+from openveinnet.cli.options.equipment import Cards, Commands, Mqtt, Osdp
+from openveinnet.cli.options.gallery import (
     DEFAULT_GALLERY,
     ClaimFmrOption,
     DoorOption,
@@ -17,17 +19,11 @@ from openveinnet.cli.deployment import (
     GalleryOption,
     KeyFileOption,
     Limits,
-    LogDaysOption,
     ServerCertOption,
     ShortlistOption,
-    keep_log,
-    refuse_options,
-    say,
-    secret_in,
-    until_stopped,
-    warn,
 )
-from openveinnet.cli.equipment import Cards, Commands, Mqtt, Osdp
+from openveinnet.cli.options.given import refuse_options, secret_in
+from openveinnet.cli.output import say, warn
 from openveinnet.support.errors import InputError
 
 if TYPE_CHECKING:

@@ -1,28 +1,20 @@
 """Options that the commands around a gallery share."""
 
-import logging
-import os
-import signal
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import JsonOption, print_json
-from openveinnet.support.errors import InputError
-from openveinnet.support.text import printable
+from openveinnet.cli.options.common import JsonOption
+from openveinnet.cli.output import say
 
 if TYPE_CHECKING:
     from openveinnet.gallery import AttemptPolicy, Gallery
 
 DEFAULT_GALLERY = "gallery.db"
+DAY = "YEAR-MM-DD"
 
-log = logging.getLogger(__name__)
 
 GalleryOption = Annotated[
     str,
@@ -97,12 +89,6 @@ ServerCertOption = Annotated[
         "--server-cert", metavar="FILE", help="A PEM certificate to trust, if the key does not name it."
     ),
 ]
-FpsOption = Annotated[
-    float | None,
-    typer.Option(
-        "--fps", metavar="N", help="Frames a second.", show_default="the source's own; 15 for a folder"
-    ),
-]
 NameFailuresOption = Annotated[
     int, typer.Option("--name-failures", metavar="N", min=1, help="Failed claims in a row that lock a name.")
 ]
@@ -111,16 +97,6 @@ ReaderFailuresOption = Annotated[
 ]
 LockoutSecondsOption = Annotated[
     int, typer.Option("--lockout-seconds", metavar="N", min=1, max=86400, help="How long a failure counts.")
-]
-LogDaysOption = Annotated[
-    int | None,
-    typer.Option(
-        "--log-days",
-        metavar="N",
-        min=1,
-        max=36500,
-        help="Set how long the gallery keeps events, unless it is set to longer; see `gallery retention`.",
-    ),
 ]
 
 EXTRAPOLATED = "this threshold is extrapolated: its rate per comparison is below any that was measured"
@@ -157,58 +133,3 @@ class Limits:
         from openveinnet.gallery import AttemptPolicy
 
         return AttemptPolicy(**asdict(self))
-
-
-@contextmanager
-def until_stopped() -> Iterator[None]:
-    """Ctrl-C and SIGTERM both end the block in good order, closing what it opened."""
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
-        if threading.current_thread() is threading.main_thread():
-            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, before)
-        yield
-
-
-def keep_log(gallery: "Gallery", days: int | None) -> None:
-    """Applies `--log-days`. No door or server shortens what the gallery was told to keep."""
-    if days is None or days == gallery.retention():
-        return
-    gallery.set_retention(days, shorten=False)
-    if (kept := gallery.retention()) != days:
-        span = counted(kept, "day") if kept else "ever"
-        log.warning("the gallery keeps its log for %s; only `gallery retention` shortens that", span)
-
-
-def refuse_options(context: typer.Context, why: str, *names: str) -> None:
-    """An option that would be passed over in silence could leave a door less strict than was meant."""
-    for option in context.command.params:
-        origin = context.get_parameter_source(option.name or "")
-        if option.name in names and origin and origin.name == "COMMANDLINE":
-            raise InputError(f"{option.opts[0]} {why}")
-
-
-def secret_in(file: Path | None, variable: str) -> str:
-    """From the file, or else the environment. On the command line, every user of the machine would see it."""
-    from openveinnet.datasets.delimited import read_lines
-
-    lines = islice(read_lines(file), 100) if file else [os.environ.get(variable, "")]
-    found = [line.strip() for line in lines if line.strip()]
-    if file and len(found) != 1:
-        raise InputError(f"{file} should hold one line, with the secret and nothing else")
-    return found[0] if found else ""
-
-
-def say(content: dict[str, Any], as_json: bool, *lines: str) -> None:
-    if as_json:
-        print_json(content)
-    else:
-        typer.echo("\n".join(map(printable, lines)))
-
-
-def warn(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        log.warning("%s", warning)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from openveinnet.cli.deployment import FpsOption
-
 if TYPE_CHECKING:
     from openveinnet.live.frames import Mounting
 
+FpsOption = Annotated[
+    float | None,
+    typer.Option(
+        "--fps", metavar="N", help="Frames a second.", show_default="the source's own; 15 for a folder"
+    ),
+]
 RotateOption = Annotated[
     int,
     typer.Option(

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from openveinnet.cli.common import DatasetArgument, Framing
-from openveinnet.cli.deployment import FirstMatcherOption, Job, KeepImagesOption, counted, warn
-from openveinnet.cli.people import ForceOption
+from openveinnet.cli.gallery.people import ForceOption
+from openveinnet.cli.options.common import DatasetArgument, Framing
+from openveinnet.cli.options.gallery import FirstMatcherOption, Job, KeepImagesOption
+from openveinnet.cli.output import counted, warn
 
 
 def import_dataset(

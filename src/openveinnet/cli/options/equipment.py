@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from openveinnet.cli.deployment import secret_in
+from openveinnet.cli.options.given import secret_in
 from openveinnet.support.errors import InputError
 
 if TYPE_CHECKING:

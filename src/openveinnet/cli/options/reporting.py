@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from openveinnet.cli.common import print_json
+from openveinnet.cli.output import print_json
 from openveinnet.support.errors import InputError
 from openveinnet.support.text import printable
 

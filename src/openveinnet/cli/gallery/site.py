@@ -8,16 +8,10 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from openveinnet.cli.deployment import (
-    Job,
-    Limits,
-    counted,
-    refuse_options,
-    warn,
-)
+from openveinnet.cli.options.gallery import DAY, Job, Limits
+from openveinnet.cli.options.given import refuse_options
+from openveinnet.cli.output import counted, warn
 from openveinnet.support.errors import InputError
-
-_DAY = "YEAR-MM-DD"
 
 OutOption = Annotated[
     Path | None, typer.Option("--out", metavar="FILE", help="Write a CSV file.", show_default="print")
@@ -32,8 +26,8 @@ class Filter:
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Only this person.")] = None
     search: Annotated[str | None, typer.Option(metavar="TEXT", help="Only names that contain this.")] = None
     door: Annotated[str | None, typer.Option("--door", metavar="DOOR", help="Only this door.")] = None
-    since: Annotated[str | None, typer.Option(metavar=_DAY, help="The first day.")] = None
-    until: Annotated[str | None, typer.Option(metavar=_DAY, help="The last day.")] = None
+    since: Annotated[str | None, typer.Option(metavar=DAY, help="The first day.")] = None
+    until: Annotated[str | None, typer.Option(metavar=DAY, help="The last day.")] = None
 
 
 def time_zone(
@@ -152,9 +146,3 @@ def _write(out: Path, sheet: bytes) -> None:
     if out.exists() and out.suffix.lower() != ".csv":
         raise InputError(f"{out} exists and is no .csv file, so it is not overwritten")
     atomic_write(out, sheet)
-
-
-SITE_COMMANDS = {
-    command.__name__.replace("_", "-"): command
-    for command in (log, attendance, time_zone, retention, locks, unlock)
-}

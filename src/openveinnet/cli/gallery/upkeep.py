@@ -1,52 +1,20 @@
-"""The `gallery` group of commands."""
+"""The commands of the `gallery` group that describe, copy, restore and rewrite a whole gallery."""
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from openveinnet.cli.bulk import import_dataset
-from openveinnet.cli.deployment import (
-    FingerOption,
-    Job,
-    NameArgument,
-    counted,
-    warn,
-)
-from openveinnet.cli.people import PEOPLE_COMMANDS
-from openveinnet.cli.site import SITE_COMMANDS
+from openveinnet.cli.options.gallery import Job
+from openveinnet.cli.output import counted
 
 if TYPE_CHECKING:
     from openveinnet.gallery import Gain, Loss
 
-HolderArgument = Annotated[str, typer.Argument(metavar="HOLDER", help="Who or what uses it, such as door-1.")]
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Say who would be affected, and change nothing.")
 ]
-
-
-def gallery() -> None:
-    """Manage people, rules, the log and attendance; back up, restore and change keys."""
-
-
-def list_people(
-    search: Annotated[str, typer.Option(metavar="TEXT", help="Only names that contain this.")] = "",
-    *,
-    job: Job,
-) -> None:
-    """List the people, with their fingers' captures, their group and their card."""
-    with job.open() as opened:
-        people = opened.people(search)
-        profiles = opened.profiles([person.name for person in people])
-    extras = {name: {"group": each.group, "card": each.card} for name, each in profiles.items()}
-    lines = [
-        f"{person.name}: "
-        + (", ".join(f"{f.label} ({counted(f.captures, 'capture')})" for f in person.fingers) or "no finger")
-        + "".join(f"; {what} {value}" for what, value in extras.get(person.name, {}).items() if value)
-        for person in people
-    ]
-    job.say({"people": [asdict(person) for person in people], "profiles": extras}, *lines or ["nobody"])
 
 
 def info(job: Job) -> None:
@@ -61,42 +29,6 @@ def info(job: Job) -> None:
     if not found.impostor_check:
         lines.append("With fewer than three fingers, dirt on the window can pass for one; run `check`.")
     job.say(asdict(found), *lines)
-
-
-def rename(
-    name: NameArgument,
-    new_name: Annotated[str, typer.Argument(metavar="NEW", help="The new name, or the finger's new label.")],
-    finger: FingerOption = None,
-    *,
-    job: Job,
-) -> None:
-    """Rename a person, or one of their fingers."""
-    with job.open() as opened:
-        opened.rename(name, new_name, finger)
-    job.say({"renamed": new_name}, f"renamed {finger or name} to {new_name}")
-
-
-def remove(
-    name: NameArgument,
-    job: Job,
-    finger: FingerOption = None,
-    keep_hours: Annotated[
-        bool, typer.Option("--keep-hours", help="Erase their fingers and card, but keep their attendance.")
-    ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be erased.")] = False,
-) -> None:
-    """Erase a person with their rules, card and attendance. Backups still hold them.
-
-    With --finger the person stays, with all of those, even if it was their last.
-    """
-    with job.open() as opened:
-        foreseen = opened.removal(name, finger, keep_hours=keep_hours)
-        removed = foreseen.removed if dry_run else opened.remove(name, finger, keep_hours=keep_hours)
-    line = f"{'would erase' if dry_run else 'erased'} {counted(removed, 'capture')} of {name}"
-    job.say(
-        {"removed": removed, "also": foreseen.also, "dry_run": dry_run},
-        line + (f", and also {', '.join(foreseen.also)}" if foreseen.also else ""),
-    )
 
 
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")], *, job: Job) -> None:
@@ -201,38 +133,6 @@ def reset_sensor(
     job.say({"reset": True}, f"forgot what was learned of {reader or 'the sensor'}")
 
 
-def grant(
-    holder: HolderArgument,
-    role: Annotated[
-        Literal["reader", "door", "admin"],
-        typer.Option(
-            help="A reader gets decisions, a door may also keep a replica, and an admin can do everything."
-        ),
-    ] = "reader",
-    *,
-    job: Job,
-) -> None:
-    """Make an access key for `serve`, and print it this once."""
-    with job.open() as opened:
-        warn(opened.door_warnings(None if role == "admin" else holder))
-        token = opened.grant(holder, role)
-    job.say({"holder": holder, "role": role, "key": token}, token)
-
-
-def revoke(holder: HolderArgument, job: Job) -> None:
-    """Withdraw an access key from every server, at once."""
-    with job.open() as opened:
-        opened.revoke(holder)
-    job.say({"revoked": holder}, f"revoked the access key of {holder}")
-
-
-def forget_door(door: Annotated[str, typer.Argument(metavar="DOOR")], job: Job) -> None:
-    """Stop listing the health of a door that is retired. Revoking its key does that too."""
-    with job.open() as opened:
-        opened.forget_door(door)
-    job.say({"forgot": door}, f"forgot the door {door}")
-
-
 def _gained(gain: "Gain", dry_run: bool) -> str:
     changes = []
     if gain.fingers:
@@ -252,10 +152,3 @@ def _say_losses(job: Job, content: dict[str, Any], losses: list["Loss"], dry_run
         for loss in losses
     ]
     job.say(content | {"losses": [asdict(loss) for loss in losses], "dry_run": dry_run}, *lines, *more)
-
-
-SUBCOMMANDS: dict[str, Any] = {"list": list_people, "reset-sensor": reset_sensor} | {
-    command.__name__: command
-    for command in (info, rename, remove, backup, restore, rekey, migrate, compact, grant, revoke)
-}
-SUBCOMMANDS |= {"forget-door": forget_door, "import": import_dataset} | PEOPLE_COMMANDS | SITE_COMMANDS

@@ -1,4 +1,4 @@
-"""The commands of the `gallery` group for people's rules and cards, groups, and doors."""
+"""The commands of the `gallery` group for people, their rules and cards, groups, and doors."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from openveinnet.cli.deployment import FirstMatcherOption, Job, NameArgument, counted, warn
+from openveinnet.cli.options.gallery import DAY, FingerOption, FirstMatcherOption, Job, NameArgument
+from openveinnet.cli.output import counted, warn
 from openveinnet.support.errors import InputError
 
 if TYPE_CHECKING:
     from openveinnet.gallery import Gallery, Group, Profile
 
-_DAY = "YEAR-MM-DD"
 
 ForceOption = Annotated[
     bool, typer.Option("--force", help="Accept a door's name or a day that looks like a slip in typing.")
@@ -25,8 +25,8 @@ class RuleOptions:
     disabled: Annotated[
         bool | None, typer.Option("--disable/--enable", help="Deny entry everywhere, or stop doing so.")
     ] = None
-    first_day: Annotated[str | None, typer.Option(metavar=_DAY, help="No entry before this day.")] = None
-    last_day: Annotated[str | None, typer.Option(metavar=_DAY, help="No entry after this day.")] = None
+    first_day: Annotated[str | None, typer.Option(metavar=DAY, help="No entry before this day.")] = None
+    last_day: Annotated[str | None, typer.Option(metavar=DAY, help="No entry after this day.")] = None
     doors: Annotated[
         list[str] | None, typer.Option("--door", metavar="DOOR", help="Only here. Repeat it for more doors.")
     ] = None
@@ -77,6 +77,61 @@ def rules(
     with job.open() as opened:
         profile = opened.change_person(name, force=force, **changes) if changes else opened.profile(name)
         _show_person(job, opened, profile)
+
+
+def list_people(
+    search: Annotated[str, typer.Option(metavar="TEXT", help="Only names that contain this.")] = "",
+    *,
+    job: Job,
+) -> None:
+    """List the people, with their fingers' captures, their group and their card."""
+    with job.open() as opened:
+        people = opened.people(search)
+        profiles = opened.profiles([person.name for person in people])
+    extras = {name: {"group": each.group, "card": each.card} for name, each in profiles.items()}
+    lines = [
+        f"{person.name}: "
+        + (", ".join(f"{f.label} ({counted(f.captures, 'capture')})" for f in person.fingers) or "no finger")
+        + "".join(f"; {what} {value}" for what, value in extras.get(person.name, {}).items() if value)
+        for person in people
+    ]
+    job.say({"people": [asdict(person) for person in people], "profiles": extras}, *lines or ["nobody"])
+
+
+def rename(
+    name: NameArgument,
+    new_name: Annotated[str, typer.Argument(metavar="NEW", help="The new name, or the finger's new label.")],
+    finger: FingerOption = None,
+    *,
+    job: Job,
+) -> None:
+    """Rename a person, or one of their fingers."""
+    with job.open() as opened:
+        opened.rename(name, new_name, finger)
+    job.say({"renamed": new_name}, f"renamed {finger or name} to {new_name}")
+
+
+def remove(
+    name: NameArgument,
+    job: Job,
+    finger: FingerOption = None,
+    keep_hours: Annotated[
+        bool, typer.Option("--keep-hours", help="Erase their fingers and card, but keep their attendance.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be erased.")] = False,
+) -> None:
+    """Erase a person with their rules, card and attendance. Backups still hold them.
+
+    With --finger the person stays, with all of those, even if it was their last.
+    """
+    with job.open() as opened:
+        foreseen = opened.removal(name, finger, keep_hours=keep_hours)
+        removed = foreseen.removed if dry_run else opened.remove(name, finger, keep_hours=keep_hours)
+    line = f"{'would erase' if dry_run else 'erased'} {counted(removed, 'capture')} of {name}"
+    job.say(
+        {"removed": removed, "also": foreseen.also, "dry_run": dry_run},
+        line + (f", and also {', '.join(foreseen.also)}" if foreseen.also else ""),
+    )
 
 
 def groups(job: Job) -> None:
@@ -178,6 +233,3 @@ def _group_as_json(found: "Group") -> dict[str, Any]:
 
 def _table(shown: Mapping[str, str]) -> Iterable[str]:
     return (f"{title:<11}{value}" for title, value in shown.items())
-
-
-PEOPLE_COMMANDS = {command.__name__: command for command in (add, rules, groups, group, door)}

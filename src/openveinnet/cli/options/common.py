@@ -1,9 +1,8 @@
-"""Options and output that several commands share."""
+"""The options of commands that compare captures, and `--json`."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -64,7 +63,3 @@ class Pair:
     reference: Annotated[Path, typer.Argument(metavar="B", help="Another, from the same sensor.")]
     matcher: MatcherOption = "default"
     fmr: FmrOption = None
-
-
-def print_json(content: dict[str, Any]) -> None:
-    typer.echo(json.dumps(content, allow_nan=False))
