@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from openveinnet.datasets import Capture, Dataset
 from openveinnet.studies.definition.study import built_in_names
 from openveinnet.studies.plan.schedule import Options, schedule
 from openveinnet.studies.plan.splits import development_size
-from openveinnet.studies.tables.results import design_warning
+from openveinnet.studies.tables.design import design_warning
 from openveinnet.support.errors import InputError
 
 BUILT_IN = {  # trained methods, test sets out of two, seeds
@@ -37,7 +38,7 @@ def test_built_in_studies_have_the_papers_settings(name, sets):
     assert len({run.folder for run in planned.runs}) == len(planned.runs)
     assert tests[0] == "FV_USM"
     # The paper's four seeds are meant for its five test sets, and here there are two.
-    assert (design_warning(planned.runs, planned.reference) is None) == (name != "leave-one-out")
+    assert (design_warning(planned) is None) == (name != "leave-one-out")
     reference = next(run for run in trained if run.method.label == planned.reference)
     assert reference.method.recipe == plan("intra", sets, only=["paper"]).runs[0].method.recipe
     for run in trained:
@@ -52,7 +53,32 @@ def test_a_design_that_cannot_reach_significance_is_told_how_many_seeds_it_needs
         assert ("cannot reach significance" in (printed := capsys.readouterr().err)) == warned
         assert ("use --seeds 7" in printed) == warned
     two = plan("ablation-components", sets, seeds=4, only=["graph=true"])
-    assert "below 0.125; use --seeds 6" in design_warning(two.runs, two.reference)
+    assert "below 0.125; use --seeds 6" in design_warning(two)
+
+
+@pytest.mark.parametrize(
+    ("keys", "options", "warning"),
+    [
+        ("seeds = 2", {}, None),  # two seeds on two sets could never pass Holm's correction
+        ("seeds = 1", {}, "one seed gives no interval"),
+        ("seeds = 9", {"people": 7}, "needs 8 people to test on, and a has 7"),
+        ("seeds = 9\nprotocol = 'listed'\ntest = 'a'\npairs.a = 'pairs.txt'", {}, "a listed protocol"),
+    ],
+)
+def test_a_study_of_claims_is_warned_only_of_what_leaves_them_untested(
+    keys, options, warning, sets, tmp_path
+):
+    (tmp_path / "pairs.txt").write_text("0001_1/1_1.png 0001_1/1_2.png\n0001_1/1_1.png 0002_1/1_2.png")
+    claim = "claim = [{ title = 'Smaller', compare = [{ better = 'compact', than = 'paper' }] }]"
+    (tmp_path / "s.toml").write_text(f"methods = ['compact', 'paper', 'mcp']\n{claim}\n{keys}")
+    found = design_warning(plan(tmp_path / "s.toml", sets, **options))
+    assert warning in found if warning else found is None
+
+
+def test_the_manuals_first_study_can_reach_significance(sets, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "studies.md").read_text("utf-8")
+    (tmp_path / "first.toml").write_text(re.search(r"# first.toml.*?(?=```)", page, re.S)[0])
+    assert design_warning(plan(tmp_path / "first.toml", sets, ["sdumla", "vera"], floors=True)) is None
 
 
 def test_any_study_can_show_the_floors(sets):

@@ -15,7 +15,7 @@ from openveinnet.capture import crop_finger
 from openveinnet.cli import main
 from openveinnet.reports import write_comparison
 from openveinnet.studies.plan.schedule import Options, schedule
-from openveinnet.studies.tables.results import design_warning
+from openveinnet.studies.tables.design import design_warning
 from tests.typesetting import typeset
 
 PAGE = (Path(__file__).parents[2] / "docs" / "researcher.md").read_text("utf-8")
@@ -78,7 +78,7 @@ def test_the_pages_study_can_reach_significance(researchers_folder, tmp_path):
     planned = schedule(
         "mine.toml", tmp_path, Options([(name, name) for name in ("sdumla", "vera")], floors=True)
     )
-    assert design_warning(planned.runs, planned.reference) is None
+    assert design_warning(planned) is None
 
 
 def test_a_network_joins_any_study_and_an_edit_makes_new_runs(study, tmp_path, monkeypatch, in_process):

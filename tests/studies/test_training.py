@@ -64,7 +64,8 @@ def test_an_interrupted_training_resumes_and_is_recorded(study, arguments, tmp_p
 
     monkeypatch.setattr(DatasetTask, "batch", interrupted)
     assert main(arguments(SMALL)) == 130
-    assert len(list(tmp_path.glob("out/runs/*/run.json"))) == 1
+    finished = sorted(path.parent.name.rpartition("_")[0] for path in tmp_path.glob("out/runs/*/run.json"))
+    assert finished == ["veinattnet_a_seed0", "wld_a"]  # what needs no training runs first
     found = study(SMALL)
     assert steps == [0, 1, 2] * 2
 

@@ -67,8 +67,8 @@ def study(
     from openveinnet.studies.plan.run_record import read_record
     from openveinnet.studies.plan.schedule import Options, schedule
     from openveinnet.studies.runner.dispatch import ERROR_FILE, estimate_times, execute_runs, find_workers
+    from openveinnet.studies.tables.design import design_warning
     from openveinnet.studies.tables.publishing import check_publishable, publish
-    from openveinnet.studies.tables.results import design_warning
     from openveinnet.studies.tables.run_files import keep_results, kept_results
     from openveinnet.studies.tables.writing import TABLES_FILE
     from openveinnet.support.config import merge, parse_setting
@@ -93,7 +93,7 @@ def study(
     with closing(find_workers(scheduler, pending, out, device, dry_run)) as workers:
         times = estimate_times(pending, workers, device)
         listing = _announce(planned.runs, times, workers.count, to_stderr=as_json or not dry_run)
-        if pending and (warning := design_warning(planned.runs, planned.reference)):
+        if pending and (warning := design_warning(planned)):
             log.warning("%s", warning)
         if dry_run:
             if as_json:

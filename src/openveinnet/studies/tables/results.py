@@ -26,8 +26,6 @@ MEASURES = {
 }
 """The last three are those at the threshold of the development group's EER."""
 
-_SIGNIFICANT = 0.05
-
 
 @dataclass(frozen=True)
 class Result:
@@ -131,28 +129,3 @@ def differences(results: Sequence[Result], reference: str) -> list[Difference]:
         for (method, gaps), p, adjusted in zip(family.items(), plain, holm(plain), strict=True):
             found.append(Difference(method, seeded, len(gaps), fmean(gaps), p, adjusted, wilcoxon(gaps)))
     return found
-
-
-def design_warning(runs: Sequence[Run], reference: str) -> str | None:
-    """For a study that trains, but could find no significant difference even if one side won every pair."""
-    swept = [
-        Result(run.method.label, run.test.name, run.seed, {FULL_EER: float(run.method.label != reference)})
-        for run in runs
-    ]
-    best = differences(swept, reference)
-    # Between two methods without seeds, no number of seeds would help.
-    hopeless = [each for each in best if each.holm_p >= _SIGNIFICANT and each.pairs >= _seeded_pairs(runs)]
-    if not hopeless or not any(run.train for run in runs):
-        return None
-    worst = max(hopeless, key=lambda each: each.holm_p)
-    family = max(sum(other.seeded == each.seeded for other in best) for each in hopeless)
-    pairs = math.floor(math.log2(2 * family / _SIGNIFICANT)) + 1
-    seeds = math.ceil(pairs / len({run.test.name for run in runs}))
-    return (
-        f"this study cannot reach significance: {worst.pairs} pairs of runs never give a Holm p below "
-        f"{worst.holm_p:.3g}; use --seeds {seeds}, or more test sets"
-    )
-
-
-def _seeded_pairs(runs: Sequence[Run]) -> int:
-    return len({(run.test.name, run.seed) for run in runs if run.seed is not None})
