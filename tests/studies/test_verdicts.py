@@ -43,8 +43,8 @@ def runs(method, eer, seeds=range(4), by_seed=0.001, by_people=0.001, **more):
 
 @pytest.fixture
 def judge(tmp_path, capsys):
-    def give(*results, compare='{ better = "ours", than = "theirs", claimed = 3 }', status=0):
-        (tmp_path / "s.toml").write_text(STUDY % compare)
+    def give(*results, compare='{ better = "ours", than = "theirs", claimed = 3 }', status=0, study=STUDY):
+        (tmp_path / "s.toml").write_text(study % compare)
         (tmp_path / "figures.csv").write_text(runs_csv([run for some in results for run in some]), "utf-8")
         assert main(["verdicts", str(tmp_path / "s.toml"), "--json"]) == status
         printed = capsys.readouterr()
@@ -75,6 +75,30 @@ def test_an_unfinished_comparison_shows_only_the_seeds_that_both_sides_have(judg
     [finding] = judge(runs("ours", 0.1, by_seed=0.05), runs("theirs", 0.2, [0], by_seed=0))["findings"]
     assert (finding["verdict"], finding["reason"], finding["interval"]) == ("untested", "10 of 16 runs", None)
     assert finding["effect"] == pytest.approx(5)
+
+
+def test_a_claim_is_judged_while_the_runs_of_another_are_missing(judge, tmp_path, capsys):
+    other = '[[claim]]\ntitle = "Later"\ncompare = [{ better = "ours", than = "later" }]'
+    study = STUDY.replace("{ ours", '{ later.source = "paper", ours') + other
+    refuses_all = [Result("mcp", test, None, {}, failed_to_acquire=1200) for test in "ab"]
+    results = runs("ours", 0.1), runs("theirs", 0.2), runs("later", 0.01, [0], by_seed=0), refuses_all
+    assert judge(*results, study=study)["verdict"] == "holds"
+    assert main(["verdicts", str(tmp_path / "s.toml")]) == 0
+    page = capsys.readouterr().out
+    assert "| 2. Later | untested |" in page and "have no rank: later." in page
+    assert "| later | 1.00 | 1.00 | 0 / 0 | – | – |" in page and "| mcp | – | – | 1,200 / 1,200 |" in page
+    assert re.search(r"^\| ours \| 10.00 .* \| 1 \|$", page, re.MULTILINE)
+
+
+def test_two_test_sets_of_the_same_networks_do_not_count_each_seed_twice(judge):
+    def interval(*tests, train):
+        study = STUDY.replace('"b"]', f'"b", "c", "d"]\ntest = {list(tests)}\ntrain = {{ {train} }}')
+        results = runs("ours", 0.1, by_seed=0, by_people=0), runs("theirs", 0.2, by_seed=0.04, by_people=0)
+        return judge(*results, study=study)["findings"][0]["interval"]
+
+    alone = interval("a", train="a = ['c']")
+    assert interval("a", "b", train="a = ['c'], b = ['c']") == pytest.approx(alone, abs=0.01)
+    assert interval("a", "b", train="a = ['c'], b = ['d']")[0] > alone[0] + 3
 
 
 def test_runs_go_claim_by_claim_and_seed_by_seed(sets, tmp_path):
@@ -125,10 +149,10 @@ def test_the_interval_covers_the_truth_where_one_over_seeds_alone_would_not():
         for people in 15, 20:
             gaps = random.normal(0, 6, people) + random.normal(0, 1, (4, 1))
             drawn = random.integers(people, size=(200, people))
-            folds.append(Fold(gaps.mean(1), gaps.mean(0)[drawn].mean(1), people))
+            folds.append(Fold(gaps.mean(1), gaps.mean(0)[drawn].mean(1), people, training=people))
         mean, reach = over_seeds_and_people(folds)
         covered += abs(mean) <= reach
-        without = [Fold(fold.by_seed, np.zeros(1), fold.people) for fold in folds]
+        without = [Fold(fold.by_seed, np.zeros(1), fold.people, fold.training) for fold in folds]
         by_seeds_alone += abs(mean) <= over_seeds_and_people(without)[1]
     assert by_seeds_alone < 0.7 * 300 < 0.93 * 300 < covered < 0.995 * 300
 

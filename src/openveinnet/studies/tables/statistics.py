@@ -1,7 +1,7 @@
 """Intervals over seeds, and tests of paired differences between methods."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,21 +39,25 @@ class Fold:
     by_resample: Doubles
     """Its mean over the seeds, in each resample of the people."""
     people: int
+    training: Hashable
+    """What was trained on. Sets that share it test the same networks, so a lucky seed is lucky on each."""
 
 
 def over_seeds_and_people(folds: Sequence[Fold], among: int = 1) -> tuple[float, float]:
     """The mean difference over test sets of different people, and half the width of its 95% interval.
 
-    Each set adds the variance of its mean over seeds and that over people, and Satterthwaite's rule joins
+    Each set adds a variance over people, and each training one over seeds. Satterthwaite's rule joins
     their degrees of freedom. Those of the people are halved, as in `metrics.resampling.margin`. The interval
     widens so that as many as `among` hold all together.
     """
-    parts = []
-    for fold in folds:
-        seeds, people = len(fold.by_seed), fold.people
-        parts.append((people / (people - 1) * float(np.nanvar(fold.by_resample)), (people - 1) / 2))
-        if seeds > 1:
-            parts.append((float(np.var(fold.by_seed, ddof=1)) / seeds, seeds - 1))
+    parts = [
+        (fold.people / (fold.people - 1) * float(np.nanvar(fold.by_resample)), (fold.people - 1) / 2)
+        for fold in folds
+    ]
+    for training in dict.fromkeys(fold.training for fold in folds):
+        sums = np.sum([fold.by_seed for fold in folds if fold.training == training], axis=0)
+        if (seeds := len(sums)) > 1:
+            parts.append((float(np.var(sums, ddof=1)) / seeds, seeds - 1))
     mean, total = float(np.mean([fold.by_seed.mean() for fold in folds])), sum(part for part, _ in parts)
     if not total:
         return mean, 0.0

@@ -1,7 +1,8 @@
 """A verdict on each claim that a study's file states, from the figures in its `results` file alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -52,7 +53,7 @@ class Ruling:
     findings: tuple[Finding, ...]
 
 
-def judge(study: Study, folder: Path) -> tuple[list[Ruling], list[Result]]:
+def judge(study: Study, folder: Path) -> tuple[list[Ruling], Runs]:
     """The rulings, and the runs that they rest on. `folder` holds the study's file. Raises `InputError`."""
     if not (study.claim and study.results and study.datasets):
         raise InputError(f"{study.title} needs the keys datasets, results and claim; see docs/studies.md")
@@ -62,21 +63,23 @@ def judge(study: Study, folder: Path) -> tuple[list[Ruling], list[Result]]:
         fixed = method.kind == "matcher" or (method.label, tests[0], None) in rows
         seeds = [None] if fixed else study.seed_list()
         runs[method.label] = {test: [rows.get((method.label, test, s)) for s in seeds] for test in tests}
-    found = [run for by_test in runs.values() for some in by_test.values() for run in some if run]
     for test in tests:
-        if len({(run.dataset_digest, run.people) for run in found if run.test == test}) > 1:
+        if len({run.dataset_digest for by_test in runs.values() for run in by_test[test] if run}) > 1:
             raise InputError(
                 f"the runs on {test} in {study.results} were not all tested on the same captures"
             )
-    return [_ruling(claim, runs) for claim in study.claim], found
+    # Unless the file says what trains, that is another choice of datasets for each test set.
+    stated = study.trained(list(study.datasets))
+    trainings = {test: frozenset(stated[test]) if test in stated else test for test in tests}
+    return [_ruling(claim, runs, trainings) for claim in study.claim], runs
 
 
-def _ruling(claim: Claim, runs: Runs) -> Ruling:
-    findings = tuple(_finding(comparison, runs, len(claim.compare)) for comparison in claim.compare)
+def _ruling(claim: Claim, runs: Runs, trainings: Mapping[str, Hashable]) -> Ruling:
+    findings = tuple(_finding(each, runs, trainings, len(claim.compare)) for each in claim.compare)
     return Ruling(claim.title, min((each.verdict for each in findings), key=_PRECEDENCE.index), findings)
 
 
-def _finding(comparison: Comparison, runs: Runs, among: int) -> Finding:
+def _finding(comparison: Comparison, runs: Runs, trainings: Mapping[str, Hashable], among: int) -> Finding:
     better, worse = ([choose("method", name, runs) for name in side] for side in comparison.sides())
     title = comparison.title or f"{' + '.join(better)} beats {' + '.join(worse)}"
     methods = [runs[label] for label in dict.fromkeys(better + worse)]
@@ -84,11 +87,11 @@ def _finding(comparison: Comparison, runs: Runs, among: int) -> Finding:
     if not seeds:
         return Finding(title, comparison.claimed, "untested", reason=reason)
     folds = []
-    for test in runs[better[0]]:
+    for test, training in trainings.items():
         gaps = _summed_eers(runs, worse, test, seeds) - _summed_eers(runs, better, test, seeds)
         first = _run_of(runs[better[0]][test], seeds[0])
         assert first and first.people
-        folds.append(Fold(gaps[:, 0], gaps[:, 1:].mean(axis=0), first.people))
+        folds.append(Fold(gaps[:, 0], gaps[:, 1:].mean(axis=0), first.people, training))
     effect, reach = over_seeds_and_people(folds, among)
     low, high = effect - reach, effect + reach
     if reason:
@@ -135,7 +138,7 @@ def _summed_eers(runs: Runs, methods: Sequence[str], test: str, seeds: Sequence[
     return np.asarray(100 * sum(map(np.array, each)))
 
 
-def verdict_tables(title: str, rulings: Sequence[Ruling], results: Sequence[Result]) -> list[Table]:
+def verdict_tables(title: str, rulings: Sequence[Ruling], runs: Runs) -> list[Table]:
     """The verdicts, the comparisons behind them and, if any run is done, each method's error rate."""
 
     def cells(finding: Finding) -> list[str]:
@@ -153,8 +156,14 @@ def verdict_tables(title: str, rulings: Sequence[Ruling], results: Sequence[Resu
         for finding in ruling.findings
     ]
     claims = [[f"{number}. {ruling.claim}", ruling.verdict] for number, ruling in enumerate(rulings, 1)]
+    planned = {method: list(chain(*by_test.values())) for method, by_test in runs.items()}
+    results = [run for run in chain(*planned.values()) if run]
+    unfinished = [method for method, some in planned.items() if any(some) and not all(some)]
+    warning = f"These lack some of their runs, and so have no rank: {', '.join(unfinished)}." * bool(
+        unfinished
+    )
     return [
         Table(title, ["Claim", "Verdict"], claims),
         Table("Comparisons", ["Comparison", "Claimed", "Effect", "Interval", "Verdict"], rows, _NOTE),
-        *([overview(results)] if results else []),
+        *([overview(results, warning, unranked=unfinished)] if results else []),
     ]

@@ -1,7 +1,7 @@
 """A study's tables: to read, in Markdown and LaTeX, and to compute with, in CSV."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import product
 from pathlib import Path
 from statistics import fmean
@@ -46,6 +46,8 @@ _PROTOCOLS = {
 _AT_THRESHOLD = ["hter", "fmr", "fnmr"]
 _UNCONVERGED = "A star marks a method with a run that does not fit its own training set; it has no rank."
 _INTERVALS = "Means over seeds in percent, with the 95% interval where there are several seeds."
+_SEEN = "Images seen in training are the mean of a method's runs."
+_FAILED = "Failed to acquire are the most captures of each test set that gave a run no template."
 
 Summary = dict[tuple[str, str], dict[Figure, Estimate]]
 
@@ -107,7 +109,7 @@ def _note(results: Sequence[Result], *sentences: str) -> str:
     return " ".join(filter(None, [*sentences, _UNCONVERGED * marked]))
 
 
-def overview(results: Sequence[Result], warning: str = "") -> Table:
+def overview(results: Sequence[Result], warning: str = "", unranked: Container[str] = ()) -> Table:
     """Each method's headline figure on each test set, and its rank by their mean."""
     (methods, tests), labels = _names(results), _labels(results)
     figure, summary = headline(results), summarise(results)
@@ -115,17 +117,25 @@ def overview(results: Sequence[Result], warning: str = "") -> Table:
     means = {
         method: fmean(cell.mean for cell in row if cell)
         for method, row in cells.items()
-        if all(row) and labels[method] == method
+        if all(row) and labels[method] == method and method not in unranked
     }
+    failures = any(result.failed_to_acquire for result in results)
     rows = []
     for method in methods:
-        seen = [result.images_seen for result in results if result.method == method and result.images_seen]
+        own = [result for result in results if result.method == method]
+        seen = [result.images_seen for result in own if result.images_seen]
+        counts = [*[_failed(own, tests)] * failures, f"{fmean(seen):,.0f}" if seen else "–"]
         rank = str(1 + sum(other < means[method] for other in means.values())) if method in means else "–"
-        rows.append(
-            [labels[method], *map(_cell, cells[method]), f"{fmean(seen):,.0f}" if seen else "–", rank]
-        )
-    note = _note(results, _INTERVALS, "Images seen in training are the mean of a method's runs.", warning)
-    return Table(_HEADLINES[figure], ["Method", *tests, "Images seen", "Rank"], rows, note)
+        rows.append([labels[method], *map(_cell, cells[method]), *counts, rank])
+    header = ["Method", *tests, *["Failed to acquire"] * failures, "Images seen", "Rank"]
+    return Table(
+        _HEADLINES[figure], header, rows, _note(results, _INTERVALS, _FAILED * failures, _SEEN, warning)
+    )
+
+
+def _failed(runs: Sequence[Result], tests: Sequence[str]) -> str:
+    counts = ([run.failed_to_acquire or 0 for run in runs if run.test == test] for test in tests)
+    return " / ".join(f"{max(some):,}" if some else "–" for some in counts)
 
 
 def _significance(results: Sequence[Result], tests: Sequence[Difference], reference: str) -> Table:
