@@ -78,5 +78,6 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def figure(name: str, value: str, target: str = "") -> None:
-    print(f"{name:<66}{value:>16}   {target}".rstrip(), flush=True)
+def figure(name: str, value: str, right: str = "") -> None:
+    """Print one line. `right` is for a figure that has only one correct value, such as 0 lost enrolments."""
+    print(f"{name:<66}{value:>16}" + (f"   should be {right}" if right else ""), flush=True)

@@ -40,6 +40,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=400)
     trials = parser.parse_args().trials
-    print(f"True EER {TRUE_EER:.2%}; {trials} trials each. Target: covered in 90–99%")
+    print(f"True EER {TRUE_EER:.2%}; {trials} trials each. How often the 95% interval holds it:")
     for people, captures in DESIGNS:
         print(f"{people} people × {captures} captures: {coverage(people, captures, trials):.1%}", flush=True)

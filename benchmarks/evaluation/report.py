@@ -35,9 +35,7 @@ def main(fingers: int) -> None:
             frame.save(pair.second.path)
         start = time.perf_counter()
         write_reports(evaluation, folder / "out")
-        print(
-            f"The report on {len(templates):,} captures: {time.perf_counter() - start:.1f} s (target ≤ 10 s)"
-        )
+        print(f"The report on {len(templates):,} captures: {time.perf_counter() - start:.1f} s")
     print(f"Scoring their embeddings, with all figures and intervals: {figures:.1f} s", flush=True)
     labels = Labels.of(dataset, np.ones(len(templates), bool))
     genuine = score_genuine(Embeddings(), templates, labels)

@@ -1,17 +1,14 @@
-"""Doors through dirty windows: `python -m benchmarks.galleries.dirt SDUMLA --release FOLDER`.
+"""Doors through dirty windows: `python -m benchmarks.galleries.dirt SDUMLA`.
 
 Each site enrols two captures of each finger, and is then tried from its first attempt on, with no
 calibration. A stranger comes first, and then the enrolled and strangers in a seeded order. A finger that
-cannot be enrolled, even at a second try after the others, counts as missed. The whole table takes about
-five minutes of one core.
+cannot be enrolled, even at a second try after the others, counts as missed. The whole table takes a
+few minutes of one core.
 """
 
 import argparse
 import math
-import os
 import shutil
-import subprocess
-import sys
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,23 +24,8 @@ from openveinnet import CaptureRefusedError, Gallery, load_dataset
 from openveinnet.capture import read_capture
 from openveinnet.gallery import ConflictError
 
-# Who enrols, whether the window is dirty then, and whether it is dirty at the door.
-CASES = {
-    "always": ("now", True, True),
-    "arrives": ("now", False, True),
-    "wiped": ("now", True, False),
-    "old": ("release", True, True),
-}
-
-# Forced, or it would take most fingers for the one before.
-_ENROL_IN_RELEASE = """
-import sys, contextlib, pathlib, numpy, openveinnet
-for path in pathlib.Path(sys.argv[1]).glob("*.npy"):
-    with openveinnet.Gallery(path.with_suffix(".db"), create=True) as gallery:
-        for name, images in enumerate(numpy.load(path)):
-            with contextlib.suppress(openveinnet.CaptureRefusedError):
-                gallery.enroll(str(name), list(images), force=True)
-"""
+# Whether the window is dirty at enrolment, and whether it is dirty at the door.
+CASES = {"always": (True, True), "arrives": (False, True), "wiped": (True, False)}
 
 _PROBES = (3, 5, 2, 4)  # the captures of an enrolled finger that come to the door
 
@@ -55,9 +37,6 @@ class Site:
     fingers: list[list[Path]]
     """Each is enrolled under its place in this list."""
     attempts: list[tuple[str | None, Path]]
-
-    def enrolments(self, pattern: str | None) -> list[list[np.ndarray]]:
-        return [[through(pattern, read(path)) for path in paths[:2]] for paths in self.fingers]
 
 
 @dataclass
@@ -80,7 +59,10 @@ def draw_site(fingers: list[list[Path]], size: int, attempts: int, seed: int) ->
 
 def enrol(path: Path, site: Site, pattern: str | None, matcher: str) -> int:
     """Returns how many enrolments were refused at the first try."""
-    waiting, refused = dict(enumerate(site.enrolments(pattern))), []
+    waiting = {
+        n: [through(pattern, read(each)) for each in paths[:2]] for n, paths in enumerate(site.fingers)
+    }
+    refused = []
     with Gallery(path, create=True, matcher=matcher) as gallery:
         for _ in range(2):
             for name in list(waiting):
@@ -104,36 +86,30 @@ def visit(path: Path, site: Site, pattern: str | None, counts: Counts) -> None:
 
 
 def measure(sites: list[Site], folder: Path, options: argparse.Namespace) -> None:
-    def place(maker: str, number: int, pattern: str | None) -> Path:
-        return folder / f"{maker}-{number}-{pattern}.db"
+    def place(number: int, pattern: str | None) -> Path:
+        return folder / f"{number}-{pattern}.db"
 
     @cache
     def enrolled(number: int, pattern: str | None) -> int:
-        return enrol(place("now", number, pattern), sites[number], pattern, options.matcher)
+        return enrol(place(number, pattern), sites[number], pattern, options.matcher)
 
-    if "old" in options.cases:
-        for (number, site), pattern in product(enumerate(sites), options.patterns):
-            np.save(place("release", number, pattern).with_suffix(".npy"), site.enrolments(pattern))
-        release = os.environ | {"PYTHONPATH": str(options.release / "src")}
-        subprocess.run([sys.executable, "-c", _ENROL_IN_RELEASE, folder], env=release, check=True)
     for pattern, case in product(options.patterns, options.cases):
-        counts, (maker, *dirty) = Counts(), CASES[case]
-        before, after = (pattern if is_dirty else None for is_dirty in dirty)
+        counts = Counts()
+        before, after = (pattern if is_dirty else None for is_dirty in CASES[case])
         for number, site in enumerate(sites):
-            counts.repeated += enrolled(number, before) if maker == "now" else 0
-            visit(place(maker, number, before), site, after, counts)
+            counts.repeated += enrolled(number, before)
+            visit(place(number, before), site, after, counts)
         figure(
             f"{len(sites[0].fingers)} fingers, {pattern}, {case}: strangers named; found",
             f"{sum(counts.named)}/{len(counts.named)}; {sum(counts.found)}/{len(counts.found)}",
-            "≤ 1%" if case == "old" else f"≤ 1%; ≥ 90% ({counts.repeated} had to enrol again)",
         )
+        figure("  enrolments that had to be repeated", str(counts.repeated))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--matcher", default="default")
-    parser.add_argument("--release", type=Path, help="a checkout of the first release, for the case `old`")
     parser.add_argument("--sizes", nargs="+", type=int, default=[30, 5])
     parser.add_argument("--patterns", nargs="+", choices=PATTERNS, default=list(PATTERNS))
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
@@ -145,9 +121,6 @@ def main() -> None:
     )
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    if "old" in options.cases and not options.release:
-        print("Without --release, galleries of the first release are left out.")
-        options.cases.remove("old")
     fingers = defaultdict(list)
     for capture in load_dataset(options.dataset).captures:
         fingers[capture.finger].append(capture.path)

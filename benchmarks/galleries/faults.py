@@ -207,7 +207,7 @@ def main() -> None:
         if options.freeze:
             for moment, waited in freeze_writers(frozen).items():
                 name = f"a decision behind a client frozen {moment} statements (s)"
-                figure(name, f"{waited:.1f}" if waited else "fails", "≤ 10")
+                figure(name, f"{waited:.1f}" if waited else "fails")
 
 
 if __name__ == "__main__":

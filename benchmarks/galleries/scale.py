@@ -165,9 +165,9 @@ def search(location: str, key_file: Path, probes: list[Capture], length: int | N
             right += result.name == f"real {probe.finger}"
     median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    figure("  identify: median, 95th percentile (ms)", f"{median:.0f}, {slow:.0f}", "≤ 100")
+    figure("  identify: median, 95th percentile (ms)", f"{median:.0f}, {slow:.0f}")
     figure("  identified rightly", f"{right} of {len(probes)}")
-    figure("  peak memory (GB)", f"{peak / 1e9:.2f}", "≤ 2")
+    figure("  peak memory (GB)", f"{peak / 1e9:.2f}")
     figure("  loading (s)", f"{loading:.1f}")
 
 
@@ -196,9 +196,7 @@ def main() -> None:
                 for real in sets:
                     print(f"{real.name} among {size:,} distractors")
                     share = recall(gallery, real, enrol(gallery, real), options.shortlist)
-                    figure(
-                        f"  shortlist holds the finger, of {real.attempts} probes", f"{share:.1%}", "≥ 99%"
-                    )
+                    figure(f"  shortlist holds the finger, of {real.attempts} probes", f"{share:.1%}")
                     timed = [*real.probes][:: max(len(real.probes) // options.searches, 1)][
                         : options.searches
                     ]

@@ -67,7 +67,7 @@ def main() -> None:
         rounds = np.array([[milliseconds(*job) for job in jobs] for _ in range(1 + options.rounds)])[1:]
     times, ratios = np.median(rounds, axis=0), np.median(rounds / rounds[:, :1], axis=0)
     figure("one template, processor time (ms)", f"{times[0]:.1f}")
-    figure("a logged search among 120 captures (ms)", f"{times[1]:.1f}, {ratios[1]:.2f}×", "≤ 2.0×")
+    figure("a logged search among 120 captures (ms)", f"{times[1]:.1f}, {ratios[1]:.2f}×")
     figure("  for a stranger, who is compared with all (ms)", f"{times[2]:.1f}, {ratios[2]:.2f}×")
 
 

@@ -9,14 +9,12 @@ import time
 from openveinnet.evaluation.cost import matcher_cost
 from openveinnet.matchers import HANDCRAFTED, load_matcher
 
-TARGET_MS = {"mcp": 50, "rlt": 300, "wld": 50}
-
 
 def main(data: str | None, seconds: float) -> None:
-    for name, target in TARGET_MS.items():
+    for name in "mcp", "rlt", "wld":
         cost = matcher_cost(load_matcher(name), seconds)
         print(
-            f"{name}: {cost.latency_ms:.1f} ms from a 665×250 frame to its template (target ≤ {target}), "
+            f"{name}: {cost.latency_ms:.1f} ms from a 665×250 frame to its template, "
             f"{1000 / cost.pairs_per_second:.3f} ms a pair"
         )
     for name in HANDCRAFTED if data else ():
@@ -25,7 +23,7 @@ def main(data: str | None, seconds: float) -> None:
         full = json.loads(subprocess.check_output(command))["protocols"]["full"]
         print(
             f"{name}: EER {full['eer']:.2%}, TAR at FAR 0.1% {full['tar_at_far']['0.001'] or 0:.1%}, "
-            f"in {time.perf_counter() - start:.1f} s" + " (targets on VERA: ≤ 3%, ≤ 20 s)" * (name == "mcp")
+            f"in {time.perf_counter() - start:.1f} s"
         )
 
 

@@ -54,7 +54,9 @@ def measure(path: Path, matcher: Matcher, fingers: int | None) -> None:
     ):
         errors = (genuine & (scores < threshold)) | (impostor & (scores >= threshold))
         worst, chance = removed(errors, np.array(qualities))
-        figure(f"{path.name}, at {name}: errors removed, of {errors.sum()}", str(worst), f"> {chance:.1f}")
+        figure(
+            f"{path.name}, at {name}: errors removed, of {errors.sum()}", f"{worst} ({chance:.1f} by chance)"
+        )
 
 
 def main() -> None:

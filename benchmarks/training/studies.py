@@ -36,9 +36,7 @@ def main(names: list[str], seeds: int) -> int:
             start = time.perf_counter()
             options = [*common, *SHRUNK[name], "--test=fv-usm", f"--out={folder / name}"]
             statuses.append(cli.main(["study", name, *options]))
-            print(
-                f"{name}: exit status {statuses[-1]} (target 0) after {time.perf_counter() - start:.0f} s\n"
-            )
+            print(f"{name}: exit status {statuses[-1]} after {time.perf_counter() - start:.0f} s\n")
     return max(statuses)
 
 
