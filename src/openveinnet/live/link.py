@@ -80,7 +80,7 @@ class Link:
             try:
                 return await self._client.request(method, path, **content)
             except httpx.ConnectError as error:  # so nothing was sent yet
-                if "CERTIFICATE_VERIFY_FAILED" not in str(error):
+                if not _is_untrusted(error):
                     raise
                 await self._recognise_server(error)
                 return await self._client.request(method, path, **content)
@@ -116,6 +116,13 @@ class Link:
             verify=trusted,
             trust_env=False,
         )
+
+
+def _is_untrusted(error: BaseException | None) -> bool:
+    """Whether the server's certificate was refused. httpx wraps that error in two of its own."""
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def _checked(url: str) -> httpx.URL:
