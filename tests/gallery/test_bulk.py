@@ -41,6 +41,15 @@ def test_a_name_that_is_taken_meanwhile_gets_no_finger(gallery, tmp_path, monkey
         gallery.enroll("Kim", picture(3), label, force=True, same_person=False)
 
 
+def test_an_old_folder_does_not_bring_a_leaver_back(gallery, tmp_path):
+    staff = folder(tmp_path / "staff", {"person-1/left index/1.png": picture(1)})
+    gallery.remove("person-1", keep_hours=True)
+    (left_out,) = enroll_dataset(gallery, staff).refused
+    assert "were erased" in left_out.reason and "--same-people" in left_out.reason
+    assert fingers(gallery, "person-1") == {}
+    assert enroll_dataset(gallery, staff, same_people=True).fingers == 1
+
+
 def test_people_and_their_fingers_are_read_and_the_unreadable_are_listed(gallery, tmp_path):
     pictures = {
         "Kim Lee/left index/1.png": picture(3),

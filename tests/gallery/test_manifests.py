@@ -47,6 +47,7 @@ def test_an_expired_worker_never_gets_in_and_other_columns_are_named(gallery, ma
     [
         ("LAST-DAY", "2027-06-30 00:00:00", {"last_day": "2027-06-30"}),
         ("valid until", "2027/6/30", {"last_day": "2027-06-30"}),
+        ("Expiry date", "2027-06-30", {"last_day": "2027-06-30"}),
         ("last_day", "6/30/2027", {"last_day": "2027-06-30"}),
         ("last_day", "04.03.2027", {"last_day": "2027-03-04"}),
         ("last_day", "4 Mar 2027", {"last_day": "2027-03-04"}),
@@ -87,3 +88,16 @@ def test_somebody_enrolled_gets_the_rules_only_if_a_finger_shows_that_they_are_m
     result = enroll_dataset(gallery, manifest("disabled", "person-1,yes", "person-2,yes", fingers=(1, 4)))
     assert gallery.rules("person-1").disabled and not gallery.rules("person-2").disabled
     assert result.warnings == ["the manifest's rules, group and card were not applied to person-2"]
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("manifest.csv", "utf-8-sig"), ("Staff.CSV", "utf-16")])
+def test_a_folder_is_not_enrolled_without_the_rules_that_lie_in_it(gallery, tmp_path, name, encoding):
+    staff = folder(tmp_path / "Staff", {"Kim/left index/1.png": picture(3)})
+    (staff / "sessions.csv").write_text("path,person,finger,session")
+    (staff / name).write_text("Person;Finger;Path;Last day\nKim;a;Kim/left index/1.png;2020-01-31", encoding)
+    with pytest.raises(InputError, match=f"{name} would be ignored"):
+        enroll_dataset(gallery, staff)
+    assert "Kim" not in names(gallery)
+    assert listed_in(load_dataset(staff), force=True).people == {}
+    (staff / name).unlink()
+    assert listed_in(load_dataset(staff)).people == {}

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
+from sqlalchemy import select
+
 from openveinnet.capture import ImageSource, Kind, Pose, read_capture
 from openveinnet.datasets import Dataset, load_dataset
 from openveinnet.datasets.files import is_image
@@ -19,6 +21,7 @@ from openveinnet.gallery.profiles import Changes
 from openveinnet.gallery.recognition.enrolment import FIRST_LABEL
 from openveinnet.gallery.samples import MAX_CAPTURES, sensor_geometry
 from openveinnet.gallery.sensor import signature
+from openveinnet.gallery.storage.schema import events
 from openveinnet.gallery.storage.settings import Settings
 from openveinnet.matchers import ModelMatcher
 from openveinnet.support.errors import CaptureRefusedError, InputError
@@ -191,10 +194,14 @@ def enroll_finger(
     `settings`, which `check_people` has passed, are applied first, so that the finger never opens without
     them. Somebody who has this name already gets them only once the finger shows that they are meant.
     """
-    result = FingerResult()
-    if settings and (same_person or not _has_fingers(gallery, name)):
+    result, places = FingerResult(), range(len(images))
+    has_fingers, had_fingers = _history(gallery, name)
+    if had_fingers and not (has_fingers or same_person):  # an old folder must not bring a leaver back
+        why = f"the fingers of {name} were erased"
+        return FingerResult(refused=dict.fromkeys(places, why), name_taken=True)
+    if settings and (same_person or not has_fingers):
         if reason := _apply(gallery, name, settings, by):
-            return FingerResult(refused=dict.fromkeys(range(len(images)), reason))
+            return FingerResult(refused=dict.fromkeys(places, reason))
         result.settings_applied = True
     usable: list[int] = []
     for place, image in enumerate(images):
@@ -236,9 +243,12 @@ def enroll_finger(
     return result
 
 
-def _has_fingers(gallery: Gallery, name: str) -> bool:
+def _history(gallery: Gallery, name: str) -> tuple[bool, bool]:
+    """Whether somebody of this name has fingers, and whether the log says that any of theirs were erased."""
+    name = unicodedata.normalize("NFC", name.strip())
+    erasure = select(events.c.id).filter_by(name=name, action="remove").limit(1)
     with gallery.store.records() as records:
-        return bool(records.of_person(unicodedata.normalize("NFC", name.strip())))
+        return bool(records.of_person(name)), records.connection.scalar(erasure) is not None
 
 
 def _apply(gallery: Gallery, name: str, settings: Changes, by: str | None) -> str | None:

@@ -5,9 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, cast
 
 from openveinnet.datasets import Dataset
+from openveinnet.datasets.delimited import SEPARATORS
 from openveinnet.gallery.errors import doubt
 from openveinnet.gallery.names import clean_card
 from openveinnet.gallery.profiles import Changes
@@ -19,7 +21,7 @@ _TITLES = {
     "card": "card cardnumber cardno cardid badge",
     "disabled": "disabled",
     "first_day": "firstday validfrom startdate",
-    "last_day": "lastday validuntil enddate expires",
+    "last_day": "lastday validuntil validto enddate expires expiry expirydate expirationdate",
     "doors": "doors door",
     "hours": "hours",
 }
@@ -27,6 +29,7 @@ _FIELDS = {title: name for name, titles in _TITLES.items() for title in titles.s
 _TRUTHS = dict.fromkeys(["yes", "y", "true", "1", "x"], True) | dict.fromkeys(
     ["no", "n", "false", "0"], False
 )
+_HEADER_CHARACTERS = 8192
 _MIDNIGHT = re.compile(r"[ T]0?0:00(:00)?$")  # which spreadsheets add to a day
 _DAYS = "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"
 
@@ -42,13 +45,16 @@ class Listed:
 def listed_in(dataset: Dataset, *, force: bool = False) -> Listed:
     """A person's cells may be filled in on one of their rows, or alike on several.
 
-    Unless `force` is set, a column that looks like a misspelt rule is refused, and not merely ignored.
+    Unless `force` is set, no rule is merely ignored: a column that looks like a misspelt one is refused, and
+    so is a folder that holds a sheet with rules.
     """
     if dataset.layout != "manifest":
+        if dataset.folder and not force and (sheet := _sheet_with_rules(dataset.folder)):
+            raise doubt(f"the rules in {sheet} would be ignored; import that file, and not its folder")
         return Listed()
     columns: dict[str, str] = {}
     for column in dataset.columns:
-        title = re.sub(r"[\W\d_]", "", column)
+        title = _title(column)
         if name := _FIELDS.get(title):
             if columns.setdefault(name, column) != column:
                 raise InputError(f"the manifest has two columns for {name}; keep one")
@@ -68,6 +74,21 @@ def listed_in(dataset: Dataset, *, force: bool = False) -> Listed:
                     raise InputError(f"the manifest's {column} of {capture.person}: {error}") from error
     ignored = tuple(column for column in dataset.columns if column not in columns.values())
     return Listed(cast(dict[str, Changes], people), ignored)
+
+
+def _title(column: str) -> str:
+    return re.sub(r"[\W\d_]", "", column).lower()
+
+
+def _sheet_with_rules(folder: Path) -> Path | None:
+    """Even one that could not be read as a manifest, as its author meant its rules to hold."""
+    for sheet in sorted(folder.glob("*.[cCtT][sS][vV]")):
+        with suppress(OSError), sheet.open(encoding="utf-8", errors="ignore") as file:
+            for line in file.read(_HEADER_CHARACTERS).splitlines():
+                titles = set(map(_title, re.split(f"[{SEPARATORS}]", line)))
+                if "person" in titles and titles & _FIELDS.keys():
+                    return sheet
+    return None
 
 
 def _read(name: str, cell: str) -> object:
