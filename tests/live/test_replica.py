@@ -134,6 +134,16 @@ def test_it_holds_only_this_doors_people_and_shows_none(gallery, door, file):
     assert not any(each in stored for each in (b"person-", b"987654321", b"123456789", template[:32]))
 
 
+def test_a_card_for_other_doors_opens_nothing_here_and_stays_out_of_the_log(gallery, door):
+    gallery.mark_door("front", needs_card=True)
+    gallery.change_person("person-1", card="11")
+    gallery.change_person("person-2", card="22", doors=["back"])
+    with door() as replica:
+        assert [present(replica, 2, card=card) for card in ("22", "11", "33")] == ["no match"] * 3
+        assert present(replica, 1, "person-1") == "card_required"
+    assert [name for _, name in decisions(gallery)] == [None, "person-1", "card 33", "person-1"]
+
+
 @on_both
 def test_changes_reach_a_running_door(gallery, door):
     gallery.change_person("person-1", card="11")

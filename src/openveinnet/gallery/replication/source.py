@@ -200,7 +200,10 @@ def _listed(member: Member, tag: str, *, complete: bool) -> Listed:
 
 
 def _name_now(records: Records, event: Logged) -> str | None:
-    """None for someone who has been erased since. A person's id is that of the change that made them."""
+    """None for someone who has been erased since. A person's id is that of the change that made them.
+
+    A door logs a card that it does not know under its number. If that opens other doors, it is left out.
+    """
     if event.person:
         number, _, token = event.person.partition(":")
         birth = records.connection.execute(select(changes.c.token).where(changes.c.id == int(number))).first()
@@ -209,4 +212,6 @@ def _name_now(records: Records, event: Logged) -> str | None:
                 select(people.c.name).where(people.c.id == int(number))
             )
             return name
-    return event.name
+    kind, _, card = (event.name or "").partition(" ")
+    is_held = kind == "card" and records.connection.scalar(select(people.c.id).where(people.c.card == card))
+    return None if is_held else event.name
