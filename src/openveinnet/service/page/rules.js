@@ -39,7 +39,7 @@ function showRules(rules, knownDoors) {
   fields.first_day.value = rules.first_day ?? "";
   fields.last_day.value = rules.last_day ?? "";
   fields.hours.value = rules.hours.join("\n");
-  const doors = new Set([...knownDoors.map(({ name }) => name), ...rules.doors]);
+  const doors = new Set([...rules.doors, ...knownDoors.map(({ name }) => name)]); // so a save keeps their order
   $("#rules-doors").replaceChildren(...[...doors].map((door) => doorBox(door, rules.doors.includes(door))));
 }
 
