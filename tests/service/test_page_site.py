@@ -125,7 +125,7 @@ def test_a_manifests_rules_are_applied_but_not_to_a_namesake(desk, gallery, tmp_
     gallery.grant("front")
     staff = folder(tmp_path / "Staff", {"a.png": picture(3), "b.png": picture(4)})
     rows = ["a.png,Ana,left,2020-01-31,frnt,38", "b.png,person-1,left,2020-01-31,,41"]
-    (staff / "manifest.csv").write_text("\n".join(["path,person,finger,last_day,doors,shoe", *rows]))
+    (staff / "staff.csv").write_text("\n".join(["path,person,finger,last_day,doors,shoe", *rows]))
     press(desk, "Enrol many people")
     desk.locator("#folder").set_input_files(staff)
     shows(desk, "did you mean 'front'", "manifest-slip")
@@ -144,6 +144,10 @@ def test_a_doors_health_is_followed_in_every_view(desk, gallery):
     press(desk, "Grant key")
     shows(desk, "Never heard", "door-key", "#readers")
     assert gallery.authenticate(desk.locator("#new-key code").inner_text()).role == "door"
+    desk.get_by_label("Holder").fill("Front")
+    press(desk, "Grant key")
+    shows(desk, "did you mean 'front'", "key-slip", "#new-key")
+    gallery.revoke("Front")
     gallery.report("front", {}, replicates=True)
     shows(desk, "decides by itselfSoundLast heard", "sound", "#readers")
     gallery.report("front", {"camera": "frozen", "hook": "failed"})

@@ -25,6 +25,8 @@ class Wanted(BaseModel):
 @dataclass(frozen=True)
 class Granted(Access):
     key: str
+    warnings: list[str]
+    """Says so if the holder's name looks like a slip in typing a known door's."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,9 @@ def holders(context: InContext) -> Keys:
 @router.post("", dependencies=[Depends(only_known_parameters)])
 def grant(context: InContext, caller: Caller, wanted: Wanted) -> Granted:
     """Make an access key. It cannot be shown again."""
+    warnings = context.gallery.door_warnings(None if wanted.role == "admin" else wanted.holder)
     key = context.gallery.grant(wanted.holder, wanted.role, by=caller.holder)
-    return Granted(clean_name(wanted.holder), wanted.role, key)
+    return Granted(clean_name(wanted.holder), wanted.role, key, warnings)
 
 
 @router.delete("", status_code=204, dependencies=[Depends(only_known_parameters)])

@@ -4,6 +4,7 @@ import { call, fits } from "./api.js";
 import { $, button, clearReport, counted, element, once, report, reporting, row, sentence } from "./common.js";
 
 const MOST_CAPTURES = 32; // of a finger, and of those that vote on the sensor
+const HEADER_BYTES = 8192;
 
 let files = new Map(); // by path
 let fingers = []; // each has a `name`, a `label`, `paths`, and the `settings` that a manifest gives its person
@@ -154,6 +155,14 @@ function setRunning(controller) {
   $("#bulk-stop").hidden = $("progress").hidden = !running;
 }
 
+// Of the sheets at the folder's top, so that no rules are passed over for their file's name.
+async function likelyManifest(sheets) {
+  const top = sheets.filter((path) => path.split("/").length === 2);
+  const starts = await Promise.all(top.map((path) => files.get(path).slice(0, HEADER_BYTES).text()));
+  const hasHeader = (_, place) => /^(?=.*\bpath\b)(?=.*\bfinger\b)/im.test(starts[place]);
+  return top.find((path) => /\/manifest\.csv$/i.test(path)) ?? top.find(hasHeader);
+}
+
 $("#bulk-start").onclick = once(async () => {
   const tally = { fingers: 0, added: 0 };
   clearReport();
@@ -173,11 +182,12 @@ $("#bulk-start").onclick = once(async () => {
 });
 $("#bulk-stop").onclick = () => running.abort();
 $("#choose-folder").onclick = () => $("#folder").click();
-$("#folder").onchange = reporting(({ target }) => {
+$("#folder").onchange = reporting(async ({ target }) => {
   if (target.files.length) files = new Map([...target.files].map((file) => [file.webkitRelativePath, file]));
   target.value = "";
   const manifests = [...files.keys()].filter((path) => /\/[^./][^/]*\.[ct]sv$/i.test(path)).sort();
-  const choices = manifests.map((value) => element("option", { value, selected: /^[^/]+\/manifest\.csv$/i.test(value) }, value));
+  const likely = await likelyManifest(manifests);
+  const choices = manifests.map((value) => element("option", { value, selected: value === likely }, value));
   $("#manifest").replaceChildren(element("option", { value: "" }, "the names of folders and files"), ...choices);
   $("#naming").hidden = !manifests.length;
   return plan();

@@ -1,7 +1,7 @@
 // Access keys: who has one, and granting and revoking them.
 
 import { call } from "./api.js";
-import { $, button, element, fill, notice, once, row, save } from "./common.js";
+import { $, button, element, fill, notice, once, row, save, sentence } from "./common.js";
 import { showMarks } from "./marks.js";
 
 function forgetNewKey() {
@@ -25,12 +25,13 @@ function keyRow({ holder, role }) {
 }
 
 $("#key-form").onsubmit = once(async () => {
-  const { holder, key } = await call("POST", "keys", { json: Object.fromEntries(new FormData($("#key-form"))) });
+  const { holder, key, warnings } = await call("POST", "keys", { json: Object.fromEntries(new FormData($("#key-form"))) });
   $("#key-form").reset();
   await Promise.all([showKeys(), showMarks()]).catch(() => {}); // the key must be shown even so
   $("#new-key").replaceChildren(
     element("p", {}, `This is the key of ${holder}. It cannot be shown again.`),
     element("code", {}, key),
+    ...warnings.map((warning) => element("p", { className: "bad" }, sentence(warning))),
     element(
       "div",
       { className: "row" },
