@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import pytest
 from scipy.stats import norm
 
@@ -8,6 +9,7 @@ from benchmarks.common import GEOMETRY, picture
 from openveinnet import Gallery, InputError, cli, evaluate, load_dataset
 from openveinnet.datasets import person_digests
 from openveinnet.gallery.recognition.calibration import fit_thresholds
+from openveinnet.matchers.model import METADATA_KEY, Model
 from tests.gallery.fixtures import MODEL, cosine_matcher, png
 
 
@@ -49,7 +51,7 @@ def test_calibration_gives_a_model_its_first_threshold_and_evaluate_agrees(locat
     assert evaluate(site, matcher, **GEOMETRY).protocols["full"].fmr == 18 / 1860
 
 
-def test_too_few_captures_or_training_people_are_refused(gallery, site):
+def test_too_few_captures_or_training_people_are_refused(gallery, site, tmp_path):
     with pytest.raises(InputError, match=r"too few captures .* about 113 fingers.* 0.0055 at best"):
         gallery.calibrate(site)
     dataset = load_dataset(site)
@@ -58,10 +60,13 @@ def test_too_few_captures_or_training_people_are_refused(gallery, site):
     broken = dataset.subset(replace(c, path=dataset.captures[0].path) for c in dataset.captures[8:])
     with pytest.raises(InputError, match="57 captures could not be used"):
         gallery.calibrate(dataset.subset(dataset.captures[:8] + broken.captures), 0.01)
-    with gallery.store.records() as records:
-        gallery.store.matcher(records).trained_on = frozenset(person_digests(dataset))
-    with pytest.raises(InputError, match="trained on"):
-        gallery.calibrate(site, 0.01)
+    model = onnx.load(MODEL)
+    (description,) = (entry for entry in model.metadata_props if entry.key == METADATA_KEY)
+    description.value = replace(Model.open(MODEL).info, trained_on=person_digests(dataset)).to_json()
+    onnx.save(model, tmp_path / "trained.onnx")
+    Gallery(tmp_path / "own.db", create=True, matcher=tmp_path / "trained.onnx").close()
+    with Gallery(tmp_path / "own.db") as own, pytest.raises(InputError, match="trained on"):
+        own.calibrate(site, 0.01)
 
 
 @pytest.mark.parametrize("seed", range(3))
