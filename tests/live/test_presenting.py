@@ -15,6 +15,7 @@ from openveinnet.live.presenting import Follower, placements
 from openveinnet.live.screening import screened
 from openveinnet.live.sources import frames_of
 from tests.live.scenes import BLACK, HOUSING, visit
+from tests.live.streams import exposures
 
 FINGER = picture(1, 2)
 DARK = FINGER // 8
@@ -227,3 +228,28 @@ def test_any_scenes_keep_to_the_transitions_and_a_frozen_camera_gives_no_capture
         replace(frame, live=True) for frame in frames if any(frame.pixels is s for s in (FINGER, BLACK))
     ]
     assert all(placed.capture is None for placed in placements(frozen, judge, print))
+
+
+def filmed_live(scenes, quality=0.6):
+    """The captures that would go to the gallery, and whether the camera is frozen in the end."""
+    frames, told = [Frame(scene, place / 15, live=True) for place, scene in enumerate(scenes)], []
+    found = list(placements(frames, lambda capture: judge(capture) or quality, print, told.append))
+    return [placed for placed in found if placed.capture is not None], told[-1]
+
+
+@pytest.mark.parametrize(
+    ("buffers", "broken", "quality"),
+    [(1, [BLACK], 0.6), (1, GLARES[-1:], 0.6), (4, GLARES[-1:], 0.6), (8, [], 0.6), (1, [BLACK] * 2, 0.15)],
+)
+def test_no_way_of_freezing_gives_a_capture(buffers, broken, quality):
+    frozen, scenes = exposures(FINGER, buffers) * (16 // buffers), [BLACK] * 3
+    for turn in range(5):
+        scenes += frozen + [exposures(scene, 1, turn)[0] for scene in broken]
+    assert filmed_live(scenes, quality) == ([], True)
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_camera_that_thaws_or_is_slower_than_its_stream_gives_its_capture(repeats):
+    moving = [scene for scene in exposures(FINGER, 24) for _ in range(repeats)]
+    (placed,), frozen = filmed_live([FINGER] * 60 + moving)
+    assert placed.seconds > 4 and not placed.fault and not frozen

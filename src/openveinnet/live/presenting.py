@@ -194,7 +194,8 @@ class Follower:
             self._learn_empty(glance)
             return self._clear(silently=scenery or self.state is State.ARRIVING)
         visit.refused = visit.refused or glance
-        self._rest(placement)
+        # A refused capture goes to the gallery too, which might still match it.
+        self._rest(placement if self._recent.is_fresh() else replace(placement, capture=None))
         return None
 
     def _decided_or_leaving(self, glance: Glance, now: float) -> Placement | None:

@@ -18,6 +18,8 @@ _STEP_SECONDS = 1 / 40  # frames closer than this are passed over
 _UNLIT = 0.8  # of the brightness of a lit frame
 _THAW_SECONDS = 1.0  # a frozen picture may be broken by other frames for so long
 _OVERLAY = 0.01  # the share of a frozen picture that may still change, as a clock in its corner does
+_BUFFERS = 8  # a frozen driver may hand out so many pictures in turn, so no fewer show that a camera works
+_STRIDE = 3  # pixels between those that are compared
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +28,10 @@ log = logging.getLogger(__name__)
 class Look:
     frame: Frame
     glance: Glance
-    repeated: bool
-    """Whether a camera has shown this very picture before. Noise makes every new exposure differ."""
+    new: bool
+    """Whether it is surely a new exposure, which noise makes differ from all others. A recording's are."""
+    age: float
+    """Seconds since a camera first showed this very picture."""
 
 
 def screened(frames: Iterable[Frame], on_frozen: Callable[[bool], object]) -> Iterator[Look]:
@@ -35,10 +39,9 @@ def screened(frames: Iterable[Frame], on_frozen: Callable[[bool], object]) -> It
     freeze, seconds = _Freeze(), -np.inf
     for frame in _lit(frames):
         if frame.after_gap or frame.seconds - seconds >= _STEP_SECONDS:
-            seconds, glance = frame.seconds, Glance(frame.pixels)
-            repeated = frame.live and not glance.blank and freeze.repeats(frame)
+            seconds, look = frame.seconds, freeze.look(frame, Glance(frame.pixels))
             on_frozen(freeze.holds(seconds))
-            yield Look(frame, glance, repeated)
+            yield look
 
 
 def _lit(frames: Iterable[Frame]) -> Iterator[Frame]:
@@ -52,29 +55,30 @@ def _lit(frames: Iterable[Frame]) -> Iterator[Frame]:
 
 
 class _Freeze:
-    """A camera is frozen while it keeps coming back to one picture."""
+    """A camera is frozen while it keeps coming back to the same pictures, whatever comes in between."""
 
     def __init__(self) -> None:
-        self._latest: deque[Bytes] = deque(maxlen=2)  # a driver may hand out two buffers in turn
-        self._suspect: Frame | None = None
-        self._seen = 0.0
-        """When the suspected picture last showed."""
+        self._pictures: deque[tuple[Bytes, float]] = deque(maxlen=_BUFFERS)
+        """Those that showed last, each with the time at which it first did."""
+        self._until = -np.inf
         self._frozen = False
 
-    def repeats(self, frame: Frame) -> bool:
-        repeated = any(_same(frame.pixels, each) for each in self._latest)
-        if not repeated:
-            self._latest.append(frame.pixels)
-        if self._suspect and _same(frame.pixels, self._suspect.pixels):
-            self._seen = frame.seconds
-            return True
-        if not self._suspect or frame.seconds - self._seen > _THAW_SECONDS:
-            self._suspect, self._seen = frame, frame.seconds
-        return repeated
+    def look(self, frame: Frame, glance: Glance) -> Look:
+        if not frame.live or glance.blank:
+            return Look(frame, glance, not frame.live, 0.0)
+        sample, pictures = frame.pixels[::_STRIDE, ::_STRIDE].copy(), self._pictures
+        place = next((place for place, (known, _) in enumerate(pictures) if _same(sample, known)), None)
+        new, since = place is None and len(pictures) == _BUFFERS, frame.seconds
+        if place is not None:
+            sample, since = pictures[place]
+            del pictures[place]
+        pictures.append((sample, since))
+        if frame.seconds - since >= FROZEN_SECONDS:
+            self._until = frame.seconds + _THAW_SECONDS
+        return Look(frame, glance, new, frame.seconds - since)
 
     def holds(self, now: float) -> bool:
-        lasted = self._seen - self._suspect.seconds if self._suspect else 0
-        frozen = lasted >= FROZEN_SECONDS and now - self._seen <= _THAW_SECONDS
+        frozen = now <= self._until
         if frozen and not self._frozen:
             log.warning("the camera's picture is frozen; nobody is let in until it moves again")
         elif self._frozen and not frozen:

@@ -12,6 +12,7 @@ UNMOVED, STILL, TREMBLING = 0.04, 0.1, 0.5
 
 STILL_SECONDS = 0.199  # so that frames 0.2 s apart count, however their times are rounded
 _STRICT_SECONDS, _LENIENT_SECONDS = 0.6, 2.0
+_OLD_SECONDS = 1.0  # a stream may repeat a slow camera's picture, but not for this long
 
 
 class Window(deque[Look]):
@@ -32,8 +33,8 @@ class Window(deque[Look]):
         return bool((np.median(motions) if waited > _LENIENT_SECONDS else max(motions)) <= most)
 
     def is_fresh(self) -> bool:
-        """Whether the camera has taken a new picture in this time. A frozen one shows a still finger too."""
-        return not all(look.repeated for look in list(self)[1:])
+        """Whether it holds a new picture, and no old one. A frozen camera shows a still finger too."""
+        return any(look.new for look in list(self)[1:]) and all(look.age < _OLD_SECONDS for look in self)
 
     def capture(self) -> Bytes:
         """The mean of the sharpest frame and those that lie just as it does, which has less noise."""
