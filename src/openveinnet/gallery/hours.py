@@ -66,8 +66,8 @@ def _parsed(span: str) -> tuple[set[int], int, int]:
             f"cannot read the hours {span!r}; write them as 'mon-fri 08:00-18:00' or 'sat,sun 00:00-24:00'"
         ) from None
     length = (end - start) % _DAY or _DAY
-    late_night = re.fullmatch("0[0-3]|0", match[4]) and match[5] and length <= _LONGEST  # as in 10:00-02:00
-    if end < start < 13 * 60 and not (match[6] or late_night):
+    late_night = re.fullmatch("0[1-3]", match[4]) and match[5] and length <= _LONGEST  # as in 10:00-02:00
+    if 60 <= end < start < 13 * 60 and not (match[6] or late_night):  # no 12-hour clock shows 0:30
         raise InputError(
             f"the hours {span!r} would run overnight; use the 24-hour clock, as in 09:00-17:00, or add +1 "
             "if they do end on the next day"

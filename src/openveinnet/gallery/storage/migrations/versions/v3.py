@@ -70,8 +70,8 @@ def _spelt_out(span: str) -> str:
     if not (match := _ENDS.search(span)):
         return span
     start, end = (60 * int(match[hour]) + int(match[hour + 1] or 0) for hour in (1, 3))
-    late_night = re.fullmatch("0[0-3]|0", match[3]) and match[4] and start - end >= 8 * 60
-    if end < start < 13 * 60 and not late_night:
+    late_night = re.fullmatch("0[1-3]", match[3]) and match[4] and start - end >= 8 * 60
+    if 60 <= end < start < 13 * 60 and not late_night:
         return f"{span}+1"
     if re.fullmatch("[1-4]", match[1]) and start < end < 12 * 60:
         return f"{span[: match.start()]}0{match[0]}"
