@@ -95,6 +95,7 @@ def test_a_client_that_freezes_within_a_batch_loses_the_lock(gallery, location, 
     [
         ("db.example/v", "require"),
         ("db.example/v?sslmode=disable", "disable"),
+        ("/v?hostaddr=192.0.2.1", "require"),
         ("localhost/v", None),
         ("/v", None),
     ],

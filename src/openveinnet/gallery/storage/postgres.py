@@ -74,7 +74,10 @@ def _encryption(url: URL) -> dict[str, str]:
     if {"sslmode", "service"} & url.query.keys() or os.environ.get("PGSSLMODE"):
         return {}
     given = url.normalized_query.get("host") or [url.host or os.environ.get("PGHOST", "")]
-    hosts = [host for listed in given for host in listed.split(",") if host and host[0] not in "/@"]
+    addresses = url.normalized_query.get("hostaddr") or [os.environ.get("PGHOSTADDR", "")]
+    hosts = [
+        host for listed in (*given, *addresses) for host in listed.split(",") if host and host[0] not in "/@"
+    ]
     return {} if all(map(is_this_machine, hosts)) else {"sslmode": "require"}
 
 
