@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from threading import Event
 
 import httpx
 import pytest
@@ -215,3 +216,27 @@ def test_the_default_rates_are_the_strict_ones(gallery):
         claim, search = admin.ask("verify", picture(1), name="person-1"), admin.ask("identify", picture(1))
     assert claim.json()["threshold"] == gallery.verify("person-1", picture(1), fmr=1e-6).threshold
     assert search.json()["threshold"] >= gallery.identify(picture(1), fpir=1e-4).threshold
+
+
+def test_an_administrators_key_opens_no_door_even_if_nobody_checked_it_at_the_start(gallery):
+    with running(gallery) as url, Server(url, gallery.grant("desk", "admin")) as server:
+        for claim in None, "person-1":
+            with pytest.raises(GalleryError, match="administrator's key"):
+                server.attempt(picture(1, 2), claim, time.monotonic() + 30)
+
+
+def test_a_key_that_is_revoked_during_a_slow_upload_does_nothing(gallery, monkeypatch):
+    form = httpx.Request("POST", "http://x", data={"name": "ada"}, files={"image": png(picture(3))})
+    checked, authenticate = Event(), gallery.authenticate
+    monkeypatch.setattr(gallery, "authenticate", lambda key: (authenticate(key), checked.set())[0])
+
+    def slowly():
+        yield form.read()[:100]
+        assert checked.wait(30)
+        gallery.revoke("leaver")
+        time.sleep(1)
+        yield form.read()[100:]
+
+    with running(gallery) as url, Client(url, gallery.grant("leaver", "admin")) as leaver:
+        answer = leaver.post("/v1/enroll", content=slowly(), headers=form.headers)
+    assert answer.status_code == 401 and not gallery.people("ada")

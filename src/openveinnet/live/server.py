@@ -20,6 +20,7 @@ TIMEOUT_SECONDS = 3.0
 """For a call without a deadline. A door that opens later opens for whoever stands there by then."""
 
 _WAY_BACK_SECONDS = 0.25  # the server gives up so much sooner, so that what it logs still reaches the door
+_NOT_A_DOORS = "an administrator's key is never locked out; give a door one from `gallery grant`"
 
 
 class _Ticket(NamedTuple):
@@ -56,9 +57,7 @@ class Server:
                 raise InputError(str(error)) from error
             raise
         if role == "admin":
-            raise InputError(
-                "an administrator's key is never locked out; give a door one from `gallery grant`"
-            )
+            raise InputError(_NOT_A_DOORS)
 
     def judge(self, capture: Bytes, deadline: float | None = None) -> float | None:
         answer = self.ask("POST", "preview", deadline, files=_upload(capture), data={"picture": "false"})
@@ -77,6 +76,8 @@ class Server:
         fields = {key: value for key, value in (("name", claim), ("card", card)) if value}
         route = "verify" if fields else "identify"
         match route, self._decision(route, fields, capture, _or_usual(deadline)):
+            case _, {"threshold": _}:  # `check_key` could not tell, if the server was away at the start
+                raise ServerError(_NOT_A_DOORS, code="bad_key")
             case _, {"outcome": "denied", "reason": str(reason)}:
                 return Attempt("denied", None, None, reason)
             case _, {"match": True, "name": str(name), "card": str(number)} if name:

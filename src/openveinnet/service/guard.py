@@ -1,5 +1,6 @@
 """Who may call what."""
 
+import time
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
@@ -11,7 +12,29 @@ from fastapi.security import HTTPBearer
 from openveinnet.gallery import Access, Gallery, Role
 from openveinnet.support.errors import InputError
 
-BEARER = HTTPBearer(auto_error=False, description="An access key, from `serve` or `gallery grant`.")
+_PROMPT_SECONDS = 0.5
+
+
+class _Bearer(HTTPBearer):
+    """As a dependency it runs after the upload, which can last for hours, and so checks a slow one again."""
+
+    async def __call__(self, request: Request) -> None:
+        if time.monotonic() - request.state.checked > _PROMPT_SECONDS:
+            await self.check(request)
+
+    async def check(self, request: Request) -> Access:
+        gallery: Gallery = request.app.state.context.gallery
+        given = await super().__call__(request)
+        if not (caller := given and await run_in_threadpool(gallery.authenticate, given.credentials)):
+            advice = "send a valid access key, as the header `Authorization: Bearer KEY`"
+            raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+        request.state.caller, request.state.checked = caller, time.monotonic()
+        return caller
+
+
+BEARER = _Bearer(
+    scheme_name="HTTPBearer", auto_error=False, description="An access key, from `serve` or `gallery grant`."
+)
 
 
 class KeyedRoute(APIRoute):
@@ -24,13 +47,7 @@ class KeyedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            given = await BEARER(request)
-            caller = await run_in_threadpool(_holder, request, given.credentials) if given else None
-            if not caller:
-                advice = "send a valid access key, as the header `Authorization: Bearer KEY`"
-                raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
-            request.state.caller = caller
-            if caller.role not in self.roles:
+            if (await BEARER.check(request)).role not in self.roles:
                 raise HTTPException(403, f"this needs {self.needed}")
             return await handle(request)
 
@@ -52,11 +69,6 @@ async def only_known_parameters(request: Request) -> None:
             raise InputError(f"the parameter {name} is given more than once")
     if not takes.body_params and (await request.body()).strip() not in (b"", b"{}", b"null"):
         raise InputError(f"this call takes no body; give {', '.join(known)} in the query")
-
-
-def _holder(request: Request, token: str) -> Access | None:
-    gallery: Gallery = request.app.state.context.gallery
-    return gallery.authenticate(token)
 
 
 async def _caller(request: Request) -> Access:
