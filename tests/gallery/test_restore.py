@@ -9,7 +9,7 @@ import pytest
 from benchmarks.common import picture
 from openveinnet import Gallery, InputError, cli
 from openveinnet.gallery import Rules
-from tests.gallery.fixtures import names, on_both
+from tests.gallery.fixtures import names, on_both, sql
 
 
 @pytest.fixture
@@ -129,3 +129,34 @@ def test_a_follower_of_the_log_misses_nothing_after_a_disk_is_lost(enrolled, loc
     with Gallery(location, **key) as restored:
         assert restored.attempt(picture(1), by="front")
         assert [event.action for event in restored.events(after=seen)] == ["restore", "identify"]
+
+
+@on_both
+def test_a_spare_copy_takes_what_a_newer_backup_changed_last(gallery, location, backup):
+    keys = {holder: gallery.grant(holder) for holder in ("revoked there", "revoked here", "renewed")}
+    gallery.set_retention(30)
+    gallery.set_time_zone("UTC")
+    gallery.mark_door("front", direction="in")
+    gallery.backup(backup)
+    gallery.revoke("revoked here")
+    with Gallery(backup) as main:
+        main.revoke("revoked there")
+        main.revoke("renewed")
+        renewed = main.grant("renewed")
+        main.set_retention(365)
+        main.set_time_zone("Asia/Tokyo")
+        main.mark_door("front", needs_card=True)
+        assert main.restore_to(location, replace=True).restored_keys == ("renewed",)
+    assert not any(map(gallery.authenticate, keys.values())) and gallery.authenticate(renewed)
+    assert (gallery.retention(), gallery.time_zone()) == (365, "Asia/Tokyo")
+    assert gallery.attempt(picture(1), by="front").reason == "card_required"
+
+
+def test_a_key_stays_revoked_when_the_log_no_longer_says_so(gallery, backup, restore):
+    key = gallery.grant("lost")
+    gallery.backup(backup)
+    gallery.revoke("lost")
+    gallery.grant("new")
+    sql(gallery, "DELETE FROM events WHERE action NOT LIKE '%new'")
+    restore()
+    assert gallery.authenticate(key) is None

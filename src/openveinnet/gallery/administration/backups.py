@@ -1,12 +1,13 @@
 """Back a gallery up, and restore one. A restore happens in full or not at all."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
 
 from openveinnet.gallery import server_key
 from openveinnet.gallery.administration import differences
@@ -148,22 +149,39 @@ def _batches(source: Records, table: Table) -> Iterator[list[dict[str, Any]]]:
 def _keep_todays(restored: Records, source: Records) -> tuple[str, ...]:
     """Keeps the replaced gallery's keys, doors, log, retention and time zone. Returns whose keys are lost.
 
-    If that was another gallery than the backup's, such as a new one after a crash, the backup's keys and log
-    join its own.
+    What the backup changed last is taken from the backup, as when it brings a spare copy up to date. If the
+    replaced gallery was another one, such as a new one after a crash, the backup's keys and log join its own.
     """
-    today = _unlocked(restored)
+    today, action = _unlocked(restored), schema.events.c.action
     same = today is None or today.settings.gallery_id == source.settings.gallery_id
-    settings = replace(source.settings, log_days=today.settings.log_days if today else None)
-    if today:
-        settings = replace(settings, time_zone=today.settings.time_zone or settings.time_zone)
-        settings = settings.with_doors(*today.settings.doors)
-        if same or not source.count(schema.access_keys):
-            settings = replace(
-                settings, server_key=server_key.carried_over(today.key, source.key, today.settings)
-            )
+    begun = restored.connection.scalar(select(func.min(schema.events.c.time))) or math.inf
+
+    def newer(change: ColumnElement[bool]) -> bool:
+        """Of the time before today's log begins nothing can be told, as its events may have expired."""
+        latest = select(func.max(schema.events.c.time)).where(change)
+        backups, todays = (each.connection.scalar(latest) or begun for each in (source, restored))
+        return same and bool(backups > todays)
+
+    settings = _settings(today, source, newer) if today else replace(source.settings, log_days=None)
+    if today and (same or not source.count(schema.access_keys)):
+        settings = replace(
+            settings, server_key=server_key.carried_over(today.key, source.key, today.settings)
+        )
     restored.settings = settings
+    ours, theirs = (set(_keys(each.connection).values()) for each in (restored, source))
+    changed = {holder for holder in ours | theirs if newer(action.in_(access.actions_on(holder)))}
     (_extend_log if same else _prepend_log)(restored, source)
-    return access.carry_over(today, restored, source, joining=not same)
+    return access.carry_over(today, restored, source, changed if same else theirs - ours)
+
+
+def _settings(today: Records, source: Records, newer: Callable[[ColumnElement[bool]], bool]) -> Settings:
+    """The backup's, with what today's gallery has set, unless the backup's change is `newer`."""
+    ours, settings, action = today.settings, source.settings, schema.events.c.action
+    if not newer(action.startswith(events.SET_RETENTION)):
+        settings = replace(settings, log_days=ours.log_days)
+    if ours.time_zone and not newer(action.startswith(events.SET_ZONE)):
+        settings = replace(settings, time_zone=ours.time_zone)
+    return settings.with_doors(*(d for d in ours.doors if not newer(action == events.MARK_DOOR + d.name)))
 
 
 def _unlocked(target: Records) -> Records | None:

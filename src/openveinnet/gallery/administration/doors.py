@@ -68,7 +68,7 @@ class DoorMarks:
             old = records.settings.door(door)
             records.save_settings(records.settings.with_doors(new := replace(old, **changes)))
             if differences := told(_shown(old), _shown(new)):
-                events.note(records, by, f"mark door {door}", reason="; ".join(differences))
+                events.note(records, by, events.MARK_DOOR + door, reason="; ".join(differences))
         return replace(new, warnings=warnings)
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, delete, select
 
 from openveinnet.gallery import server_key
 from openveinnet.gallery.audit import door_health, events
-from openveinnet.gallery.audit.access import Access, Role, digest_of, opened, save
+from openveinnet.gallery.audit.access import Access, Role, digest_of, granting, opened, revoking, save
 from openveinnet.gallery.errors import ConflictError
 from openveinnet.gallery.lookalikes import check_new
 from openveinnet.gallery.names import clean_name
@@ -35,7 +35,7 @@ class AccessKeys:
                 raise ConflictError(f"{holder} already has an access key; revoke it first")
             check_new(holder, holders, "a key holder's name")
             save(records, Access(holder, role), digest_of(token))
-            events.note(records, by, f"grant {role} key to {holder}")
+            events.note(records, by, granting(holder, role))
             public_key = server_key.private_key(records.key, records.settings).public_key()
         return token + server_key.SEPARATOR + server_key.fingerprint(public_key)
 
@@ -45,7 +45,7 @@ class AccessKeys:
         with self.store.records(write=True) as records:
             if not records.connection.execute(delete(access_keys).filter_by(holder=holder)).rowcount:
                 raise InputError(f"{holder} has no access key; `gallery info` lists those who have")
-            events.note(records, by, f"revoke key of {holder}")
+            events.note(records, by, revoking(holder))
             rows.forget_reader(records, holder)
             door_health.forget(records, holder)
 

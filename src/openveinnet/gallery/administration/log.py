@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Row, delete, insert, select
 
 from openveinnet.gallery.audit import permits
 from openveinnet.gallery.audit.attendance import Presence, presences
-from openveinnet.gallery.audit.events import ENTRY, Event, Outcome, expire, note
+from openveinnet.gallery.audit.events import ENTRY, SET_RETENTION, SET_ZONE, Event, Outcome, expire, note
 from openveinnet.gallery.audit.sheets import events_sheet
 from openveinnet.gallery.machine_zone import machine_zone
 from openveinnet.gallery.names import clean_name, folded
@@ -53,7 +53,7 @@ class Log:
         zone = permits.zone_named(name)
         with self.store.records(write=True) as records:
             records.save_settings(replace(records.settings, time_zone=zone))
-            note(records, by, f"set time zone to {zone}")
+            note(records, by, SET_ZONE + zone)
 
     def retention(self) -> int | None:
         """For how many days the log keeps an event. None, until an administrator sets it, is for ever."""
@@ -72,7 +72,7 @@ class Log:
             if not shorten and kept is not None and (kept or math.inf) >= (days or math.inf):
                 return
             records.save_settings(replace(records.settings, log_days=days or 0))
-            note(records, by, f"keep the log for {f'{days} days' if days else 'ever'}")
+            note(records, by, SET_RETENTION + (f"{days} days" if days else "ever"))
             expire(records)
 
     def events(

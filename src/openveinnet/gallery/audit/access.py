@@ -1,6 +1,7 @@
 """Access keys for the HTTP service. The gallery holds their hashes, so all its servers know the same ones."""
 
 import hashlib
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
@@ -37,17 +38,31 @@ def reseal(records: Records, key: Key) -> None:
         save(replace(records, key=key), opened(records, row), row.digest)
 
 
+def granting(holder: str, role: Role) -> str:
+    """The action in the log."""
+    return f"grant {role} key to {holder}"
+
+
+def revoking(holder: str) -> str:
+    return f"revoke key of {holder}"
+
+
+def actions_on(holder: str) -> list[str]:
+    return [revoking(holder), *(granting(holder, role) for role in _ROLES.values())]
+
+
 def carry_over(
-    today: Records | None, restored: Records, backup: Records, *, joining: bool
+    today: Records | None, restored: Records, backup: Records, backups_own: Collection[str]
 ) -> tuple[str, ...]:
     """Seal the keys of a gallery that is being replaced for the one that is restored in its place.
 
-    `today` is None if it cannot be read. Returns the holders of keys that neither it nor the backup can vouch
-    for. The backup's other keys have been revoked since, unless it is another gallery that is `joining`.
+    `today` is None if it cannot be read. The holders in `backups_own` get the backup's key, or none if it has
+    none. Returns the holders of keys that neither gallery can vouch for.
     """
     rows = restored.connection.execute(select(access_keys)).all()
+    rows = [row for row in rows if row.holder not in backups_own]
     older = {row.digest: opened(backup, row) for row in backup.connection.execute(select(access_keys)).all()}
-    kept = {access.holder: (access, digest) for digest, access in older.items() if joining}
+    kept = {each.holder: (each, digest) for digest, each in older.items() if each.holder in backups_own}
     lost = []
     for row in rows:
         access = older.get(row.digest)
