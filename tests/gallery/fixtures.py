@@ -16,6 +16,10 @@ from openveinnet.matchers.model import Model
 
 FORMAT1 = Path(__file__).with_name("format1")
 MODEL = FORMAT1 / "model.onnx"
+"""A quick stand-in for a trained model: three fixed second derivatives, under aligned scoring version 1.
+
+Its thresholds are those of a normal distribution twice as wide as its scores of synthetic impostors.
+"""
 
 
 def png(pixels) -> bytes:
