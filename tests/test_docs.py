@@ -1,4 +1,4 @@
-"""The README and docs/*.md stay true. A block's fence says what is done with it:
+"""The README, the changelog and docs/*.md stay true. A block's fence says what is done with it:
 
 - `sh` and `python` blocks run in order, each page in a folder of its own that holds the dataset `fingers`.
   An `sh` block holds `openveinnet` commands only. Each must end in 0, unless its comment says "status N".
@@ -27,7 +27,7 @@ from openveinnet import cli
 from openveinnet.synthetic import write_dataset
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 PEOPLE = 4  # in `fingers`, and in any set that a page makes, unless it asks for at most:
 MOST_PEOPLE = 16
 

@@ -60,13 +60,17 @@ def folder(tmp_path_factory):
     return folder
 
 
+SOUND_CHANGES = {"batch": "8", "loss.name": '"arcface"'}
+
+
 @settings(max_examples=250)
+@example("compact", SOUND_CHANGES)
 @given(st.sampled_from(["compact", "lgfin"]), st.dictionaries(RECIPE_KEYS, VALUES, min_size=1, max_size=2))
 def test_a_recipe_that_is_accepted_reads_back(preset, changes):
     try:
         recipe = make_recipe(preset, merge(*(parse_setting(f"{k}={v}") for k, v in changes.items())))
     except InputError as error:
-        assert "\n" not in str(error)
+        assert "\n" not in str(error) and changes != SOUND_CHANGES
     else:
         assert stored_recipe(json.loads(json.dumps(dataclasses.asdict(recipe), allow_nan=False))) == recipe
 

@@ -29,24 +29,27 @@ def manifest(tmp_path_factory):
 
 
 def check(path):
+    """The dataset, or None if it was refused."""
     try:
         dataset = load_dataset(path)
     except InputError as error:
         assert str(path) in str(error)
-        return
+        return None
     paths = [capture.path for capture in dataset.captures]
     assert paths and all(map(Path.is_file, paths))
     assert len({*paths, *dataset.left_out}) == len(paths) + len(dataset.left_out)
     # Pairs are counted on the promise that a finger has one owner, and that its captures are adjacent.
     assert len(list(groupby(dataset.captures, lambda c: (c.person, c.finger)))) == len(dataset.fingers)
+    return dataset
 
 
 @settings(max_examples=300)
 @given(content=damaged(MANIFEST))
+@example(content=MANIFEST.encode())
 @example(content=b"path,person,finger\nx/1.png,a/b,c\nx/2.png,a,b/c\n")
 def test_damaged_manifests(manifest, content):
     manifest.write_bytes(content)
-    check(manifest)
+    assert check(manifest) or content != MANIFEST.encode()
 
 
 @given(

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from openveinnet import InputError
@@ -16,6 +16,7 @@ SAMPLES = [
     ["a a x 0.75\nb a x -0.25\na b y 1e-3\n"],
     ["0.75\n0.5\n", "a b 0.25\na c 12\n"],
 ]
+SOUND = tuple(text.encode() for text in SAMPLES[0])
 SCORES = st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=5)
 
 
@@ -33,12 +34,14 @@ def read(tmp_path_factory):
 
 
 @settings(max_examples=400)
+@example(contents=SOUND)
 @given(contents=st.one_of(st.tuples(*map(damaged, texts)) for texts in SAMPLES))
 def test_damaged_score_files(read, contents):
     try:
         found = read(contents)
     except InputError as error:
         assert ".txt" in str(error) or "--format" in str(error)
+        assert contents != SOUND
         return
     figures = json.loads(json.dumps(found.rates(0.5).to_dict(), allow_nan=False))
     assert figures["genuine"] and figures["impostor"] and 0 <= (figures["eer"] or 0) <= 1
