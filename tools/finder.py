@@ -18,9 +18,9 @@ from openveinnet.synthetic.anatomy import grow_finger
 from openveinnet.synthetic.scenes import expose, render_scene
 from openveinnet.training.muon import Muon
 
-BATCH, STANDING = 32, 5  # of a batch, so many scenes stand, and teach the pose alone
+BATCH, STANDING = 32, 5  # in that many scenes of a batch the finger stands; they teach only the pose
 FINGERS = 200
-SHOWINGS = 4  # of each scene, mirrored and exposed anew
+SHOWINGS = 4  # how often each scene is shown, each time mirrored and exposed anew
 RATE = 0.01
 
 

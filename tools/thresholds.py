@@ -29,7 +29,7 @@ from openveinnet.matchers.thresholds import Table
 RATES = np.array([float(f"1e-{power}") for power in range(1, 13)])
 MEASURED = 1e-6
 MARGIN = 4
-"""The tail is read at a rate so many times smaller, as sensors and people differ."""
+"""A margin for other sensors and people: a rate gets the threshold of one this many times smaller."""
 ALIGNED_VERSIONS = {"v1": 1, "v2": 3}
 
 log = logging.getLogger(__name__)

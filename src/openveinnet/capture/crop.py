@@ -30,8 +30,8 @@ class Cropper:
     check_quality: Callable[[Crop], object]
     """Refuses a crop that shows too little usable finger."""
     doubt: Callable[[Crop, Geometry], float] = lambda crop, geometry: 1.0
-    """How many times surer than usual a model must be that the crop shows a finger. Frames earn doubt: an
-    outline that misses the finger crops the housing, which is alike in every capture."""
+    """How many times surer than usual a model must be that the crop shows a finger. It can exceed 1 for a
+    frame, because an outline that misses the finger crops the housing, which is alike in every capture."""
 
     def usable_crop(self, image: Floats, geometry: Geometry, size: tuple[int, int]) -> Crop:
         """The crop, unless its quality refuses it."""

@@ -63,7 +63,7 @@ def _stated_depth() -> int | None:
 
 @lru_cache(64)
 def _depths_seen(size: tuple[int, ...]) -> set[int]:
-    """Captures of one size are likely one sensor's. This serves the warning alone, and no score."""
+    """The depths seen so far in captures of this size, which are likely one sensor's. Only for a warning."""
     return set()
 
 

@@ -32,7 +32,8 @@ _EVEN = 0.8  # a frame's housing is darker than this share of its finger
 def detect_geometry(images: Iterable[Floats], kind: Kind | None = None, pose: Pose | None = None) -> Geometry:
     """The geometry that they share. A given `kind` or `pose` is taken as it is.
 
-    A wrong kind or pose would crop the housing, which is alike in every capture, so doubt is refused.
+    Captures that leave either in doubt are refused: a wrong kind or pose would crop the housing, which is
+    alike in every capture.
     """
     captures = list(images)
     if not captures:
@@ -82,13 +83,13 @@ def _filled(image: Floats, pose: Pose) -> bool:
     darker, brighter = np.quantile(cv2.resize(image, (8, 8), interpolation=cv2.INTER_AREA), (0.1, 0.9))
     small = cv2.resize(image, (32, 32), interpolation=cv2.INTER_AREA)
     blank = max(np.mean(np.ptp(small, axis=axis) < 0.02 * small.mean(axis=axis)) for axis in (0, 1))
-    if blank >= _MOST_BLANK:  # no line of a finger is blank
+    if blank >= _MOST_BLANK:  # a finger has no blank row or column
         return False
     return bool(darker > _EVEN * brighter or sight(lay_down(image, pose)).cover.mean() > _LEAST_FINGER)
 
 
 def _grain(image: Floats) -> float:
-    """From 1, if all lines and edges run along the width, to −1. It is a witness apart from the finder."""
+    """A check on the finder's pose: 1 if all lines and edges run along the width, and −1 if across it."""
     zoom = 64 / np.sqrt(image.size)
     size = [max(round(side * zoom), 8) for side in image.shape[::-1]]
     small = cv2.GaussianBlur(cv2.resize(image, size, interpolation=cv2.INTER_AREA), (0, 0), 1.0)

@@ -36,7 +36,7 @@ def read_capture(source: ImageSource) -> Floats:
         return _grey(source, "the image array")
     if isinstance(source, str | os.PathLike):
         path = Path(os.fsdecode(source))
-        # Unlike Path's, these answer False for a name that is too long, such as a file's text in base64.
+        # Path's own tests raise an error for a name that is too long, such as an image given in base64.
         if not os.path.isfile(path):  # noqa: PTH113
             missing = not os.path.exists(path)  # noqa: PTH110
             raise InputError(f"{str(path)[:500]} {'does not exist' if missing else 'is not an image file'}")
@@ -62,7 +62,7 @@ def listed(captures: ImageSource | Iterable[ImageSource]) -> list[ImageSource]:
 
 
 def _unread_file(image: Image.Image) -> IO[bytes] | None:
-    """The file behind an image that Pillow has only opened, in the formats of which it would lose some."""
+    """The file of an image that Pillow has not yet loaded, if Pillow could lose bits of that format."""
     if not isinstance(image, ImageFile.ImageFile) or not image.tile:
         return None
     if not image.fp:

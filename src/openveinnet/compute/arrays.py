@@ -13,6 +13,6 @@ Bytes = NDArray[np.uint8]
 
 
 def median(values: NDArray[np.floating[Any]]) -> Any:
-    """Of finite values, at least one. It equals `np.median`, whose options cost more than sorting a crop."""
+    """`np.median` of one or more finite values. NumPy's own takes longer on an array as small as a crop."""
     ordered = np.sort(values, axis=None)
     return (ordered[(ordered.size - 1) // 2] + ordered[ordered.size // 2]) / 2

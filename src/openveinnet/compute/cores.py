@@ -33,10 +33,10 @@ def on_all_cores(job: Callable[[_Item], _Result], items: Sequence[_Item]) -> lis
 
 @contextmanager
 def small_matrices() -> Iterator[None]:
-    """Keeps BLAS to the calling thread. Its own gain nothing on small matrices, and then spin on other cores.
+    """Limits BLAS to one thread. More gain nothing on small matrices, and keep other cores busy waiting.
 
-    The setting is the whole process's, and threadpoolctl lets only the thread that made it undo it. So the
-    first caller holds it, and a caller that starts threads should be that one.
+    The limit holds for the whole process, so the first caller sets and lifts it, and others do nothing
+    meanwhile. Code that starts threads should therefore enter this block before it starts them.
     """
     if not _limiting.acquire(blocking=False):
         yield

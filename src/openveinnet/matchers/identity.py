@@ -8,12 +8,12 @@ Scoring = tuple[str, int]
 """A scoring's name and version."""
 
 _SHARED_TEMPLATES = {("aligned", 3): 2}
-"""A scoring that compares an earlier version's templates, and that version."""
+"""Scorings that use the templates of an earlier version, each with the number of that version."""
 
 
 @dataclass(frozen=True)
 class Identity:
-    """A model's matcher. Thresholds of two identities never mix."""
+    """A model with its crop and scoring. A threshold holds only for the identity that it was measured on."""
 
     weights: str
     """The SHA-256 of the model's file, in hex."""
@@ -30,7 +30,7 @@ class Identity:
         return replace(self, scoring_version=_SHARED_TEMPLATES.get(self.scoring_key, self.scoring_version))
 
     def to_list(self) -> list[Any]:
-        """As JSON holds it. Crop version 1 is left out, which keeps galleries' stored form as released."""
+        """As a gallery stores it, where a missing crop version means 1."""
         crop = [] if self.crop_version == 1 else [self.crop_version]
         return [self.weights, *self.scoring_key, *crop]
 

@@ -58,7 +58,7 @@ class ModelMatcher(Matcher):
         return embedding, features
 
     def warm_up(self, pairs: float = math.inf) -> None:
-        """Load now whatever the scoring would load in the course of so many more pairs."""
+        """Load the scoring's compiled code now, if that pays for this many pairs, so that none waits."""
 
     def embeddings_in(self, templates: Bytes) -> Bytes:
         return templates[:, : self.model.embedding_size]

@@ -51,11 +51,11 @@ class ModelInfo:
     trained_on: frozenset[str] = frozenset()
     images_seen: int = 0
     thresholds: dict[str, Table] = field(default_factory=dict)
-    """For each scoring that has been calibrated, by its name or, for a former version, as in `aligned 2`."""
+    """A table for each scoring, under its name. Another version than the model's own is `aligned 2`, say."""
     measured_fmr: float = 1.0
     """Thresholds for lower rates than this are extrapolated."""
     least_odds: float = 0.0
-    """A capture whose embedding is shorter is refused. For networks whose head judges."""
+    """Some networks give the odds of a finger as their embedding's length. A shorter one is refused."""
 
     def __post_init__(self) -> None:
         tables = [pair for table in self.thresholds.values() for pair in table]

@@ -87,7 +87,7 @@ def _parse(text: str, source: str) -> dict[str, Any]:
 
 
 def _check_depth(value: object, source: str, depth: int = 0) -> None:
-    """A quoted key counts for all its dotted parts, as a study reads it so."""
+    """A quoted key such as "a.b" counts as two levels, because a study reads it as a nested one."""
     if depth > MAX_DEPTH:
         raise InputError(f"{source} is nested more than {MAX_DEPTH} deep")
     if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""Write files so that nothing is lost: a crash leaves the old contents or the new, and others' stay."""
+"""Write files safely: a crash leaves the old contents or the new, and other programs' files are kept."""
 
 import errno
 import os

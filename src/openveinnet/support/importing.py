@@ -30,7 +30,7 @@ def portable(path: str) -> str:
 
 
 def import_object(path: str) -> Any:
-    """Runs the code. Raises `InputError`."""
+    """The object that the path names. This runs the user's code. Raises `InputError`."""
     with users_code(f"cannot import {path}"):
         return getattr(_module(path), path.rpartition(":")[2])
 

@@ -16,7 +16,7 @@ from openveinnet.synthetic.pairs import render_pair
 MIRRORS = 4
 
 _FINGER, _BATCH, _CLASS, _VALIDATION = range(4)  # independent streams of the seed
-# Growing a finger costs as much as ten captures, so it serves for a while, turned and mirrored anew.
+# Growing a finger takes as long as ten captures, so each is used again, turned and mirrored differently.
 _POOL_BATCHES = 8
 _RENEWAL = 16
 _SENSORS = 4  # in a batch: fingers on one sensor share its scale, and are harder to tell apart
@@ -37,7 +37,7 @@ class Batches:
     pairs: int
     decoys: int
     classes: int
-    """Fixed fingers, or 0 for ever new ones."""
+    """How many fixed fingers there are. With 0, new ones keep coming."""
     faults: float
     mirrors: bool
     """Whether each batch will also be shown mirrored, so that fingers must be renewed sooner."""

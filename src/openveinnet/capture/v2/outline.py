@@ -35,7 +35,7 @@ class Outline:
 
 
 def find_outline(image: Floats) -> Outline:
-    """There always is one: whether it holds a finger is for the crop's judges to say."""
+    """An outline is found in any image. Whether it holds a finger is checked later, on the crop."""
     seen, (height, length) = sight(image), image.shape
     rows, variances = _peaks(seen.edges)
     presence = seen.cover.max(axis=0).astype(np.float64)

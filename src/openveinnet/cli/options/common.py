@@ -14,7 +14,7 @@ def _check_rate(rate: float | None) -> float | None:
 
 
 def _note_json(context: typer.Context, wanted: bool) -> bool:
-    """Tells `main`, which prints refusals."""
+    """Tells `main` that `--json` was given, so that it prints a refusal as JSON too."""
     context.ensure_object(dict)["json"] = wanted
     return wanted
 

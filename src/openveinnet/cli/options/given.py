@@ -10,7 +10,7 @@ from openveinnet.support.errors import InputError
 
 
 def refuse_options(context: typer.Context, why: str, *names: str) -> None:
-    """An option that would be passed over in silence could leave a door less strict than was meant."""
+    """Refuse any of these options that was typed. Ignoring it could leave a door less strict than meant."""
     for option in context.command.params:
         origin = context.get_parameter_source(option.name or "")
         if option.name in names and origin and origin.name == "COMMANDLINE":

@@ -75,7 +75,7 @@ class Reporter:
 
 
 def _earlier(folder: Path) -> "Evaluation":
-    """If its own folder shows none of its captures, neither will this one."""
+    """An evaluation for `--against`. If it was written with `--no-captures`, its captures stay hidden."""
     from openveinnet.evaluation.out_folder import CAPTURES_FILE
     from openveinnet.evaluation.record import load_evaluation
 
@@ -100,7 +100,7 @@ def _doubt(result: "Evaluation", other: "Evaluation") -> str | None:
 
 
 def _command_line(context: typer.Context) -> str:
-    """As it could have been typed. `sys.argv` is another program's when that calls `main`."""
+    """The command, rebuilt from its options. `sys.argv` would be wrong if another program called `main`."""
     words = ["openveinnet", context.info_name or ""]
     for parameter in context.command.params:
         given = context.params.get(name := parameter.name or "")

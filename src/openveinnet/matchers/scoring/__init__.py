@@ -15,7 +15,7 @@ SCORINGS: dict[Scoring, type[ModelMatcher]] = {
 
 
 def model_matcher(model: Model, name: str, scoring: Scoring | None = None) -> ModelMatcher:
-    """A model with a scoring, by default its own. `model.data` and `scoring` are all that it is."""
+    """The matcher for a model and a scoring, which by default is the one that the model names."""
     scoring = scoring or (model.info.scoring, model.info.scoring_version)
     if scoring not in SCORINGS:
         raise InputError(f"{name} needs {scoring[0]} scoring, version {scoring[1]}; upgrade openveinnet")

@@ -33,7 +33,7 @@ def flattened(cells: Floats) -> Floats:
 
 
 def quality(features: Floats, usable: Bools) -> float:
-    """From 0 to 1, by the mean length of the map's cells: training lets that say how sure the network is."""
+    """From 0 to 1. The network is trained to give longer cells in its map where it is surer of them."""
     weights = cv2.resize(usable.astype(np.float32), features.shape[:0:-1], interpolation=cv2.INTER_AREA)
     creases = (features * weights).sum(axis=1, keepdims=True) / (weights.sum(axis=0) + 1e-6)
     length = float(np.mean(np.sqrt(np.square(features - creases).mean(axis=0)) * weights))

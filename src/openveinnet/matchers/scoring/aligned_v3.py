@@ -18,5 +18,5 @@ class AlignedMatcher(aligned_v2.AlignedMatcher):
             spread_cost=0.004,
             roll_bonus=0.2,
         ),
-        gate=0.245,  # which about one pair of different fingers in 20 passes
+        gate=0.245,  # about one pair of different fingers in 20 passes it
     )

@@ -15,8 +15,8 @@ from openveinnet.matchers.scoring.search import Maps, Search
 Levels = NDArray[np.int8]
 """Maps (n, columns, rows, channels) as templates hold them."""
 
-_COPY_POWER = 16  # so that the lift of a copy's score to 1 leaves other pairs alone
-_RAMP = 0.01
+_COPY_POWER = 16  # a copy's score is raised to 1; this steep power leaves other pairs' as they are
+_RAMP = 0.01  # how far above the gate scores are blended, so that rounding causes no jump
 _REFERENCES_AT_ONCE = 32
 
 
@@ -26,7 +26,7 @@ class Cascade:
     """On maps of half the resolution."""
     fine: Search
     gate: float
-    """From this coarse score on the fine one takes its place: gradually, so that rounding makes no jump."""
+    """A pair whose coarse score is above this gets the fine one. Just above it, the two are blended."""
 
     def scores(self, probes: Levels, references: Levels) -> Floats:
         """The scores (n, m) of each of n maps with each of m. A copy scores 1, however little it shows."""
@@ -64,7 +64,7 @@ _Forms = tuple[Callable[[Maps, Maps, Search], Floats], Callable[[Maps, Maps, Int
 
 
 def load_compiled(cascade: Cascade, coming: float = math.inf) -> None:
-    """Now, if so many more pairs would load it, so that none of them waits."""
+    """Load the compiled search now if the `coming` pairs would load it anyway, so that none of them waits."""
     if _scored + coming >= _WORTH_COMPILING:
         _quickest(_WORTH_COMPILING)
         cascade.scores(*np.ones((2, 1, 2, 2, 2), np.int8))
