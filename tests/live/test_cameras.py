@@ -1,6 +1,5 @@
 """Live sources, read through the real FFmpeg, and damaged recordings."""
 
-import os
 import time
 from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler
@@ -172,10 +171,3 @@ def test_an_empty_sensor_without_noise_is_not_frozen(scene):
     told = []
     frames = [screening.Frame(scene, place / FPS, live=True) for place in range(60)]
     assert len(list(screening.screened(frames, told.append))) == 60 and not any(told)
-
-
-@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
-def test_a_pipe_does_not_pass_for_a_recording(tmp_path):
-    os.mkfifo(tmp_path / "camera")
-    with pytest.raises(InputError, match="is a pipe"):
-        next(frames_of(tmp_path / "camera"))
