@@ -42,7 +42,7 @@ class LeftOut:
 @dataclass
 class BulkEnrolment:
     fingers: int = 0
-    """Of the dataset's, those that are now enrolled."""
+    """How many of the dataset's fingers are now enrolled."""
     added: int = 0
     """Captures that were new."""
     refused: list[LeftOut] = field(default_factory=list)
@@ -252,7 +252,7 @@ def _history(gallery: Gallery, name: str) -> tuple[bool, bool]:
 
 
 def _apply(gallery: Gallery, name: str, settings: Changes, by: str | None) -> str | None:
-    """Returns why it cannot be done."""
+    """Set a person's rules, group and card. Returns the reason if that is refused."""
     try:
         save = gallery.change_person if gallery.profiles([clean_name(name)]) else gallery.add_person
         save(name, force=True, by=by, **settings)

@@ -300,13 +300,13 @@ class Gallery(
         return result
 
     def _plain(self, image: ImageSource, request: Request) -> Verification | Identification | None:
-        """It has no deadline, as it may have to load the gallery first."""
+        """Decide for `verify` or `identify`. There is no deadline, as the gallery may have to load first."""
         sample = read_sample(image)
         self._check_answering()
         return self._decider.attempt(sample, request).decision
 
     def _check_answering(self) -> None:
-        """So that a locked or silent database is not waited for, under cover of loading it."""
+        """Raise `TooLateError` for a locked or silent database, before a load with no deadline begins."""
         with self.store.records(deadline=soon()):
             pass
 

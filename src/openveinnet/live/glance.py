@@ -6,9 +6,9 @@ import numpy as np
 from openveinnet.compute.arrays import Bools, Bytes, Floats
 
 _FINE, _COARSE, _BLOCKS = (80, 60), (32, 24), (5, 5)
-_MOVING_BLOCKS = 5  # a finger fills at least these, however much housing shows
+_MOVING_BLOCKS = 5  # a finger fills at least this many blocks, however much housing shows
 _SIGMA = 1.2
-_NOISE_MASK = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6  # Immerkær's
+_NOISE_MASK = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6  # from Immerkær's estimate of noise
 _NOISE_IN_SLOPES = 0.014  # the share of white noise's variance that the blur and the slope leave
 _BLACK = 8  # grey levels, added before a logarithm
 _CHANGED = 0.1  # log brightness

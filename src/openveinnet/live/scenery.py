@@ -6,7 +6,7 @@ from typing import Self
 from openveinnet.live.glance import Glance
 from openveinnet.live.stillness import TREMBLING
 
-ARRIVED, GONE = 0.1, 0.05  # in `Glance.change` from the empty sensor
+ARRIVED, GONE = 0.1, 0.05  # shares of the picture that differ from the empty sensor
 OTHER_SCENE, SAME_SCENE, SURELY_SAME = 0.6, 0.95, 0.98  # in `Glance.likeness`
 SCENERY_SECONDS = 10  # what lies unchanged for so long may be the empty sensor
 
@@ -49,7 +49,7 @@ class Decided:
     taken: Glance
     since: float
     background: Background
-    """As it was known then."""
+    """The empty sensor, as it was known when the finger gave its capture."""
     before: Glance | None = None
     """What lay still and was refused just before it came, which may be a new look of the empty sensor."""
     _latest: Glance = field(init=False)

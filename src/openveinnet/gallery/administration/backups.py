@@ -108,7 +108,7 @@ def _restore(backup: Store, database: Database, *, overwrite: bool, dry_run: boo
 
 
 def _log_restore(records: Records, result: Restoration) -> None:
-    """The ids leap to the time in milliseconds, past any that a lost gallery gave out after its backup."""
+    """Event ids jump to the time in milliseconds, so none that was given out since the backup recurs."""
     log, last = schema.events, records.last_id(schema.events)
     for gain in result.gains:
         events.note(records, None, "restore", gain.name, reason="returns" if gain.fingers else "loosened")
@@ -123,7 +123,7 @@ def _keys(connection: Connection) -> dict[str, str]:
 
 
 def _authenticate(store: Store, records: Records) -> None:
-    """So that a damaged gallery does not pass for a good backup."""
+    """Unseal every record, so that a damaged gallery does not pass for a good backup."""
     store.model_data(records)
     access.holders(records)
     for page in records.pages():
@@ -195,7 +195,7 @@ def _unlocked(target: Records) -> Records | None:
 
 
 def _extend_log(target: Records, source: Records) -> None:
-    """By the events that only the backup has, if it is the newer of the two."""
+    """Add to the log the events that only the backup has, as when it is the newer of the two."""
     times = set(target.connection.scalars(select(schema.events.c.time)).all())
     begun, last = min(times, default=0), target.last_id(schema.events)
     for batch in _batches(source, schema.events):

@@ -20,7 +20,7 @@ from openveinnet.gallery.storage.settings import Direction, DoorMark
 from openveinnet.gallery.storage.store import Store
 from openveinnet.support.errors import InputError
 
-_ALIKE = 0.8  # `frunt` is so much like `front`, and `east` is less like `west`
+_ALIKE = 0.8  # a similarity that `frunt` and `front` reach, and `east` and `west` do not
 _YEARS = range(1900, 10000)
 _HEARD = (
     select(schema.events.c.holder)
@@ -81,7 +81,7 @@ def known_doors(records: Records) -> set[str]:
 
 
 def _named_doors(records: Records) -> set[str]:
-    """Those that can be found without reading the whole log."""
+    """The doors that keys, marks or rules name. These are found without reading the whole log."""
     known = {key.holder for key in access.holders(records) if key.role != "admin"}
     known.update(door.name for door in records.settings.doors)
     return known.union(*(rules.doors for rules in permits.all_rules(records)))
@@ -122,7 +122,7 @@ def _slip(door: str, known: Collection[str]) -> str | None:
 
 
 def _resembles(one: str, other: str) -> bool:
-    """Numbers and single letters tell doors apart, as in `gate 2` and `lab b`."""
+    """Whether one could be a slip for the other. `gate 2` is none for `gate 1`, nor `lab b` for `lab a`."""
     ours, theirs = (re.findall(r"\d+|[^\W\d_]+", folded(appearance(name))) for name in (one, other))
     if len(ours) != len(theirs):
         return "".join(ours) == "".join(theirs)

@@ -19,7 +19,7 @@ from openveinnet.support.errors import InputError
 @dataclass(frozen=True)
 class Removal:
     removed: int
-    """Captures."""
+    """How many captures are erased."""
     also: tuple[str, ...] = ()
     """What else goes, in words."""
 
@@ -121,6 +121,6 @@ def _chosen(
 
 
 def erase_person(records: Records, person_id: int, name: str) -> None:
-    """Once their captures are removed: their rules too, and their name in the log."""
+    """Erase a person's row, their rules, and their name in the log. Remove their captures first."""
     records.connection.execute(delete(schema.people).where(schema.people.c.id == person_id))
     events.replace_name(records, name, None)

@@ -145,9 +145,9 @@ def _cleaned(
 
 
 def _geometry_for(matcher: ModelMatcher, store: Store) -> tuple[Settings, Geometry | None]:
-    """Another crop version decides anew, except for a kind or pose that the user had to give.
+    """The geometry for the new matcher. Another crop detects it anew, but keeps what a user had to state.
 
-    It takes too long for a write, so it also returns the settings that it went by.
+    This is too slow to do within a write, so it also returns the settings, for the write to check.
     """
     with store.records() as old:
         settings, stored, former = old.settings, old.settings.geometry, store.matcher(old)

@@ -37,7 +37,7 @@ class People:
             return _profile(_row(records, clean_name(name)))
 
     def profiles(self, names: Sequence[str]) -> dict[str, Profile]:
-        """Of those of these people who are in the gallery, unless their rules are damaged."""
+        """These people's profiles, by name. Unknown names and people with damaged rules are left out."""
         rows: list[Row[Any]] = []
         for start in range(0, len(names), _AT_ONCE):
             with self.store.records() as records:

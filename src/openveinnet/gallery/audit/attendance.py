@@ -16,10 +16,10 @@ NO_WAY_IN = "no hours: left without having come in"
 NO_WAY_OUT = "no hours: came in and was not seen to leave"
 
 _HOUR = 3600
-_LONGEST_NIGHT = 13 * _HOUR  # two days' entries that are further apart are not taken for one night's
+_LONGEST_NIGHT = 13 * _HOUR  # entries on two days that lie further apart are not one night shift
 _LONGEST_STAY = 16 * _HOUR  # after this, someone has more likely left unseen
 _LONGEST_BREAK = 4 * _HOUR
-_ONE_PASSAGE = _HOUR / 2  # a second touch, or a gate and then a door
+_ONE_PASSAGE = _HOUR / 2  # entries this close count as one, such as at a gate and then a door
 
 
 @dataclass

@@ -75,7 +75,7 @@ def note_silence(records: Records, door: str) -> None:
 
 
 def statuses(records: Records, now: float) -> list[DoorStatus]:
-    """Of those that report, and of every other holder of a reader's or a door's key."""
+    """The status of each door that reports, and of every other holder of a reader's or a door's key."""
     found = {}
     for row in records.connection.execute(select(door_health).where(door_health.c.heard.is_not(None))).all():
         parts = {part: getattr(row, part) for part in PARTS}
@@ -117,7 +117,7 @@ def _save(records: Records, door: str, **values: object) -> None:
 
 
 def _last_event(records: Records, holder: str) -> float | None:
-    """Asked for each outcome by itself, as the index then answers without a scan."""
+    """When this holder's latest event was. A query for each outcome can use the index, and needs no scan."""
     log = schema.events
     latest = select(func.max(log.c.time)).where(log.c.holder == holder)
     each = [latest.where(log.c.outcome == outcome).scalar_subquery() for outcome in get_args(events.Outcome)]

@@ -18,7 +18,7 @@ from openveinnet.support.errors import InputError
 FAILURES = ("no match", "unknown")
 
 _UNLOCK, _UNLOCK_DOOR = "unlock", "unlock door "
-_SKEW_SECONDS = 2  # between servers' clocks
+_SKEW_SECONDS = 2  # by how much two servers' clocks may differ
 _RECENT = and_(events.c.time > bindparam("since"), NO_TRIAL)
 _FAILED = select(literal("door"), events.c.id, events.c.time)
 _OF_DOOR = [
@@ -33,7 +33,7 @@ _RECENT_FAILURES = union_all(*_OF_DOOR, _OF_NAME)
 
 @dataclass(frozen=True)
 class Lock:
-    """On claims to a `name`, or on a `door`, for `seconds` more."""
+    """A lock on claims to a `name`, or on a `door`. It lasts for `seconds` more."""
 
     name: str | None
     door: str | None
@@ -70,7 +70,7 @@ def from_elsewhere(door: str) -> ColumnElement[bool]:
 
 
 def locks_on(records: Records, policy: AttemptPolicy, door: str | None, name: str | None) -> list[Lock]:
-    """On this door, and on the name that it claims. Mostly none."""
+    """The locks that hold now on this door, and on the name that is claimed there."""
     now = records.now()
     asked = {"since": now - policy.lockout_seconds, "door": door, "name": name}
     rows = records.connection.execute(_RECENT_FAILURES, asked).all()

@@ -43,14 +43,14 @@ def sound_rules(records: Records) -> dict[str, Rules]:
 
 
 def all_rules(records: Records) -> list[Rules]:
-    """The different sound ones that people and groups have."""
+    """Each different set of rules that a person or a group has, but for damaged ones."""
     texts = records.connection.scalars(union(select(rules.c.rules), select(groups.c.rules))).all()
     return list(filter(None, map(parsed, texts)))
 
 
 @lru_cache(4096)
 def parsed(text: str | None) -> Rules | None:
-    """None if they are damaged."""
+    """The rules that this stored text holds, or None if it is damaged."""
     try:
         return Rules() if text is None else Rules(**json.loads(text))
     except (InputError, TypeError, ValueError):

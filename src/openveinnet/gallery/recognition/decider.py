@@ -99,7 +99,7 @@ class Decider:
             journal.retract(records, request, entry)
 
     def _checked_for_sensor(self, decision: Decision, roster: Roster, probe: Probe | Refused) -> Decision:
-        """A gallery without signatures has only detection to go by, which must not overrule a match.
+        """Refuse another sensor's capture in a gallery without signatures, but never overrule a match.
 
         The capture has been compared by then, so its refusal still counts as a failure.
         """

@@ -48,7 +48,7 @@ class Embeddings:
             self.size = place.stop
 
     def drop(self, person_ids: Collection[int]) -> None:
-        """The last rows fill the gaps."""
+        """Remove these people's embeddings, and move the last rows into the gaps."""
         gone = np.isin(self._rows[: self.size, 1], list(person_ids))
         self.size -= int(gone.sum())
         gaps, last = np.flatnonzero(gone[: self.size]), self.size + np.flatnonzero(~gone[self.size :])
@@ -56,7 +56,7 @@ class Embeddings:
             array[gaps] = array[last]
 
     def _nearness(self, vector: NDArray[np.int8]) -> Floats:
-        """In proportion to the cosines."""
+        """A number for each row, in proportion to its cosine with `vector`."""
         vectors = self._vectors[: self.size]
         if self.size < _WORTH_COMPILING:
             products: Floats = np.einsum("nd,d->n", vectors, vector, dtype=np.float32)

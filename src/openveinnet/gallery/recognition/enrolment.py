@@ -219,7 +219,7 @@ def _split(
 
 
 def _save_sensor(records: Records, geometry: Geometry, new: list[NewCapture]) -> None:
-    """Signatures that began later than the gallery could shut out those who were enrolled before."""
+    """A gallery that has captures but no signatures gets none: they could shut those people out."""
     settings = replace(records.settings, geometry=geometry)
     if settings.signatures or settings.relearning or not records.last_id(schema.captures):
         settings = signature.learned(settings, [capture.reading.sample.image for capture in new], geometry)

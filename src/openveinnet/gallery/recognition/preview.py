@@ -34,7 +34,7 @@ def preview_of(
     settings, matcher, sample, crop = roster.settings, roster.matcher, read_sample(image), None
     try:
         geometry = sensor_geometry(matcher, settings, [sample.image], kind, pose)
-        # The picture shows the dirt, but the judgement is a decision's.
+        # The picture is of the raw capture, dirt and all. The judgement is of the cleaned one.
         with suppress(CaptureRefusedError):
             crop = _data_url(cropper(matcher.crop_version).crop(sample.image, geometry, _SIZE).pixels)
         template = own_template(matcher, settings, geometry, Reading(sample, geometry, earlier).sample)

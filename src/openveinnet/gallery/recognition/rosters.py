@@ -75,7 +75,7 @@ class Rosters:
         return replace(roster, deadline=deadline) if isinstance(roster, StoredRoster) else roster
 
     def recent(self, reader: str) -> Roster | None:
-        """That of a moment ago, for a busy door whose write will check that nothing has changed."""
+        """The roster, if it was read a moment ago. The decision's write checks that it still holds."""
         roster, age = self._roster, time.monotonic() - self._read_at.get(reader, -math.inf)
         return roster if isinstance(roster, HeldRoster) and age < _RECENT_SECONDS else None
 

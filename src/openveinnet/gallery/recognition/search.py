@@ -12,7 +12,7 @@ _BATCH = 512  # bounds the memory that a long search takes
 
 
 class Scores:
-    """One probe's, each computed once."""
+    """One probe's scores with a roster's references. Each is computed only once."""
 
     def __init__(self, roster: Roster, probe: Bytes) -> None:
         self._roster, self._probe = roster, probe
@@ -25,7 +25,7 @@ class Scores:
         return [self._known[reference.id] for reference in references]
 
     def rise(self, reference: Reference, *, suspect: bool = False) -> float:
-        """What known impostors add to the threshold for this reference."""
+        """How far the probe's scores with other fingers raise the threshold for this reference."""
         others = self._roster.cohort(reference.id, reference.owner)
         return cohort.rise(self._roster.thresholds, self.of(others), suspect=suspect)
 

@@ -43,7 +43,7 @@ class Clock:
             return self._advanced()
 
     def age(self) -> float | None:
-        """Of the replica. None if the machine booted with its clock set back, until that is put right."""
+        """Seconds since the server confirmed the replica. None after a boot with the clock set back."""
         marks = self.marks()
         return None if marks.lost else marks.now - marks.confirmed
 

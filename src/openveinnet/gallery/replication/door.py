@@ -201,7 +201,7 @@ class DoorGallery:
         self._place = self._place.model_copy(update=progress)
 
     def _roster(self, deadline: float = math.inf) -> DoorRoster:
-        """With a deadline, that of a moment ago will do. Every change to the file renews it."""
+        """With a deadline, a roster that was just read will do, as each change to the file renews it."""
         roster = self._rosters.recent(self._door) if deadline < math.inf else None
         roster = roster or self._rosters.current(self._door, deadline)
         assert isinstance(roster, DoorRoster)

@@ -89,12 +89,12 @@ def apply(records: Records, update: Update, before: DoorRoster | None) -> dict[s
 
 
 def sighting_keys(records: Records) -> list[str]:
-    """Of enrolments."""
+    """The keys of the enrolments' sightings that are stored here."""
     return rows.ids_by_pool(records, "").get(None, [])
 
 
 def _completed(listed: Listed, old: Listed | None) -> Listed:
-    """With the templates that the door has, if they are still the person's."""
+    """Fill in the templates that the door already has, if they are still the person's."""
     if listed.complete or not (old and old.complete and old.prints == listed.prints):
         return listed
     references = tuple(replace(reference, name=listed.member.name) for reference in old.member.references)

@@ -53,7 +53,7 @@ class Source:
         self._policy = AttemptPolicy(**{f.name: getattr(policy, f.name) for f in fields(AttemptPolicy)})
 
     def pulse(self, log_end: int | None) -> Pulse:
-        """`log_end` is that of the last pulse that the door has taken in."""
+        """What is new for this door. `log_end` is where the log ended in the last pulse that it got."""
         with self._store.records(deadline=soon()) as records:
             end = records.last_id(schema.events)
             return Pulse(

@@ -16,7 +16,7 @@ from openveinnet.gallery.storage.settings import Settings
 from openveinnet.matchers import Matcher
 from openveinnet.matchers.thresholds import Thresholds
 
-_SURELY_OTHER = 0.25  # in `Sighting.unlikeness`
+_SURELY_OTHER = 0.25  # a `Sighting.unlikeness` beyond which two captures are surely of different fingers
 _TWIN_FMR = 1e-8  # stricter than dirt alone reaches
 _TWINS, _LATEST = 3, 6
 _CLEAN, _DIRTY = 0.4 * pattern.CHANCE, 1.5 * pattern.CHANCE  # far apart, so that the verdict does not flicker

@@ -14,11 +14,11 @@ from openveinnet.compute.arrays import Floats
 from openveinnet.gallery.sensor.sighting import GRID, SATURATED, Sighting, resized, smooth, with_shading
 
 SAME_FINGER = 0.16
-"""Less unlike than this may be one finger, lying as before. 9 in 10 pairs of fingers differ more."""
+"""Below this unlikeness, two sightings may be of one finger. 9 in 10 pairs of different fingers exceed it."""
 CHANCE = 0.16
 """A correlation that different fingers on a clean sensor reach in up to 1 pair of 20."""
 
-_ALONE = 0.4  # what a single pair needs; the more agree, the nearer to chance will do
+_ALONE = 0.4  # the correlation that a single witness needs; several may each be nearer to `CHANCE`
 _MOST = 12
 _PATCHES = (GRID[0] // 8, GRID[1] // 8)
 

@@ -71,14 +71,14 @@ def delete_ids(records: Records, keys: Collection[str]) -> None:
 
 
 def forget_person(records: Records, person_id: int) -> None:
-    """Also every finger that was not recognised, as any of those may be theirs."""
+    """Erase this person's sightings, and all that were not recognised, as any of those may be theirs."""
     theirs = (sightings.c.person_id == person_id) | sightings.c.person_id.is_(None)
     records.connection.execute(delete(sightings).where(theirs))
     records.save_settings(replace(records.settings, forgotten=new_token()))
 
 
 def forget_reader(records: Records, reader: str | None) -> None:
-    """Or, for None, all that was learned."""
+    """Erase what was learned of this reader or, for None, of the whole sensor."""
     for table in sightings, dirty_readers:
         records.connection.execute(delete(table).where(*[] if reader is None else [table.c.reader == reader]))
     settings = replace(records.settings, forgotten=new_token())

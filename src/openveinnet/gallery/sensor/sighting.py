@@ -37,9 +37,9 @@ class Sighting:
     """Of an attempt that was not recognised, so that a stranger who comes again is known."""
 
     def unlikeness(self, other: "Sighting") -> float:
-        """In outline and shading, which dirt hardly changes.
+        """How much the two differ in outline and shading, which dirt hardly changes.
 
-        A finger whose veins lie where they lay before has kept these too.
+        It is small for one finger that lies as it did before, whose veins must not be taken for dirt.
         """
         cover = np.maximum(self.shading[1], other.shading[1])
         area = float(cover.sum())

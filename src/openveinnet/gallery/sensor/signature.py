@@ -92,7 +92,7 @@ def own_template(
 def refusal(
     matcher: Matcher, geometry: Geometry, known: Sequence[Signature], sample: Sample, *, detect: bool = True
 ) -> CaptureRefusedError | None:
-    """For another sensor's capture. Without `known`, only detection can tell."""
+    """The refusal, if the capture is another sensor's. Without `known`, only its geometry can tell."""
     if not (difference := _difference(matcher, geometry, known, sample.image, detect)):
         return None
     return CaptureRefusedError(difference, code=CODE).naming(sample.title)
@@ -101,7 +101,7 @@ def refusal(
 def _difference(
     matcher: Matcher, geometry: Geometry, known: Sequence[Signature], image: Floats, detect: bool
 ) -> str | None:
-    """In words, with what to do about it."""
+    """How the capture differs from this sensor's, in words, and what to do about it."""
     seen = signature_of(image, geometry)
     crossways = _crossways(known, seen, image, geometry)
     familiar = _could_be_cut(known, seen) or any(

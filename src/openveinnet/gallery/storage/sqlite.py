@@ -77,7 +77,7 @@ class Sqlite(Database):
             raise GalleryError(f"cannot copy the gallery {self.name}: {error}") from error
 
     def drop_write_ahead_log(self) -> None:
-        """Older galleries have one. If the file is busy or read-only, it stays until the next opening."""
+        """Turn off an older gallery's write-ahead log. A busy or read-only file keeps it for now."""
         self.close()  # or this process's idle connections would keep it busy
         with suppress(sqlite3.OperationalError), closing(self._connect()) as connection:
             connection.execute("PRAGMA journal_mode = DELETE")

@@ -88,7 +88,7 @@ class Store:
         return loaded[1]
 
     def model_data(self, records: Records) -> bytes:
-        """Authenticated before any parser sees it."""
+        """The stored model's bytes, checked against the sealed digest before anything parses them."""
         data = records.connection.scalar(select(schema.model))
         if (
             not isinstance(data, bytes)
