@@ -14,6 +14,7 @@ from openveinnet.evaluation.contrasts import difference_over_runs, transfer
 from openveinnet.metrics import ScoreList
 from openveinnet.metrics.attacks import attack_rates
 from openveinnet.reports import write_comparison, write_results
+from openveinnet.studies.tables.statistics import Fold, over_seeds_and_people
 from openveinnet.synthetic import write_dataset
 from tests.evaluation.made_up import COLUMNS, make_dataset, make_templates, measure, write_table
 from tests.pictures import write_fingers
@@ -132,7 +133,8 @@ def test_a_paired_comparison_is_of_all_seeds(seeds, tmp_path, no_plots):
     )
     net, _ = rows("methods.csv")
     assert (net["EER, full"], net["Runs"]) == (f"{mean:.2%}", "3")
-    assert "first of 3 runs" in text(tmp_path / "tables/verification-1-net.tex")
+    assert "of net, in the first of 3 runs" in text(tmp_path / "tables/verification-1-net.tex")
+    assert "are of fixed." in text(tmp_path / "tables/verification-2-fixed.tex")
     assert {row["run"] for row in rows("figures.csv")} == {"1", "2", "3"}
 
 
@@ -141,6 +143,17 @@ def test_the_first_seed_alone_would_mislead_and_equal_seeds_change_nothing(seeds
     alone = difference_over_runs(runs[:1], [fixed])
     assert alone.interval[1] < 0
     assert difference_over_runs(runs[:1] * 3, [fixed]).interval == pytest.approx(alone.interval)
+
+
+def test_a_report_and_a_verdict_give_one_interval_and_none_passes_100_points(seeds):
+    runs, fixed = seeds
+    eers = np.array(
+        [[(r := run.protocols["full"]).eer, *r.intervals.resampled_eers] for run in (*runs, fixed)]
+    )
+    gaps = eers[1:3] - eers[3]
+    mean, reach = over_seeds_and_people([Fold(gaps[:, 0], gaps[:, 1:].mean(0), fixed.people, "one")])
+    assert difference_over_runs(runs[1:], [fixed]).interval == pytest.approx((mean - reach, mean + reach))
+    assert difference_over_runs(runs[:2], [fixed], among=60).interval == (-1, 1)
 
 
 def test_every_table_of_evaluate_and_metrics_fits_a_paper(run, rows, no_plots):

@@ -1,6 +1,5 @@
 """Set two evaluations side by side: two matchers on the same pairs, or one matcher on two datasets."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,8 +7,7 @@ import numpy as np
 
 from openveinnet.evaluation.result import Evaluation
 from openveinnet.metrics import Interval, Rates
-from openveinnet.metrics.quantiles import student_quantile
-from openveinnet.metrics.resampling import margin
+from openveinnet.metrics.resampling import Chance, margin, over_people, over_seeds
 
 TRANSFERRED_FMR = 0.001
 
@@ -89,39 +87,33 @@ def difference_over_runs(
         first, second = common_rates([one, other])
         if are_paired(one, other) and first.eer is not None and second.eer is not None:
             splits.setdefault(one.people_digest, []).append((first, second))
-    gaps = [(a.eer or 0) - (b.eer or 0) for couples in splits.values() for a, b in couples]
-    if not gaps:
-        return None
-    difference = float(np.mean(gaps))
-    reaches = [reach for couples in splits.values() if (reach := _reach(couples, among))]
-    if len(reaches) < len(splits):
-        return Difference(difference, None)
-    reach = float(np.mean(reaches))
-    if len(gaps) > 1:
-        error = float(np.std(gaps, ddof=1)) / math.sqrt(len(gaps))
-        reach = math.hypot(reach, student_quantile(len(gaps) - 1, 1 - 0.025 / among) * error)
-    return Difference(difference, (difference - reach, difference + reach))
+    return _difference(list(splits.values()), among) if splits else None
 
 
 def eer_difference(first: Rates, second: Rates, among: int = 1) -> Difference | None:
     """Of two matchers on the same pairs."""
-    if first.eer is None or second.eer is None:
-        return None
-    difference, reach = first.eer - second.eer, _reach([(first, second)], among)
-    return Difference(difference, (difference - reach, difference + reach) if reach else None)
+    return None if first.eer is None or second.eer is None else _difference([[(first, second)]], among)
 
 
-def _reach(couples: Sequence[tuple[Rates, Rates]], among: int) -> float | None:
-    """Half the width of the interval that the choice of people gives the couples' mean difference.
+def _difference(splits: Sequence[Sequence[tuple[Rates, Rates]]], among: int) -> Difference:
+    """The couples of one split were tested on the same people, and splits may share some."""
+    gaps = np.array([(a.eer or 0) - (b.eer or 0) for couples in splits for a, b in couples])
+    difference = float(gaps.mean())
+    people = [chance for couples in splits if (chance := _over_people(couples))]
+    if len(people) < len(splits):
+        return Difference(difference, None)
+    reach = margin([Chance(*np.mean(people, axis=0).tolist()), over_seeds(gaps)], among)
+    reach = max(reach, 1 / splits[0][0][0].genuine)  # an EER is no finer than one genuine pair
+    return Difference(difference, (max(difference - reach, -1.0), min(difference + reach, 1.0)))
 
-    Each resample of people serves both matchers, so what makes a person hard for both cancels out.
-    """
+
+def _over_people(couples: Sequence[tuple[Rates, Rates]]) -> Chance | None:
+    """Each resample of people serves both matchers, so what makes a person hard for both cancels out."""
     spans = [rates.intervals for couple in couples for rates in couple if rates.intervals]
     if len(spans) < 2 * len(couples):
         return None
     eers = np.array([each.resampled_eers for each in spans], np.float64)
-    reach = margin((eers[0::2] - eers[1::2]).mean(axis=0), spans[0].groups, among)
-    return max(reach, 1 / couples[0][0].genuine)  # an EER is no finer than one genuine pair
+    return over_people((eers[0::2] - eers[1::2]).mean(axis=0), spans[0].groups)
 
 
 def transfer(source: Evaluation, target: Evaluation) -> Transfer | None:

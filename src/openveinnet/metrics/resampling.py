@@ -5,8 +5,10 @@ as that person was drawn, and a pair of two people as the product. Scores are co
 people and a bin, so that a resample is a matrix product instead of a pass over all pairs.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -103,7 +105,7 @@ class Resampler:
         """
         if rate is None:
             return None
-        spread = margin(resampled, self._groups) / float(normal_quantile(1 - _TAIL))
+        spread = margin([over_people(resampled, self._groups)]) / float(normal_quantile(1 - _TAIL))
         size = rate * (1 - rate) / spread**2 if 0 < rate < 1 and spread > 1e-9 else pairs
         low = beta_quantile(rate * size, (1 - rate) * size + 1, _TAIL) if rate > 0 else 0.0
         high = beta_quantile(rate * size + 1, (1 - rate) * size, 1 - _TAIL) if rate < 1 else 1.0
@@ -134,14 +136,34 @@ class Resampler:
         return np.asarray(counts, np.float64)
 
 
-def margin(resampled: Doubles, groups: int, among: int = 1) -> float:
-    """Half the width of a 95% interval by Student's t, with half the usual degrees of freedom.
+class Chance(NamedTuple):
+    """What one source of chance adds to a figure's variance, and the degrees of freedom of that estimate."""
 
-    Most errors come from a few people, so their variance is less well known than that of normal data.
+    variance: float
+    freedom: float
+
+
+def over_people(resampled: Doubles, groups: int) -> Chance:
+    """A few people make most of the errors, so the variance has only half the usual degrees of freedom."""
+    return Chance(groups / (groups - 1) * float(np.nanvar(resampled)), (groups - 1) / 2)
+
+
+def over_seeds(figures: Doubles) -> Chance:
+    """For the mean of the seeds' figures. A single seed adds nothing."""
+    seeds = len(figures)
+    return Chance(float(np.var(figures, ddof=1)) / seeds, seeds - 1) if seeds > 1 else Chance(0, 1)
+
+
+def margin(chances: Sequence[Chance], among: int = 1) -> float:
+    """Half the width of a 95% interval by Student's t, with Satterthwaite's degrees of freedom.
+
     It widens so that as many intervals as `among` hold all together (Bonferroni's correction).
     """
-    deviation = float(np.sqrt(groups / (groups - 1) * np.nanvar(resampled)))
-    return student_quantile((groups - 1) / 2, 1 - _TAIL / among) * deviation
+    total = sum(each.variance for each in chances)
+    if not total > 0:
+        return total
+    freedom = 1 / sum((each.variance / total) ** 2 / each.freedom for each in chances)
+    return student_quantile(freedom, 1 - _TAIL / among) * total**0.5
 
 
 def _levels(genuine: Scores, threshold: float | None) -> Doubles:

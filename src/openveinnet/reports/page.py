@@ -113,7 +113,7 @@ class _Page:
                 *self._panels("scores", suffix, plots.score_plot, scores, order),
             ],
             "methods": [
-                self._method(method, f"{suffix}-{number}-{_slug(method.label)}" if several else suffix)
+                self._method(method, suffix + f"-{number}-{_slug(method.label)}" * several, several)
                 for number, method in enumerate(methods, 1)
             ],
         }
@@ -129,11 +129,12 @@ class _Page:
     def keep(self, name: str, text: str) -> None:
         self.files[name] = text.encode(errors="backslashreplace")
 
-    def _method(self, method: LabelledEvaluation, suffix: str) -> dict[str, object]:
+    def _method(self, method: LabelledEvaluation, suffix: str, several: bool) -> dict[str, object]:
         evaluation = method.evaluation
         tables = summary.tables(evaluation)
-        if method.further_runs:
-            which = f"These figures are of the first of {len(method.runs)} runs alone."
+        if several or method.further_runs:
+            run = f", in the first of {len(method.runs)} runs alone" if method.further_runs else ""
+            which = f"These figures are of {method.label}{run}."
             tables = [replace(table, note=f"{which} {table.note}") for table in tables]
         scatters = {scatter.title: scatter for scatter in evaluation.tsne}
         return {

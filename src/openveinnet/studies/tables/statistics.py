@@ -8,6 +8,7 @@ import numpy as np
 
 from openveinnet.compute.arrays import Doubles
 from openveinnet.metrics.quantiles import student_quantile
+from openveinnet.metrics.resampling import margin, over_people, over_seeds
 
 _MOST_EXACT = 40  # differences; each half then has a million sums
 _RESAMPLES = 2**18
@@ -46,23 +47,12 @@ class Fold:
 def over_seeds_and_people(folds: Sequence[Fold], among: int = 1) -> tuple[float, float]:
     """The mean difference over test sets of different people, and half the width of its 95% interval.
 
-    Each set adds a variance over people, and each training one over seeds. Satterthwaite's rule joins
-    their degrees of freedom. Those of the people are halved, as in `metrics.resampling.margin`. The interval
-    widens so that as many as `among` hold all together.
+    Each set adds a variance over people, and each training one over seeds. See `margin` for `among`.
     """
-    parts = [
-        (fold.people / (fold.people - 1) * float(np.nanvar(fold.by_resample)), (fold.people - 1) / 2)
-        for fold in folds
-    ]
+    chances = [over_people(fold.by_resample, fold.people) for fold in folds]
     for training in dict.fromkeys(fold.training for fold in folds):
-        sums = np.sum([fold.by_seed for fold in folds if fold.training == training], axis=0)
-        if (seeds := len(sums)) > 1:
-            parts.append((float(np.var(sums, ddof=1)) / seeds, seeds - 1))
-    mean, total = float(np.mean([fold.by_seed.mean() for fold in folds])), sum(part for part, _ in parts)
-    if not total:
-        return mean, 0.0
-    freedom = total**2 / sum(part**2 / each for part, each in parts)
-    return mean, student_quantile(freedom, 1 - 0.025 / among) * math.sqrt(total) / len(folds)
+        chances.append(over_seeds(np.sum([f.by_seed for f in folds if f.training == training], axis=0)))
+    return float(np.mean([fold.by_seed.mean() for fold in folds])), margin(chances, among) / len(folds)
 
 
 def sign_flip(differences: Sequence[float]) -> float:
