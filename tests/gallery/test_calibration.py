@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import norm
 
 from benchmarks.common import GEOMETRY, picture
-from openveinnet import Gallery, InputError, cli, evaluate, load_dataset
+from openveinnet import Gallery, InputError, cli, evaluate, load_dataset, load_matcher
 from openveinnet.datasets import person_digests
 from openveinnet.gallery.recognition.calibration import fit_thresholds
 from openveinnet.matchers.model import METADATA_KEY, Model
@@ -72,10 +72,20 @@ def test_too_few_captures_or_training_people_are_refused(gallery, site, tmp_path
 @pytest.mark.parametrize("seed", range(3))
 def test_fitted_thresholds_keep_their_rates(seed):
     scores = np.random.default_rng(seed).standard_normal(100_000, np.float32)
-    thresholds = fit_thresholds(scores, 1e-3, 1e-4)
+    thresholds = fit_thresholds(scores, 1e-3, 1e-4, None)
     assert (scores >= thresholds.nearest(1e-3)).sum() == 100
     for rate in 1e-4, 1e-6, 1e-9:
         assert norm.sf(thresholds.nearest(rate)) < 3 * rate
+
+
+def test_a_small_calibration_loosens_no_rate_that_it_cannot_measure(tmp_path, site):
+    matcher = load_matcher("default")
+    with Gallery(tmp_path / "g.db", create=True, key_file=tmp_path / "key") as gallery:
+        gallery.calibrate(site, 0.01)
+        gallery.enroll("person-1", picture(1))
+        assert gallery.identify(picture(2)).threshold >= matcher.threshold(1e-6)
+        for rate in 1e-3, 1e-4, 1e-6, 1e-12:
+            assert gallery.verify("person-1", picture(2), fmr=rate).threshold >= matcher.threshold(rate)
 
 
 def test_calibrate_reports_in_words(gallery, location, site, capsys):

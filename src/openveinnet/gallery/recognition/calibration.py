@@ -11,7 +11,7 @@ from openveinnet.datasets import Dataset, known_people
 from openveinnet.evaluation.extraction import extract_all
 from openveinnet.evaluation.protocols.pairs import score_blocks
 from openveinnet.gallery.results import Calibration
-from openveinnet.matchers import Matcher
+from openveinnet.matchers import Matcher, ModelMatcher
 from openveinnet.matchers.thresholds import Thresholds
 from openveinnet.metrics import rates
 from openveinnet.metrics.resampling import MIN_PEOPLE, Resampler
@@ -23,7 +23,8 @@ MAX_FMR = 0.01
 
 _LEAST_ERRORS = 10  # a rate counts as measured if this many false matches are expected at it
 _PER_FINGER_PAIR = 16  # more comparisons of the same two fingers say little that is new
-_TOP_RATE, _BOTTOM_RATE = 0.1, 1e-12
+_TOP_RATE = 0.1
+_DECADES = tuple(10.0**-power for power in range(12, 1, -1))
 
 
 def check_dataset(dataset: Dataset, matcher: Matcher, fmr: float) -> None:
@@ -51,7 +52,7 @@ def check_dataset(dataset: Dataset, matcher: Matcher, fmr: float) -> None:
 
 
 def measure(
-    dataset: Dataset, matcher: Matcher, geometry: Geometry, fmr: float, progress: bool
+    dataset: Dataset, matcher: ModelMatcher, geometry: Geometry, fmr: float, progress: bool
 ) -> tuple[Calibration, Thresholds]:
     count = len(dataset.captures)
     with progress_bar(f"Reading {count:,} captures", count, progress) as advance:
@@ -72,7 +73,7 @@ def measure(
     first, second = np.triu_indices(count, 1)
     pairs, same = scores[first, second], fingers[first] == fingers[second]
     genuine, impostor = pairs[same], pairs[~same]
-    thresholds = fit_thresholds(impostor[~np.isnan(impostor)], fmr, measured)
+    thresholds = fit_thresholds(impostor[~np.isnan(impostor)], fmr, measured, matcher.thresholds())
     threshold = thresholds.nearest(fmr)
     resampler = Resampler(len(dataset.people), genuine, threshold)
     resampler.add_pairs(people[first[~same]], people[second[~same]], impostor)
@@ -93,11 +94,11 @@ def measure(
     ), thresholds
 
 
-def fit_thresholds(impostor: Floats, fmr: float, measured: float) -> Thresholds:
+def fit_thresholds(impostor: Floats, fmr: float, measured: float, known: Thresholds | None) -> Thresholds:
     """Down to `measured`, each threshold lets at most its rate of these scores through.
 
-    Below it, each tenfold drop in the rate costs as much score as the last measured one did. That
-    exponential tail errs on the strict side for scores that fall off like a normal distribution.
+    Below it, each tenfold drop in the rate costs as much score as the last measured one did. Few pairs
+    can make that far too little, so there no threshold is lower than the model's `known` one.
     """
     falling = np.sort(impostor)[::-1]
 
@@ -108,8 +109,13 @@ def fit_thresholds(impostor: Floats, fmr: float, measured: float) -> Thresholds:
     per_decade = threshold(measured) - threshold(10 * measured)
     if per_decade <= 0:
         raise InputError("the highest impostor scores are all equal; is one image filed under many fingers?")
-    bottom = threshold(measured) + per_decade * math.log10(measured / _BOTTOM_RATE)
-    return Thresholds(((_BOTTOM_RATE, bottom), *((rate, threshold(rate)) for rate in steps)), measured, fmr)
+
+    def extended(rate: float) -> float:
+        own = threshold(measured) + per_decade * math.log10(measured / rate)
+        return max(own, known.nearest(rate)) if known else own
+
+    tail = [(rate, extended(rate)) for rate in _DECADES if rate < measured]
+    return Thresholds((*tail, *((rate, threshold(rate)) for rate in steps)), measured, fmr)
 
 
 def _least_measurable(sizes: list[int], fmr: float) -> float:
