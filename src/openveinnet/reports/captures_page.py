@@ -43,7 +43,7 @@ def captures_page(title: str, methods: Methods) -> str | None:
 
 
 def explain_commands(evaluation: Evaluation, pair: ScoredPair) -> list[str]:
-    """One for each matcher of a fusion, and none for a matcher that exists only in somebody's program."""
+    """The `explain` commands for a pair: one for each matcher that the command line can name."""
     origin, geometry = evaluation.provenance, evaluation.geometry
     assert geometry
     names = (origin.option, *origin.fused_options) if origin else (evaluation.matcher,)

@@ -144,7 +144,7 @@ def _flawless(curves: Mapping[Look, Rates]) -> dict[Look, str]:
 def _panel(
     xlabel: str, ylabel: str, looks: Iterable[Look], flawless: Mapping[Look, str]
 ) -> tuple[Figure, Axes]:
-    """The legends stand below it, where they hide no curve."""
+    """An empty plot with its legends below it, where they hide no curve."""
     names = {look: look.name for look in looks}
     lower = _legend_height(flawless) + _TEXT_LINE + _LEGEND_GAP if flawless else 0
     both = lower + _legend_height(names)
@@ -180,7 +180,7 @@ def _legend_columns(entries: Mapping[Look, str]) -> int:
 
 
 def _legend_height(entries: Mapping[Look, str]) -> float:
-    """In inches. Only a legend of one column has names of several lines."""
+    """The height in inches. Only a legend of one column has names of several lines."""
     rows = -(-len(entries) // _legend_columns(entries))
     further_lines = sum(text.count("\n") for text in entries.values())
     return rows * (_TEXT_LINE + _LEGEND_GAP) + further_lines * _TEXT_LINE + 0.06
@@ -197,7 +197,7 @@ def _column(count: int, height: float, margins: Sequence[float], **labels: Any) 
 
 
 def _steps(rates: Rates) -> tuple[Doubles, Doubles]:
-    """FMR and FRR, on to the threshold that accepts nothing."""
+    """The curve's FMR and FRR, with a last point for the threshold that accepts nothing."""
     assert rates.curve
     return np.append(rates.curve.fmr, 0), np.append(rates.curve.fnmr, 1)
 

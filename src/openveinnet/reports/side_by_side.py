@@ -34,7 +34,7 @@ class LabelledEvaluation:
     label: str
     evaluation: Evaluation
     further_runs: tuple[Evaluation, ...] = ()
-    """On the same dataset, with other seeds."""
+    """The method's runs with other seeds, on the same dataset."""
 
     @property
     def runs(self) -> tuple[Evaluation, ...]:
@@ -107,7 +107,7 @@ def methods_table(methods: Methods) -> Table:
 
 
 def differences(methods: Methods) -> list[tuple[str, str, Difference]]:
-    """Of each two methods on one dataset, with intervals that hold all together."""
+    """The difference between each two methods on one dataset. All their intervals hold at once."""
     many = len(methods) > MOST_PAIRED
     couples = [(methods[0], other) for other in methods[1:]] if many else list(combinations(methods, 2))
     paired = [(one, other) for one, other in couples if are_paired(one.evaluation, other.evaluation)]
@@ -119,7 +119,7 @@ def differences(methods: Methods) -> list[tuple[str, str, Difference]]:
 
 
 def paired_table(methods: Methods) -> list[Table]:
-    """One table, or none."""
+    """The table of those differences, in a list that is empty if no two methods can be paired."""
     rows = [
         [f"{one} against {other}", gap(difference), _better(difference, one, other)]
         for one, other, difference in differences(methods)
@@ -219,7 +219,7 @@ def _go_together(first: LabelledEvaluation, second: LabelledEvaluation) -> bool:
 def _names(
     evaluations: Iterable[Evaluation], alike: Callable[[Evaluation, Evaluation], bool], field: str
 ) -> list[str]:
-    """For each, the name of the first that is like it, numbered if an unlike one has that name already."""
+    """A name for each evaluation. Those that are `alike` share one, and a taken name gets a number."""
     firsts: dict[str, Evaluation] = {}
     names = []
     for each in evaluations:

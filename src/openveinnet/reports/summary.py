@@ -100,7 +100,7 @@ def _of_listed_pairs(evaluation: Evaluation) -> dict[str, Rates]:
 
 
 def tables(evaluation: Evaluation) -> list[Table]:
-    """All that it measured."""
+    """A table for each thing that the evaluation measured."""
     every, listed = _of_all_pairs(evaluation), _of_listed_pairs(evaluation)
     return [
         *([_rates_table(evaluation, every, "Verification")] if every else []),

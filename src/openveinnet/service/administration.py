@@ -21,7 +21,7 @@ class People:
     people: list[Person]
     more: bool
     rules: dict[str, Rules]
-    """By name, of those of them who have any of their own."""
+    """By name, the rules of those of the people who have any of their own."""
     profiles: dict[str, Profile]
 
 
@@ -29,9 +29,9 @@ class People:
 class NameCheck:
     name: str
     labels: list[str]
-    """Of the fingers that this name has. Empty if it is free."""
+    """The labels of the fingers that this name has. Empty if the name is free."""
     label: str | None
-    """Of the one that the captures show."""
+    """The label of the finger that the captures show, if it is one of those."""
 
 
 @router.post("/enroll")

@@ -15,7 +15,7 @@ SLOWEST_BYTES_PER_SECOND = 1000
 
 
 class Connection(H11Protocol):
-    """A client has `PATIENCE_SECONDS` in hand. Waiting for it uses them up, and bytes earn them back."""
+    """Drops a client that keeps us waiting for `PATIENCE_SECONDS`. Each byte it sends wins some back."""
 
     _due: float
 

@@ -42,7 +42,7 @@ def first_admin_key(gallery: Gallery, path: Path | None) -> Path | None:
 
 
 def certificate_file(gallery: Gallery, certificate: x509.Certificate) -> Path | None:
-    """None if it cannot be written. Doors do not need it, so the server starts all the same."""
+    """Write the certificate and give its path, or None if that fails. Doors do not need the file."""
     try:
         atomic_write(path := _folder(gallery) / "certificate.pem", certificate.public_bytes(Encoding.PEM))
     except InputError as error:
@@ -52,11 +52,11 @@ def certificate_file(gallery: Gallery, certificate: x509.Certificate) -> Path | 
 
 
 def fingerprint(certificate: x509.Certificate) -> str:
-    """As a browser shows it."""
+    """The certificate's SHA-256, written as a browser shows it."""
     return certificate.fingerprint(SHA256()).hex(":").upper()
 
 
 def _folder(gallery: Gallery) -> Path:
-    """One for each gallery, and away from the database, so that no copy of that takes the key along."""
+    """The gallery's own folder. It is away from the database, so a copy of that takes no key along."""
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     return settings / "openveinnet" / "servers" / short_name(gallery.server_key())

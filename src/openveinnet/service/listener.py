@@ -59,7 +59,7 @@ class Listener:
         self.socket.close()
 
     def own_certificate(self, gallery: Gallery) -> x509.Certificate | None:
-        """None if it needs none, or was given one."""
+        """The certificate that the server makes for itself. None if it needs none, or was given one."""
         return own_certificate(gallery.server_key(), self._host) if self._makes_certificate else None
 
     def server(self, app: FastAPI) -> uvicorn.Server:

@@ -20,7 +20,7 @@ class NoTicketError(InputError):
 @dataclass(frozen=True)
 class Ticket:
     capture: Probe | bytes
-    """The file itself if it was refused, which its attempt will log."""
+    """A refused capture is kept as its file, so that the attempt can log the refusal."""
     number: str = field(default_factory=secrets.token_urlsafe)
     given: float = field(default_factory=time.monotonic)
 

@@ -47,7 +47,7 @@ class Processes:
             distributed.destroy_process_group()
 
     def average_gradients(self, module: nn.Module) -> None:
-        """In one message: these networks have a few million parameters. One seed gave all the same start."""
+        """Average them over all members, in one message, as the networks are small."""
         if self.size == 1:
             return
         gradients = [parameter.grad for parameter in module.parameters() if parameter.grad is not None]

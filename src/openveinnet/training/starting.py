@@ -27,7 +27,7 @@ def misfit(saved: Tensors, module: nn.Module) -> str | None:
 
 
 def network_tensors(weights: Weights, network: nn.Module) -> Tensors:
-    """Those for `network`, which may do without the map and the judge."""
+    """The saved tensors for `network`, less those of any map or judge that it does without."""
     wanted = network.state_dict()
     return {
         name: tensor
@@ -67,7 +67,7 @@ def continued(weights: Weights, settings: Mapping[str, Any], on_datasets: bool, 
 
 
 def is_tuning(weights: Weights, recipe: Recipe) -> bool:
-    """Another network, a classifier's loss, splices or other validation call for training the embedding."""
+    """Whether the recipe fine-tunes the whole matcher. If not, the run trains the embedding alone."""
     if not (usual := _tuning_recipe(weights)):
         return False
     free = {name: getattr(usual.data, name) for name in ("validation_share", "mirrors", "crop_version")}
@@ -76,7 +76,7 @@ def is_tuning(weights: Weights, recipe: Recipe) -> bool:
 
 
 def _tuning_recipe(weights: Weights) -> Recipe | None:
-    """For an OpenVeinNet that is scored by its map."""
+    """The recipe of fine-tuning, or None unless the model is an OpenVeinNet that is scored by its map."""
     network = stored_recipe(weights.info.recipe).network
     if weights.info.scoring == "cosine" or not isinstance(network, NetworkConfig):
         return None

@@ -82,7 +82,7 @@ class SyntheticTask(Task):
         self._rendered: dict[int, Arrays] = {}
 
     def batch(self, step: int) -> Batch:
-        """The next few are rendered at once, a process for each of the network's resting threads."""
+        """The next few batches are rendered at once, in as many processes as PyTorch has threads."""
         number, mirror = self._source(step)
         if number not in self._rendered:
             oldest = number - number % _ECHO_STEPS if self.recipe.synthetic.mirrors else number

@@ -56,7 +56,7 @@ class Task(nn.Module, ABC):
     """Whether `conclude` has a model to give when training diverges. If not, that is an error."""
 
     trainable = True
-    """If not, the run ends before its first step."""
+    """Whether training should begin. If not, the run ends before its first step."""
 
     def conclude(self, weights: Weights, model: bytes, diverged: bool) -> Outcome:
         """What to leave in the run's folder, given the trained weights and their model."""

@@ -61,12 +61,12 @@ class Method:
     scoring_version: int | None = None
     """The same for the scoring of its model."""
     crop_version: int = DEFAULT_CROP
-    """For a matcher that has neither a model nor a recipe to say."""
+    """The crop of a matcher that has neither a model nor a recipe to name one."""
 
     def matcher(
         self, datasets: Sequence[Dataset] = (), seed: int | None = None, folder: Path | None = None
     ) -> Matcher:
-        """That of any method but a preset or a fusion. A user's function gets the arguments."""
+        """The matcher of any method but a preset or a fusion. A user's function gets the arguments."""
         if self.kind == "python":
             made = import_method(self.source).matcher(datasets, seed, folder)
         elif self.kind == "embeddings":

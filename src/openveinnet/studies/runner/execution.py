@@ -63,7 +63,7 @@ def execute_run(run: Run, device: str) -> None:
 
 
 def _refuse_shared_people(training: list[Dataset], test: Dataset) -> None:
-    """Before the hours of training, and also for a user's method, which keeps no record of its people."""
+    """Refuse people who both train and test, before hours are spent. This covers a user's method too."""
     if people := known_people(test, frozenset().union(*map(person_digests, training))):
         raise InputError(
             f"{len(people)} of the people in {test.name}, such as {people[0]}, are also trained on"

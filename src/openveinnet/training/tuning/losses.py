@@ -65,8 +65,9 @@ def aligned_scores(maps: Tensor, usable: Tensor, pairs: Tensor) -> Tensor:
 
 
 def _standardised(scores: Tensor, genuine: Tensor) -> Tensor:
-    """In the impostors' standard deviations. A margin in raw scores is won by coarser maps, on which chance
-    matches are higher too.
+    """The scores, measured in the impostors' standard deviations.
+
+    A margin in raw scores could be won by making the maps coarser, which raises chance matches too.
     """
     weights = ~genuine / (~genuine).sum()
     centred = scores - weights @ scores

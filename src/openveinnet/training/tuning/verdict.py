@@ -44,7 +44,7 @@ class Panel:
         return cls(tuple(spread[:_MOST_CAPTURES]), geometry)
 
     def people(self) -> int:
-        """Those with a genuine pair."""
+        """How many of its people have a genuine pair."""
         counts = Counter((capture.person, capture.finger) for capture in self.captures)
         return len({person for (person, _), count in counts.items() if count > 1})
 
@@ -70,7 +70,7 @@ class Scores:
     genuine: Floats
     impostor: Floats
     people: Ints
-    """Whose each genuine pair is."""
+    """The person of each genuine pair."""
 
     def eer(self) -> float:
         eer = rates(self.genuine, self.impostor).eer
