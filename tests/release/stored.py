@@ -1,4 +1,4 @@
-"""What users of the first release have on their disks, and how to tell that it opens whole."""
+"""What users of the releases have on their disks, and how to tell that it opens whole."""
 
 import hashlib
 import io
@@ -18,6 +18,8 @@ import openveinnet
 from openveinnet.cli import main
 
 STORED = Path(__file__).with_name("stored")
+"""The first release's files, and the captures that the second's rest on too."""
+SECOND = STORED.with_name("stored-2fa6634")
 PACKAGE = Path(openveinnet.__file__).parent
 
 GALLERIES = ("gallery.db", "backup.db", "embedding.db")

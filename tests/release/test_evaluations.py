@@ -11,9 +11,7 @@ from openveinnet import load_dataset
 from openveinnet.evaluation.record import load_evaluation
 from openveinnet.reports import write_comparison
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
-from tests.release.stored import STORED, assert_kept, done
-
-SECOND = STORED.with_name("stored-2fa6634")
+from tests.release.stored import SECOND, STORED, assert_kept, done
 
 
 @pytest.fixture(params=[STORED, SECOND], ids=["820c6de", "2fa6634"])

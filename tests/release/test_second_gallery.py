@@ -13,9 +13,9 @@ from openveinnet.gallery import Gallery, GalleryError, Rules
 from openveinnet.gallery.storage import migrations
 from openveinnet.gallery.storage.locations import connect
 from tests.gallery.fixtures import postgres  # noqa: F401
-from tests.release.stored import ADA, JOSE, STRANGER, assert_kept, shipped, sql
+from tests.release.stored import ADA, JOSE, SECOND, STRANGER, assert_kept, shipped, sql
 
-FOLDER = Path(__file__).with_name("stored-2fa6634") / "gallery"
+FOLDER = SECOND / "gallery"
 FACTS = json.loads((FOLDER / "second.json").read_bytes())
 TABLES = "gallery model people captures changes access_keys events sightings rules bookmarks"
 

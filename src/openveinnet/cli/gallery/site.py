@@ -88,7 +88,7 @@ def log(
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=1_000_000, help="How many events.")] = 50,
     outcome: Annotated[
         str | None,
-        typer.Option(metavar="TEXT", help="match, no-match, unknown, denied, refused, locked or done."),
+        typer.Option(metavar="TEXT", help="Such as match, no-match, unknown, denied, refused or fault."),
     ] = None,
     after: Annotated[
         int | None,

@@ -1,4 +1,4 @@
-"""Checkpoints, models and studies of the second release, which still gave every run the first crop."""
+"""Checkpoints, models and studies of the second release, whose runs on datasets had the first crop."""
 
 import json
 import shutil
@@ -9,14 +9,14 @@ import pytest
 
 from openveinnet import load_matcher
 from openveinnet.training.dataset_task import DatasetTask
-from tests.release.stored import STORED, TRAININGS, assert_kept, done, run
+from tests.release.stored import SECOND, TRAININGS, assert_kept, done, run
 
 STUDY = "study second.toml --data a=a/manifest.csv --data b=b/manifest.csv --kind crop --out"
 
 
 @pytest.fixture(autouse=True)
 def second_release(fresh_copy):
-    shutil.copytree(STORED.with_name("stored-2fa6634") / "training", ".", dirs_exist_ok=True)
+    shutil.copytree(SECOND / "training", ".", dirs_exist_ok=True)
 
 
 def test_a_stopped_run_keeps_its_crop_however_often_it_is_stopped_again(monkeypatch):
@@ -32,6 +32,16 @@ def test_a_stopped_run_keeps_its_crop_however_often_it_is_stopped_again(monkeypa
     assert_kept({"steps": 12, "finished": True, "first_loss": 5.521932601928711}, done(line))
     assert load_matcher("second-stopped").crop_version == 1
     assert run(f"{line} --seed 1")["status"] == 2
+
+
+def test_a_model_with_the_second_scoring_scores_as_it_did_and_its_run_ends_with_that_scoring():
+    for other, score in ("0001_1/2_1", 0.372132), ("0002_1/1_1", 0.442462):
+        pair = f"compare b/0001_1/1_1.png b/{other}.png --kind crop --matcher second-synthetic"
+        assert_kept({"score": score}, done(pair))
+    line = "train --preset synthetic-dirty --config tiny-synthetic.toml --out second-synthetic"
+    assert_kept({"steps": 4, "finished": True, "first_loss": 16.77423095703125}, done(line))
+    matcher = load_matcher("second-synthetic")
+    assert (matcher.crop_version, matcher.scoring) == (2, ("aligned", 2))
 
 
 def test_a_baseline_whose_input_was_not_centred_scores_and_trains_on_as_it_did():
