@@ -52,6 +52,17 @@ def test_a_line_drawn_over_a_crops_rim_leaves_its_score(saved):
     assert marked.match and marked.score == pytest.approx(plain.score, abs=0.06)
 
 
+@pytest.mark.parametrize("zoom", [1.25, 1.5, 2, 3])
+@pytest.mark.parametrize("interpolation", [cv2.INTER_LINEAR, cv2.INTER_CUBIC])
+def test_a_line_is_found_in_a_picture_that_was_enlarged(zoom, interpolation):
+    images = [
+        cv2.resize(np.pad(image, 1, constant_values=230), None, fx=zoom, fy=zoom, interpolation=interpolation)
+        for image in shots(CROPS)
+    ]
+    found = detect_geometry(images)
+    assert found.kind == "crop" and all(int(zoom) <= side <= 3 * zoom for side in found.border)
+
+
 def test_a_frames_housing_is_no_border():
     assert not any(any(detect_geometry(shots(Sensor.draw(seed))).border) for seed in range(8))
 

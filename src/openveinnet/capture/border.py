@@ -10,7 +10,8 @@ from openveinnet.compute.arrays import Floats
 _WIDEST = 0.15  # the largest share of the picture that a border may take
 _PLAIN = 1 / 255  # how much the pixels of a plain line may differ
 _RINGING = 0.15  # a JPEG adds ripples to such a line, up to this share of the step beside it
-_STEP = 8 / 255  # the least change of brightness at a border's inner edge
+_STEP, _ECHO = 8 / 255, 6 / 255  # the least change of brightness at a border's inner edge
+_BLUR = 4  # the most rows that a step takes in a picture that was enlarged
 _SAMPLES = 100  # pixels that are read along each line
 
 
@@ -23,11 +24,21 @@ def find_border(captures: Sequence[Floats]) -> Border:
 
 
 def _width(image: Floats) -> int:
-    """How many plain rows there are at the top, down to the last one that differs sharply from the next."""
-    corner = round(_WIDEST * image.shape[1])
-    rows = image[: round(_WIDEST * len(image)) + 3, corner : -corner or None]
+    """The plain rows at the top, down to their last sharp step and whatever blur or echo it has."""
+    corner, depth = round(_WIDEST * image.shape[1]), round(_WIDEST * len(image)) + 1
+    rows = image[: depth + 2 * _BLUR, corner : -corner or None]
     rows = rows[:, :: rows.shape[1] // _SAMPLES + 1]
-    steps = np.median(np.abs(np.diff(rows, axis=0)), axis=1)
-    plain = np.maximum.accumulate(rows.std(axis=1))[:-2] <= _PLAIN + _RINGING * steps[:-1]
-    sharp = steps[:-1] > _STEP + 2 * steps[1:]
-    return int(np.flatnonzero(plain & sharp).max(initial=-1)) + 1
+    spread = np.maximum.accumulate(rows.std(axis=1))[:depth]
+    for span in range(1, _BLUR + 1):
+        steps = _steps(rows, span)
+        plain = spread <= _PLAIN + _RINGING * steps[:depth] / span
+        sharp = steps[:depth] > _STEP + 2 * span * steps[span : depth + span]
+        if (ends := np.flatnonzero(plain & sharp)).size:
+            width = int(ends.max()) + span
+            return width + int(np.cumprod(_steps(rows, 1)[width : width + _BLUR] > _ECHO).sum())
+    return 0
+
+
+def _steps(rows: Floats, span: int) -> Floats:
+    """How much each row differs from the one that is `span` further in."""
+    return np.asarray(np.median(np.abs(rows[span:] - rows[:-span]), axis=1))

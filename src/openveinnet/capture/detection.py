@@ -40,8 +40,8 @@ def detect_geometry(images: Iterable[Floats], kind: Kind | None = None, pose: Po
         raise InputError("no capture could be read")
     border = find_border(captures)
     geometry = _detect([inside(capture, border) for capture in captures], kind, pose)
-    # In a frame, a straight line along one or two sides is the housing's.
-    return geometry if geometry.kind == "frame" and border.count(0) > 1 else replace(geometry, border=border)
+    # In a frame, a straight line along only some sides is the housing's.
+    return geometry if geometry.kind == "frame" and 0 in border else replace(geometry, border=border)
 
 
 def _detect(captures: list[Floats], kind: Kind | None, pose: Pose | None) -> Geometry:
