@@ -27,6 +27,16 @@ from torch import nn
 def create_model(model_name, num_classes):
     return nn.Sequential(nn.Conv2d(3, 8, 3, 2), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten())
 """
+UNEXPORTABLE = """
+from torch import nn
+
+class Net(nn.Sequential):
+    def __init__(self):
+        super().__init__(nn.Conv2d(1, 4, 3, 4), nn.Flatten())
+
+    def forward(self, images):
+        return super().forward(images).cummax(1).values
+"""
 
 
 @pytest.fixture
@@ -92,6 +102,34 @@ def test_a_network_joins_any_study_and_an_edit_makes_new_runs(study, tmp_path, m
         return run["folder"]
 
     assert folder(FILES["net.py"]) == folder(FILES["net.py"]) != folder(FILES["net.py"] + "# edited")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kind"),
+    [
+        ("", "preset"),
+        ("height, width, size=8", "preset"),
+        ("datasets=(), seed=0, folder=None", "python"),
+        ("*_", "python"),
+    ],
+)
+def test_a_function_that_builds_a_network_joins_as_its_class_would(arguments, kind, sets, tmp_path):
+    (tmp_path / "net.py").write_text(f"def make({arguments}): ...")
+    data, methods = [(name, str(sets / name)) for name in "ab"], [("mine", f"{tmp_path / 'net.py'}:make")]
+    run = schedule("leave-one-out", tmp_path, Options(data, methods, only=["mine"])).runs[0]
+    assert run.method.kind == kind
+
+
+def test_a_network_that_onnx_cannot_hold_is_tabulated(study, tmp_path, monkeypatch, in_process):
+    monkeypatch.setattr("openveinnet.studies.tables.costs._SECONDS", 0)
+    (tmp_path / "net.py").write_text(UNEXPORTABLE)
+    text = "test = 'a'\nmethod.mine.source = 'net.py:Net'"
+    [run] = study(text, *SMALL.split())["runs"]
+    assert not list(tmp_path.glob("out/runs/*/model.onnx")) and run["record"]["images_seen"] == 16
+    eer = run["record"]["protocols"]["full"]["eer"]
+    assert re.search(rf"\| mine( \\\*)? \| {100 * eer:.2f} ", (tmp_path / "out/tables.md").read_text("utf-8"))
+    [cost] = study(text, *SMALL.split(), "--costs")["costs"]
+    assert cost["parameters"] == 40 and cost["latency_ms"] > 0
 
 
 def test_the_public_parts_fit_together(sets):

@@ -1,5 +1,6 @@
 """A method of one's own, by its import path."""
 
+import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,11 +47,19 @@ def import_method(source: str) -> Imported:
 
 
 def is_network(source: str) -> bool:
-    """Whether the import path names a class of PyTorch modules that is no `Matcher`."""
+    """Whether the import path names a class of PyTorch modules that is no `Matcher`, or a function for one.
+
+    Such a function takes a network's `height` and `width`, or needs nothing. A method's takes three
+    arguments: the datasets, the seed and the folder.
+    """
     try:
         target = import_object(source)
     except InputError:  # it is reported if the method takes part
         return False
+    if inspect.isfunction(target):
+        taken = inspect.signature(target).parameters
+        needs_nothing = len(taken) < 3 and all(each.default is not each.empty for each in taken.values())
+        return needs_nothing or {"height", "width"} <= taken.keys()
     if not isinstance(target, type) or issubclass(target, Matcher):
         return False
     return any(
