@@ -5,6 +5,7 @@ as that person was drawn, and a pair of two people as the product. Scores are co
 people and a bin, so that a resample is a matrix product instead of a pass over all pairs.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -163,7 +164,7 @@ def margin(chances: Sequence[Chance], among: int = 1) -> float:
     if not total > 0:
         return total
     freedom = 1 / sum((each.variance / total) ** 2 / each.freedom for each in chances)
-    return student_quantile(freedom, 1 - _TAIL / among) * total**0.5
+    return student_quantile(freedom, 1 - _TAIL / among) * math.sqrt(total)
 
 
 def _levels(genuine: Scores, threshold: float | None) -> Doubles:

@@ -47,7 +47,7 @@ _AT_THRESHOLD = ["hter", "fmr", "fnmr"]
 _UNCONVERGED = "A star marks a method with a run that does not fit its own training set; it has no rank."
 _INTERVALS = "Means over seeds in percent, with the 95% interval where there are several seeds."
 _SEEN = "Images seen in training are the mean of a method's runs."
-_FAILED = "Failed to acquire are the most captures of each test set that gave a run no template."
+_FAILED = "Failures to acquire are those of a method's worst run on each test set, and raise its EER."
 
 Summary = dict[tuple[str, str], dict[Figure, Estimate]]
 
