@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.requests import HTTPConnection
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
@@ -18,14 +19,15 @@ _PROMPT_SECONDS = 0.5
 class _Bearer(HTTPBearer):
     """As a dependency it runs after the upload, which can last for hours, and so checks a slow one again."""
 
-    async def __call__(self, request: Request) -> None:
+    async def __call__(self, request: HTTPConnection) -> None:
         if time.monotonic() - request.state.checked > _PROMPT_SECONDS:
             await self.check(request)
 
-    async def check(self, request: Request) -> Access:
+    async def check(self, request: HTTPConnection) -> Access:
         gallery: Gallery = request.app.state.context.gallery
         given = await super().__call__(request)
-        if not (caller := given and await run_in_threadpool(gallery.authenticate, given.credentials)):
+        caller = await run_in_threadpool(gallery.authenticate, given.credentials) if given else None
+        if not caller:
             advice = "send a valid access key, as the header `Authorization: Bearer KEY`"
             raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
         request.state.caller, request.state.checked = caller, time.monotonic()

@@ -66,7 +66,8 @@ def _connect(dialect: object, record: object, arguments: list[Any], options: dic
     if (left := seconds_left()) < 0:
         raise psycopg.OperationalError("no answer in time")
     seconds = min(int(options.get("connect_timeout", _CONNECT_SECONDS)) or _CONNECT_SECONDS, left)
-    return _Impatient.connect(*arguments, **options | {"connect_timeout": math.ceil(seconds)})
+    limited: dict[str, Any] = {**options, "connect_timeout": math.ceil(seconds)}
+    return _Impatient.connect(*arguments, **limited)
 
 
 def _encryption(url: URL) -> dict[str, str]:
