@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from openveinnet import load_dataset
+from openveinnet import evaluate, load_dataset, load_matcher
+from openveinnet.evaluation.contrasts import transfer
 from openveinnet.evaluation.record import load_evaluation
 from openveinnet.reports import write_comparison
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
@@ -30,6 +31,13 @@ def test_a_new_evaluation_pairs_with_it(stored, options):
     shutil.copytree(stored / "evaluation", "old")
     (against,) = done(f"evaluate b/manifest.csv --matcher mcp {options} --against old")["against"]
     assert against["paired"]
+
+
+def test_a_handcrafted_matchers_thresholds_carry_over_only_with_the_same_crop():
+    stored, matcher = load_evaluation(STORED / "evaluation"), load_matcher("mcp")
+    assert transfer(stored, evaluate("a/manifest.csv", matcher)) is None
+    matcher.crop_version = 1
+    assert transfer(stored, evaluate("a/manifest.csv", matcher))
 
 
 def test_its_folder_takes_another_evaluation(old):

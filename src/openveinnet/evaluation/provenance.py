@@ -44,7 +44,7 @@ def short_digest(*parts: object) -> str:
 
 
 def matcher_digest(matcher: Matcher) -> str:
-    """A model is known by its file and scoring, wherever it lies, and any other matcher by its name."""
+    """A model is known by its file and scoring, and any other matcher by its name and crop."""
     if isinstance(matcher, ModelMatcher):
         return short_digest(matcher.scoring, matcher.model.data)
-    return matcher.name
+    return matcher.name if matcher.crop_version == 1 else f"{matcher.name}, crop {matcher.crop_version}"
