@@ -34,7 +34,8 @@ def test_a_new_evaluation_pairs_with_it(stored, options):
 
 
 def test_a_handcrafted_matchers_thresholds_carry_over_only_with_the_same_crop():
-    stored, matcher = load_evaluation(STORED / "evaluation"), load_matcher("mcp")
+    found = (load_evaluation(file.parent) for file in Path("study").rglob("evaluation.json"))
+    stored, matcher = next(each for each in found if each.matcher == "mcp"), load_matcher("mcp")
     assert transfer(stored, evaluate("a/manifest.csv", matcher)) is None
     matcher.crop_version = 1
     assert transfer(stored, evaluate("a/manifest.csv", matcher))
