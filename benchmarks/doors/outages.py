@@ -11,6 +11,7 @@ import os
 import random
 import sqlite3
 import subprocess
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -64,8 +65,14 @@ class Site:
     def start(self, *doors: Door) -> None:
         for door in doors:
             door.start()
-        for door in doors:
-            assert door.answering.wait(120), f"the door {door.name} does not answer"
+        self.go_on(0)
+
+    def go_on(self, seconds: float) -> None:
+        """For this long, and until each running door has seen a new finger, however slow the machine is."""
+        due = {door: door.answers + 2 for door in self.doors if door.process}  # one may be on its way
+        time.sleep(seconds)
+        for door, count in due.items():
+            door.await_answers(count)
 
     def command(self, *words: object) -> None:
         command = [*COMMAND, "gallery", *map(str, words), f"--gallery={self.location}"]
@@ -75,13 +82,13 @@ class Site:
     def removal(self, *, connected: bool = False) -> Iterator[None]:
         """Removes a leaver. Unless the doors are `connected`, the block must end by connecting them."""
         self._focus = name = self.leavers[len(self.learnable)]
-        time.sleep(1)
+        self.go_on(1)
         with Gallery(self.location) as gallery:
             asked = time.time()
             gallery.remove(name)
         yield
         self.learnable[name] = asked if connected else time.time()
-        time.sleep(WATCHED_SECONDS)
+        self.go_on(WATCHED_SECONDS)
         self._focus = None
 
     def _enrol(self, gallery: Gallery, dataset: str, count: int) -> None:
@@ -91,6 +98,8 @@ class Site:
             fingers[capture.finger].append(capture.path)
         for name, paths in list(fingers.items())[: round(1.2 * count)]:
             self.probes[name] = grey_bytes(paths[-1])
+            if len({probe.shape for probe in self.probes.values()}) > 1:
+                sys.exit("a camera has one size, and this dataset's captures have several")
             if len(self.enrolled) < count:
                 with suppress(CaptureRefusedError, ConflictError):
                     gallery.enroll(name, paths[:-1][:3])
@@ -138,11 +147,11 @@ def mishaps(site: Site) -> None:
     print("The server is killed, and then a door.", flush=True)
     site.command("backup", first := site.folder / "first.db")
     server.kill()
-    time.sleep(2)
+    site.go_on(2)
     front.stop(kill=True)
     site.start(front)
     server.start()
-    time.sleep(3)
+    site.go_on(3)
 
     print("The server's disk is lost, and the backup is restored.", flush=True)
     server.kill()
@@ -150,17 +159,17 @@ def mishaps(site: Site) -> None:
         file.unlink()
     site.command("restore", first)
     server.start()
-    time.sleep(2)
+    site.go_on(2)
     print("The backup is restored over the running gallery.", flush=True)
     site.command("restore", first, "--replace")
-    time.sleep(2)
+    site.go_on(2)
 
     print(
         "Someone is removed while the network is cut, while the server is down, and while a door is.",
         flush=True,
     )
     site.network.cut = True
-    time.sleep(5)
+    site.go_on(5)
     with site.removal():
         site.network.cut = False
     server.kill()
@@ -172,11 +181,11 @@ def mishaps(site: Site) -> None:
 
     print("A door is killed while it has events to send.", flush=True)
     site.network.cut = True
-    time.sleep(2)
+    site.go_on(2)
     store.stop(kill=True)
     site.network.cut = False
     site.start(store)
-    time.sleep(2)
+    site.go_on(2)
     for door in site.doors:
         door.stop()
     time.sleep(2)  # for the webhook
@@ -211,7 +220,10 @@ def admissions(site: Site) -> None:
 
 
 def events(site: Site) -> None:
-    """A door logs before it prints, so a kill may leave one event without a line."""
+    """A door logs before it prints, so a kill may leave one event without a line.
+
+    An error is not logged, and nor is a finger that never lay still, as it gave no capture.
+    """
     with closing(sqlite3.connect(site.location)) as database:
         log = database.execute(
             "SELECT holder, time, outcome, name FROM events WHERE action = 'identify' ORDER BY time"
@@ -221,7 +233,8 @@ def events(site: Site) -> None:
     for door in site.doors:
         for run, end in zip(door.runs, [*(run.began for run in door.runs[1:]), math.inf], strict=True):
             logged = [row for row in log if row[0] == door.name and run.began < row[1] < end]
-            lines = [a for visit in run.visits for a in visit.answers if a["outcome"] != "error"]
+            answers = (answer for visit in run.visits for answer in visit.answers)
+            lines = [a for a in answers if a["outcome"] != "error" and a["reason"] != "moving"]
             for line, (_, then, *said) in zip(lines, logged, strict=False):
                 wrong += said != [line["outcome"], None if line["name"] in site.leavers else line["name"]]
                 delays.append(line["time"] - then)

@@ -10,12 +10,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Event, Thread
+from threading import Condition, Event, Thread
 from typing import Any
 
 from openveinnet.compute.arrays import Bytes
 
 FPS = 15
+PATIENCE_SECONDS = 180
 COMMAND = [sys.executable, "-m", "openveinnet"]
 
 
@@ -100,7 +101,8 @@ class Door:
         self, name: str, folder: Path, url: str, key: str, next_visit: Callable[[], tuple[str, list[Bytes]]]
     ) -> None:
         self.name, self._key, self._next_visit = name, key, next_visit
-        self._camera = folder / f"{name}.y4m"
+        self._camera, self._complaints = folder / f"{name}.y4m", folder / f"{name}.log"
+        self.answers, self._answered = 0, Condition()
         self._options = f"--server={url}", f"--replica={folder / name}.replica", "--json"
         self.runs: list[Run] = []
         self.process: subprocess.Popen[str] | None = None
@@ -108,16 +110,23 @@ class Door:
 
     def start(self) -> None:
         self.runs.append(run := Run(time.time()))
-        self.process = subprocess.Popen(
-            [*COMMAND, "watch", str(self._camera), *self._options],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-            env=os.environ | {"OPENVEINNET_ACCESS_KEY": self._key},
-        )
-        self._stop, self.answering = Event(), Event()
+        with self._complaints.open("a") as complaints:
+            self.process = subprocess.Popen(
+                [*COMMAND, "watch", str(self._camera), *self._options],
+                stdout=subprocess.PIPE,
+                stderr=complaints,
+                text=True,
+                env=os.environ | {"OPENVEINNET_ACCESS_KEY": self._key},
+            )
+        self._stop = Event()
         by_frame: list[Visit] = []
         self._threads = in_thread(self._film, run, by_frame), in_thread(self._listen, by_frame)
+
+    def await_answers(self, count: int) -> None:
+        """Until it has given so many, in all its lives."""
+        with self._answered:
+            came = self._answered.wait_for(lambda: self.answers >= count, PATIENCE_SECONDS)
+        assert came, f"the door {self.name} does not answer:\n{self._complaints.read_text()}"
 
     def stop(self, *, kill: bool = False) -> None:
         """Without `kill`, its camera's film ends."""
@@ -130,7 +139,7 @@ class Door:
             for thread in self._threads:
                 thread.join(5)
             self.process = None
-            assert kill or status == 0, f"the door {self.name} ended with {status}"
+            assert kill or status == 0, f"the door {self.name} ended with:\n{self._complaints.read_text()}"
 
     def _film(self, run: Run, by_frame: list[Visit]) -> None:
         with suppress(BrokenPipeError), self._camera.open("wb") as pipe:
@@ -149,4 +158,6 @@ class Door:
         for line in self.process.stdout:
             answer = json.loads(line) | {"time": time.time()}
             by_frame[round(answer["seconds"] * FPS)].answers.append(answer)
-            self.answering.set()
+            with self._answered:
+                self.answers += 1
+                self._answered.notify_all()
