@@ -35,9 +35,9 @@ async function addEvents(mine) {
   $("#older").hidden = events.length <= PAGE;
 }
 
-function shiftRow({ date, name, first, last, first_door, last_door, hours, note }) {
+function shiftRow({ date, name, first, last, first_door, last_door, entries, hours, note }) {
   const at = (time, door) => (door ? `${time.slice(0, 5)} at ${door}` : time.slice(0, 5));
-  const times = [`${at(first, first_door)} to ${at(last, last_door)}`, note && element("small", {}, note)];
+  const times = [at(first, first_door), entries > 1 && ` to ${at(last, last_door)}`, note && element("small", {}, note)];
   return row(name, times, date, hours === null ? "–" : `${hours.toFixed(2)} h`);
 }
 

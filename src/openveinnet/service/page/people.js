@@ -52,6 +52,11 @@ const editPerson = (name) =>
         ...groups.map((group) => element("option", { value: group.name }, group.name)),
       );
       fields.group.value = profile?.group ?? "";
+      fields.group.onchange = () => {
+        const chosen = groups.find((group) => group.name === fields.group.value) ?? usual;
+        $("#group-rules").textContent = chosen ? `${chosen.name}: ${summary(chosen.rules) || "no limits"}` : "";
+      };
+      fields.group.onchange();
       fields.card.value = profile?.card ?? "";
     },
     save: (fields, method, query, rules) =>
@@ -62,12 +67,12 @@ const editPerson = (name) =>
 // The rules that are shown are those that doors go by, so they include the group's.
 function profileLine({ group, card, effective }) {
   const parts = [group && `group ${group}`, card && `card ${card}`, summary(effective)];
-  return element("small", {}, parts.filter(Boolean).join("; "));
+  return element("small", { className: effective.disabled ? "bad" : "" }, parts.filter(Boolean).join("; "));
 }
 
 function personRow({ name, fingers }, profile) {
   const fingerLine = ({ label, captures }) =>
-    element("div", {}, `${label}, ${counted(captures, "capture")} `, ...(fingers.length > 1 ? fingerActions(name, label) : []));
+    element("div", {}, `${label}, ${counted(captures, "capture")} `, fingers.length > 1 && fingerActions(name, label));
   return row([name, profile && profileLine(profile)], fingers.length ? fingers.map(fingerLine) : noFinger(name), [
     button("Rules", () => editPerson(name), `Rules of ${name}`),
     " ",
@@ -99,11 +104,8 @@ function fingerActions(name, finger) {
     await call("DELETE", "people", { query: { name, finger } });
     await changed(`Erased ${subject}`);
   }
-  return [
-    button("Relabel", () => rename(subject, finger, { name, finger }), `Rename ${subject}`),
-    " ",
-    button("Remove finger", remove, `Remove ${subject}`),
-  ];
+  const relabel = button("Relabel", () => rename(subject, finger, { name, finger }), `Rename ${subject}`);
+  return element("span", { className: "together" }, relabel, " ", button("Remove finger", remove, `Remove ${subject}`));
 }
 
 $("#add-person").onclick = once(() => editPerson());

@@ -4,6 +4,16 @@ import { call } from "./api.js";
 import { $, element } from "./common.js";
 
 const PARTS = ["camera", "hook", "replica", "outputs"];
+// The other codes speak for themselves after their part's name.
+const FAULTS = {
+  broker: "MQTT broker out of reach",
+  card_reader: "card reader gone",
+  card_not_sent: "a card did not reach the panel",
+  panel: "access panel silent",
+  clock: "clock set back",
+  offline: "replica cut off from the server",
+  behind: "replica not being renewed",
+};
 
 export const site = {};
 
@@ -24,7 +34,8 @@ export function localTime(time) {
 // What is wrong with a door, as phrases such as "camera frozen".
 export function faults(door) {
   if (door.state === "silent") return ["not heard from"];
-  return PARTS.filter((part) => door[part]).map((part) => `${part} ${door[part].replaceAll("_", " ").replaceAll(",", ", ")}`);
+  const inWords = (part, code) => (Object.hasOwn(FAULTS, code) ? FAULTS[code] : `${part} ${code.replaceAll("_", " ")}`);
+  return PARTS.flatMap((part) => door[part]?.split(",").map((code) => inWords(part, code)) ?? []);
 }
 
 // The warnings above every view are read aloud, so they are replaced only when they change.
