@@ -13,6 +13,8 @@ from pathlib import Path
 from threading import Condition, Event, Thread
 from typing import Any
 
+import httpx
+
 from openveinnet.compute.arrays import Bytes
 
 FPS = 15
@@ -38,6 +40,8 @@ class Server:
         assert self.process.stdout
         line = next(line for line in self.process.stdout if line.startswith("Serving"))
         self.port = int(line.split()[1].rpartition(":")[2])
+        # It says so a moment before it answers, and no door can learn anything until then.
+        httpx.get(f"http://127.0.0.1:{self.port}", timeout=PATIENCE_SECONDS, trust_env=False)
 
     def kill(self) -> None:
         if self.process:
