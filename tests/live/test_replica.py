@@ -7,6 +7,7 @@ import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -393,6 +394,10 @@ def test_faults_during_an_outage_reach_the_log_later(gallery, door):
 def test_no_other_file_is_overwritten(gallery, door, key, location):
     with unanswered() as url, pytest.raises(InputError, match="not a door's replica"):
         Replica(url, key, location)
+    (other := Path(location).with_name("notes")).write_text(notes := "no database\n" * 100)
+    with unanswered() as url, pytest.raises(InputError, match="notes"):
+        Replica(url, key, other)
+    assert other.read_text() == notes
     with door():
         pass
     with (
