@@ -28,7 +28,7 @@ from openveinnet.matchers.thresholds import Table
 
 RATES = np.array([float(f"1e-{power}") for power in range(1, 13)])
 MEASURED = 1e-6
-MARGIN = 4
+MARGIN = 10
 """A margin for other sensors and people: a rate gets the threshold of one this many times smaller."""
 ALIGNED_VERSIONS = {"v1": 1, "v2": 3}
 
