@@ -1,4 +1,3 @@
-from pathlib import Path
 
 import pytest
 import torch
@@ -98,7 +97,7 @@ def test_training_on_datasets_can_start_from_the_shipped_model(tmp_path):
     write_dataset(tmp_path / "set", people=2, kind="crop")
     line = f"train {tmp_path / 'set'} --init v1 --preset compact --out {tmp_path / 'run'} --set images=4"
     assert cli.main([*line.split(), "--set=batch=4", "--set=optimizer.rate=0"]) == 0
-    shipped, tuned = (Weights.load(path).tensors for path in (Path("v1"), tmp_path / "run"))
+    shipped, tuned = (Weights.load(path).tensors for path in ("v1", tmp_path / "run"))
     assert torch.equal(tuned["network.head.linear.weight"], shipped["network.head.linear.weight"].float())
     assert load_matcher(tmp_path / "run").threshold() is None
 
