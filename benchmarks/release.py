@@ -63,11 +63,11 @@ def python(folder: Path, tree: Path, *arguments: str, cores: int = 2) -> str:
     )
 
 
-def race(name: str, rounds: np.ndarray, target: str = "") -> None:
+def race(name: str, rounds: np.ndarray) -> None:
     """`rounds` has a row of two rates for each."""
     (before, after), ratios = np.median(rounds, axis=0), rounds[:, 1] / rounds[:, 0]
     spread = f"{ratios.min():.2f} to {ratios.max():.2f}"
-    figure(name, f"{before:,.0f} → {after:,.0f}, {np.median(ratios):.2f}× ({spread})", target)
+    figure(name, f"{before:,.0f} → {after:,.0f}, {np.median(ratios):.2f}× ({spread})")
 
 
 def in_turn(measure: Callable, sides: tuple, rounds: int) -> np.ndarray:
@@ -91,9 +91,9 @@ def main() -> None:
         matching = in_turn(lambda tree: json.loads(run(tree, "-c", _MATCHING)), trees, 7)
         race("templates a second, the release → today", matching[..., 0])
         race("aligned pairs a second", matching[..., 1])
-        race("verifications a second over HTTP", in_turn(served, trees, 5), "≥ 1.7×")
+        race("verifications a second over HTTP", in_turn(served, trees, 5))
         trained = in_turn(lambda cores: run(TODAY, "-c", _TRAINING, cores=cores), (1, 2), 3)
-        race("synthetic training, images a second, one core → two", trained, "≥ 1.7×")
+        race("synthetic training, images a second, one core → two", trained)
 
 
 if __name__ == "__main__":
