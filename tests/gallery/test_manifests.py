@@ -69,6 +69,8 @@ def test_a_faulty_manifest_changes_nothing(gallery, manifest):
         ("last_day", "ada,", "ben,0027-06-30", "for ben.*year 27"),
         ("last_day", "ada,2027-01-01", "ada,2028-01-01", "something else on another"),
         ("last_dya", "ada,2020-01-01", "ben,", "did you mean last_day"),
+        ("Active", "ada,no", "ben,yes", "did you mean disabled"),
+        ("status", "ada,left", "ben,", "did you mean disabled"),
         ("door,door", "ada,front,back", "ben,,", "two columns"),
         ("doors", "ada,front", "ben,frnt", "for ben.*did you mean 'front'"),
         ("doors", "ada,;", "ben,", "names none"),

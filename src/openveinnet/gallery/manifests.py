@@ -26,6 +26,8 @@ _TITLES = {
     "hours": "hours",
 }
 _FIELDS = {title: name for name, titles in _TITLES.items() for title in titles.split()}
+_DOUBTFUL = _FIELDS | dict.fromkeys(["active", "enabled", "status", "blocked", "suspended"], "disabled")
+"""Titles that may mean a rule. Sites use the added ones in too many ways to guess what a cell means."""
 _TRUTHS = dict.fromkeys(["yes", "y", "true", "1", "x"], True) | dict.fromkeys(
     ["no", "n", "false", "0"], False
 )
@@ -58,9 +60,9 @@ def listed_in(dataset: Dataset, *, force: bool = False) -> Listed:
         if name := _FIELDS.get(title):
             if columns.setdefault(name, column) != column:
                 raise InputError(f"the manifest has two columns for {name}; keep one")
-        elif not force and (meant := get_close_matches(title, _FIELDS, 1, 0.8)):
+        elif not force and (meant := get_close_matches(title, _DOUBTFUL, 1, 0.8)):
             raise doubt(
-                f"the manifest's column {column!r} would be ignored; did you mean {_FIELDS[meant[0]]}?"
+                f"the manifest's column {column!r} would be ignored; did you mean {_DOUBTFUL[meant[0]]}?"
             )
     people: dict[str, dict[str, Any]] = {}
     for name, column in columns.items():
@@ -86,7 +88,7 @@ def _sheet_with_rules(folder: Path) -> Path | None:
         with suppress(OSError), sheet.open(encoding="utf-8", errors="ignore") as file:
             for line in file.read(_HEADER_CHARACTERS).splitlines():
                 titles = set(map(_title, re.split(f"[{SEPARATORS}]", line)))
-                if "person" in titles and titles & _FIELDS.keys():
+                if "person" in titles and titles & _DOUBTFUL.keys():
                     return sheet
     return None
 
