@@ -70,7 +70,8 @@ class Link:
         except TimeoutError as error:
             raise ServerError("the server did not answer in time", code="unreachable") from error
         except (httpx.HTTPError, OSError, anyio.BrokenResourceError, anyio.EndOfStream) as error:
-            raise ServerError(f"the server cannot be reached: {error}", code="unreachable") from error
+            cause = str(error) or "the connection broke"
+            raise ServerError(f"the server cannot be reached: {cause}", code="unreachable") from error
         return response
 
     async def _request(
