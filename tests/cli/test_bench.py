@@ -1,9 +1,12 @@
 import time
 from itertools import count
 
+import pytest
+
 from openveinnet.cli import main
 
 
+@pytest.mark.slow
 def test_bench_repeats_for_its_seconds(monkeypatch):
     """The clock here goes on by a second whenever it is read."""
     ticks = count()

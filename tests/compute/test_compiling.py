@@ -40,6 +40,7 @@ def start(package: Path, before=""):
     ).split()
 
 
+@pytest.mark.slow
 def test_empty_files_are_replaced_and_a_changed_import_is_compiled_again(package):
     assert start(package) == ["1", "0"]
     for suffix in "nbc", "nbi":

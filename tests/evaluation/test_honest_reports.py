@@ -156,6 +156,7 @@ def test_a_report_and_a_verdict_give_one_interval_and_none_passes_100_points(see
     assert difference_over_runs(runs[:2], [fixed], among=60).interval == (-1, 1)
 
 
+@pytest.mark.slow
 def test_every_table_of_evaluate_and_metrics_fits_a_paper(run, rows, no_plots):
     name = "runs/a-model-trained-long/seed_0/model.onnx"
     listed = [

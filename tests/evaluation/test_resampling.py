@@ -11,6 +11,7 @@ from tests.evaluation.made_up import make_dataset, make_templates, measure
 from tests.pictures import PixelMatcher
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_true_eer_where_independent_pairs_would_not(monkeypatch):
     monkeypatch.setattr(resampling, "RESAMPLES", 100)
     assert 0.90 <= coverage(people=40, captures=5, trials=150) <= 0.99

@@ -27,6 +27,7 @@ def run(monkeypatch, tmp_path, capsys):
     return lambda line: (cli.main(line.split()), *capsys.readouterr())
 
 
+@pytest.mark.slow
 def test_the_picture_shows_every_step_with_the_score_of_compare(run):
     pytest.importorskip("torch")
     status, out, err = run("explain a.png b$1$.png --out why.svg --json")

@@ -92,7 +92,9 @@ def location(request, tmp_path):
     return str(tmp_path / "gallery.db")
 
 
-on_both = pytest.mark.parametrize("location", ["sqlite", "postgres"], indirect=True)
+on_both = pytest.mark.parametrize(
+    "location", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)], indirect=True
+)
 
 
 @pytest.fixture

@@ -18,6 +18,8 @@ from tests.live.scenes import BLACK, HOUSING, visit
 from tests.live.streams import FPS, exposures, jpeg, streaming
 from tests.service.running import answering
 
+pytestmark = pytest.mark.slow
+
 
 class Ended(Exception):
     pass

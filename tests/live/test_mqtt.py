@@ -105,6 +105,7 @@ def test_a_door_tells_its_presentations_health_and_exit_as_it_announced(gallery,
         assert entity["availability_topic"] in dict(retained)
 
 
+@pytest.mark.slow
 def test_an_event_that_the_broker_missed_never_comes_late(broker, port):
     monitor = Monitor()
     with ExitStack() as stack:

@@ -120,6 +120,7 @@ def test_the_command_reports_a_fingers_card_to_the_panel(bus, gallery, run, tmp_
     assert bus.card(1) == panel.card_read(4711, 34) and bus.card(0.1) is None
 
 
+@pytest.mark.slow
 def test_a_card_expires_while_the_panel_is_silent(bus, reader, caplog):
     secure(bus, reader)
     bus.controller.stop()

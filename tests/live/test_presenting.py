@@ -40,6 +40,7 @@ def cut(frames, judge=judge, fps=15):
     st.sampled_from([0.0, 0.6]),
     st.sampled_from([0, 5]),
 )
+@pytest.mark.slow
 def test_each_finger_gives_one_capture_soon_after_it_lies_still(empty, fps, slide, tremble, noise):
     manner = {"fps": fps, "slide": slide, "tremble": tremble, "noise": noise}
     one = visit(1, empty, **manner)

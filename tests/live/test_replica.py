@@ -22,6 +22,8 @@ from tests.gallery.fixtures import MODEL, cosine_matcher, on_both
 from tests.live.scenes import saved, soon, visit
 from tests.service.running import Client, running, unanswered
 
+pytestmark = pytest.mark.slow
+
 HOUR = 3600
 
 

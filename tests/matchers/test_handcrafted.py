@@ -62,6 +62,7 @@ def plain_miura(trimmed, whole, reach, trim):
 
 @settings(max_examples=20)
 @given(st.integers(0, 999), *[st.tuples(st.integers(1, 12), st.integers(1, 9))] * 2)
+@pytest.mark.slow
 def test_scores_follow_their_definitions(seed, reach, trim):
     a, b = np.random.default_rng(seed).random((2, 64, 30)) < 0.2
     packed = pack(a)[None], pack(b)[None]

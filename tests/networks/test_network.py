@@ -54,6 +54,7 @@ def test_paper_has_the_published_size():
 
 
 @pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.slow
 def test_presets_agree_with_the_oracle_and_train_every_tensor(name):
     """Part by part: through ten untrained units, one neighbour swapped by rounding changes everything."""
     network, cosines = fused(OpenVeinNet(NETWORKS[name])), []
@@ -86,6 +87,7 @@ def test_options_agree_with_the_oracle(options):
     assert cosine_similarity(network(x).embedding, oracle.forward(network, x).embedding).min() > 0.9999
 
 
+@pytest.mark.slow
 def test_mixed_precision_stays_close():
     """Every node is a neighbour of every other here, so that rounding cannot change the graph."""
     config = replace(SMALL, height=32, width=48, neighbours=(24, 6))
@@ -147,6 +149,7 @@ def test_bad_settings_are_named(options, message):
 
 
 @pytest.mark.parametrize("config", [NETWORKS["compact"], SMALL], ids=["compact", "paper"])
+@pytest.mark.slow
 def test_export_agrees_at_any_batch_size_and_knows_its_cost(config, tmp_path):
     network, x = settled(config), images(config)
     model = export_onnx(network)

@@ -13,7 +13,10 @@ from tests.release.test_galleries import assert_serves_a_door, assert_whole
 SERVER = os.environ.get("OPENVEINNET_TEST_POSTGRES")
 TABLES = ("alembic_version", "gallery", "model", "people", "captures", "changes", "access_keys", "events")
 
-pytestmark = pytest.mark.skipif(not SERVER, reason="needs a server in OPENVEINNET_TEST_POSTGRES")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not SERVER, reason="needs a server in OPENVEINNET_TEST_POSTGRES"),
+]
 
 
 def connect(url):

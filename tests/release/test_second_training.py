@@ -19,6 +19,7 @@ def second_release(fresh_copy):
     shutil.copytree(SECOND / "training", ".", dirs_exist_ok=True)
 
 
+@pytest.mark.slow
 def test_a_stopped_run_keeps_its_crop_however_often_it_is_stopped_again(monkeypatch):
     line, batch = f"{TRAININGS['on-datasets']} --out second-stopped", DatasetTask.batch
 
@@ -53,6 +54,7 @@ def test_a_baseline_whose_input_was_not_centred_scores_and_trains_on_as_it_did()
     assert done(f"{pair} more")["score"] == pytest.approx(0.99883, abs=2e-4)
 
 
+@pytest.mark.slow
 def test_default_keeps_the_second_scoring_in_a_stored_study_also_on_another_test_set(in_process):
     stored = done(f"{STUDY} second-study --only default")["runs"][0]
     assert stored["folder"] == "runs/default_b_4f5e1902b7"

@@ -31,6 +31,7 @@ def test_default_stays_the_model_that_the_study_recorded_also_on_another_test_se
     assert [run["record"]["model_sha256"] == FIRST_MODEL[1] for run in runs] == [True, False]
 
 
+@pytest.mark.slow
 def test_repeating_the_command_only_writes_the_same_tables():
     for path in Path("study").glob("*.*"):
         path.unlink()

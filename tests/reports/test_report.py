@@ -152,6 +152,7 @@ def test_methods_and_datasets_come_together(comparison):
     assert len(list((comparison / "plots").iterdir())) == 10
 
 
+@pytest.mark.slow
 def test_a_browser_shows_every_plot_and_fits_a_phone(comparison):
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):

@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from openveinnet.reports import Table
 from openveinnet.reports.formats import latex
 from tests.typesetting import typeset
@@ -41,6 +43,7 @@ def test_tables_of_any_size_and_with_any_names_fit(tmp_path):
     typeset(written(tables, tmp_path), tmp_path)
 
 
+@pytest.mark.slow
 def test_the_width_of_no_character_is_underrated(tmp_path):
     """Each table is as wide as the estimate lets a column be."""
     characters = [chr(code) for code in range(0x21, 0x180) if chr(code).isprintable()] + list("αωΔ×−–—…“")

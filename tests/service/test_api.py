@@ -112,6 +112,7 @@ def test_no_request_is_traced_for_an_exporter_in_the_process(start, monkeypatch)
     assert admin.get("/v1/people?search=person-1").is_success and not provider.mock_calls
 
 
+@pytest.mark.slow
 def test_idle_and_slow_connections_are_closed_and_keep_no_reader_out(start, monkeypatch):
     for module in "connections", "listener":
         monkeypatch.setattr(f"openveinnet.service.{module}.PATIENCE_SECONDS", 2)

@@ -172,6 +172,7 @@ def test_nothing_is_logged_once_the_door_has_given_up(gallery, location, judged)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
+@pytest.mark.slow
 def test_a_server_that_thaws_does_not_decide_what_waited_for_it(gallery, location):
     key, command = gallery.grant("front"), ["-m", "openveinnet", "serve", "--port=0", f"--gallery={location}"]
     with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE, text=True) as process:
@@ -189,6 +190,7 @@ def test_a_server_that_thaws_does_not_decide_what_waited_for_it(gallery, locatio
     assert entries(gallery) == ["person-2"] * 2
 
 
+@pytest.mark.slow
 def test_the_server_keeps_a_connection_past_the_five_seconds_for_which_clients_reuse_it(gallery):
     with running(gallery) as url, socket.create_connection(("127.0.0.1", httpx.URL(url).port), 30) as kept:
         for pause in 5.3, 0:

@@ -4,6 +4,7 @@ import time
 from datetime import UTC, datetime
 
 import cv2
+import pytest
 import tzlocal
 from playwright.sync_api import expect
 
@@ -13,6 +14,8 @@ from openveinnet.gallery.audit import events
 from openveinnet.gallery.sensor import health
 from tests.gallery.fixtures import MODEL, fingers, folder, names, png, sql
 from tests.service.browsing import CAMERA_FINGER, enrol, in_sight, opened, press, shows, sign_in, upload
+
+pytestmark = pytest.mark.slow
 
 NAME = "<img src=x onerror=alert(1)> José"
 

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.common import picture
@@ -9,6 +10,8 @@ from openveinnet.gallery import Rules
 from openveinnet.gallery.audit import door_health, events
 from tests.gallery.fixtures import fingers, folder, names
 from tests.service.browsing import enrol, press, shows, upload
+
+pytestmark = pytest.mark.slow
 
 
 def fill_in(page, **fields):

@@ -39,6 +39,7 @@ def log_failures(*failures):
         sql("gallery.db", "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", *row)
 
 
+@pytest.mark.slow
 def test_https_on_a_host_with_the_operators_limits():
     write_certificate()
     admin, trusting = access_keys()["office"], ssl.create_default_context(cafile="cert.pem")
@@ -73,6 +74,7 @@ def test_the_port_is_the_one_asked_for(capsys):
     assert str(port) in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_lockout_and_the_logs_days():
     """Each limit differs from its default so that the default would give other answers."""
     keys = access_keys()

@@ -29,6 +29,7 @@ def manifest(sets, tmp_path):
     return tmp_path / "a.csv"
 
 
+@pytest.mark.slow
 def test_hter_over_seeds_with_a_fusion_needs_no_script(manifest, tmp_path, in_process, capsys):
     (tmp_path / "s.toml").write_text(STUDY)
     out = tmp_path / "out"

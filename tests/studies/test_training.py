@@ -53,6 +53,7 @@ def test_a_built_in_study_runs_to_its_tables(name, study, tmp_path, in_process):
         assert "full" in (tmp_path / "out" / file).read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_an_interrupted_training_resumes_and_is_recorded(study, arguments, tmp_path, monkeypatch, in_process):
     steps, batch = [], DatasetTask.batch
 

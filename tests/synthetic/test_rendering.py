@@ -78,6 +78,7 @@ def test_synth_refuses_too_many_before_it_writes(tmp_path):
     assert not (tmp_path / "set").exists()
 
 
+@pytest.mark.slow
 def test_the_demo_shows_both_decisions_and_says_that_it_is_synthetic(tmp_path, capsys):
     assert cli.main(["demo", "--out", str(tmp_path)]) == 0
     out = capsys.readouterr().out

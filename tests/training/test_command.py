@@ -6,6 +6,7 @@ from openveinnet.cli import main
 from openveinnet.matchers import Model
 
 
+@pytest.mark.slow
 def test_a_run_is_extended_with_the_recipe_of_its_model(run, fingers, tmp_path, capsys):
     config, out = tmp_path / "recipe.toml", tmp_path / "out"
     config.write_text("batch = 16\nseed = 1\nimages = 24\n[data]\ninput = 'stored'\nvalidation = 'halves'\n")

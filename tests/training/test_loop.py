@@ -71,6 +71,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".lock"}
 
 
+@pytest.mark.slow
 def test_training_lowers_the_loss_and_draws_curves(fingers, tmp_path):
     tally = go(fingers, tmp_path, images=640, validations=4, data={"mirrors": False, "splices": 0})
     assert tally.finished and tally.images == 640

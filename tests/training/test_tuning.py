@@ -97,6 +97,7 @@ def test_captures_are_cut_only_as_short_as_others_came(people, tmp_path):
     assert [np.array_equal(*both) for both in mixed.crops] == [False, False, False, True]
 
 
+@pytest.mark.slow
 def test_a_better_model_is_a_whole_matcher_that_knows_its_people(people, start, tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "is_better", lambda *_: True)
     progress = fine_tune([people], str(start), str(tmp_path), settings=SETTINGS)
@@ -114,6 +115,7 @@ def test_a_better_model_is_a_whole_matcher_that_knows_its_people(people, start, 
     assert "too few people" in seen.tuning["reason"]
 
 
+@pytest.mark.slow
 def test_a_checkpoint_of_the_second_release_keeps_the_second_scoring(people, start, tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "is_better", lambda *_: True)
     fine_tune([people], start, tmp_path, settings=SETTINGS)
