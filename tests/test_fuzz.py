@@ -106,6 +106,7 @@ SOUND_STUDIES = [{"seeds": "2"}, {"vary.batch": "[2, 8]", "test": '"a"'}]
 @example(SOUND_STUDIES[1])
 @example({"datasets.a": toml("~\0")})
 @given(st.dictionaries(STUDY_KEYS, VALUES, min_size=1, max_size=2))
+@pytest.mark.slow
 def test_a_study_that_is_accepted_has_distinct_runs(folder, changes):
     lines = {"methods": '["compact"]'} | changes
     (folder / "study.toml").write_text("\n".join(f"{key} = {value}" for key, value in lines.items()), "utf-8")

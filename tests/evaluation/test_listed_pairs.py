@@ -252,6 +252,7 @@ def test_fakes_count_apart(run, rows):
     assert fused["attacks"]["pairs"] == 12 and "iapar" in fused["dev_eval"]["eer"]["eval"]
 
 
+@pytest.mark.slow
 def test_fusion_is_fitted_on_dev_alone_and_beats_each_matcher(run, rows):
     with_columns(rows, "group", lambda person, *_: ["dev" if person < 9 else "eval"])
     found, _ = run("evaluate set/manifest.csv --matcher a --fuse zz --out out --export bob-csv")

@@ -139,6 +139,7 @@ def test_distances_give_thresholds_in_their_own_terms(run):
     )
 
 
+@pytest.mark.slow
 def test_score_files_stand_beside_our_matchers(run, rows):
     write_results(evaluate("set/manifest.csv", "other", export=Export("ours", ["bob-csv", "pyeer"])), "ours")
     write_results(evaluate_files([Path("ours/genuine.txt"), Path("ours/impostor.txt")]), "bare")

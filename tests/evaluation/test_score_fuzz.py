@@ -36,6 +36,7 @@ def read(tmp_path_factory):
 @settings(max_examples=400)
 @example(contents=SOUND)
 @given(contents=st.one_of(st.tuples(*map(damaged, texts)) for texts in SAMPLES))
+@pytest.mark.slow
 def test_damaged_score_files(read, contents):
     try:
         found = read(contents)

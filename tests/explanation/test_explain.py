@@ -85,6 +85,7 @@ def test_the_overlay_undoes_a_known_shift(tmp_path):
     assert np.corrcoef(colours[..., 0].ravel(), colours[..., 1].ravel())[0, 1] > 0.95
 
 
+@pytest.mark.slow
 def test_a_handcrafted_matcher_shows_its_veins_and_their_alignment(run):
     halves = []
     for pair in "a.png b$1$.png", "b$1$.png a.png":

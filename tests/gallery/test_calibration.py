@@ -25,6 +25,7 @@ def site(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_calibration_sets_the_threshold_and_says_how_sure_it_is(gallery, location, site):
     before = gallery.verify("person-2", picture(2)).threshold
     trial = gallery.calibrate(site, 0.01, save=False)

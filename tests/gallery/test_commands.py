@@ -33,6 +33,7 @@ def test_decisions_have_their_statuses_and_keys(run):
     assert run("verify one 2-0.png")[0] == 1 and run("identify 2-0.png")[1].startswith("unknown")
 
 
+@pytest.mark.slow
 def test_a_gallery_is_managed(run):
     assert (
         run("enroll two 2-0.png 2-1.png --finger left")[1]

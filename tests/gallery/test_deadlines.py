@@ -58,6 +58,7 @@ def assert_all_end_late(gallery):
 
 @on_both
 @pytest.mark.parametrize("holder", ["this process", "another"])
+@pytest.mark.slow
 def test_a_held_write_lock_lets_nobody_in_late(gallery, location, holder):
     gallery.load()
     with Gallery(location) as other:

@@ -326,6 +326,7 @@ def test_a_rig_is_checked_without_labels():
     assert result and result.fingers == 3
 
 
+@pytest.mark.slow
 def test_a_check_takes_four_captures_of_a_finger_and_no_finger_for_a_pattern(tmp_path):
     assert cli.main(["synth", "--out", str(tmp_path), "--people", "3", "--captures", "3"]) == 0
     assert check_rig(tmp_path, MODELS[-1]).captures == 6 * 4

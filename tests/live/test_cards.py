@@ -87,6 +87,7 @@ def test_a_reader_that_is_not_there_is_an_error(tmp_path):
             cards.CardReader(str(tmp_path / name), Monitor())
 
 
+@pytest.mark.slow
 def test_a_card_serves_one_presentation_and_only_its_holders_finger(at_front, gallery, pipe, monkeypatch):
     monkeypatch.setattr(door, "_CARD_WAIT_SECONDS", 0.3)
     steps = [

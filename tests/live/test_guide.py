@@ -47,6 +47,7 @@ def unlock(tmp_path, monkeypatch):
     return start
 
 
+@pytest.mark.slow
 def test_a_second_match_keeps_the_door_open(unlock):
     first = unlock()
     time.sleep(0.5)

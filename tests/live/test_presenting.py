@@ -220,6 +220,7 @@ def test_a_presentation_passes_through_its_states():
 
 @settings(max_examples=40, derandomize=True)
 @given(st.lists(st.tuples(st.integers(0, 7), st.integers(1, 20), st.booleans()), max_size=8))
+@pytest.mark.slow
 def test_any_scenes_keep_to_the_transitions_and_a_frozen_camera_gives_no_capture(runs):
     scenes = [FINGER, picture(2), HOUSING, DARK, *GLARES]
     shown = [(scenes[k], gap and not n) for k, count, gap in runs for n in range(count)]

@@ -114,6 +114,7 @@ def test_a_damaged_gallery_opens_nothing(gallery):
     assert outcomes(found) == [(None, "error", "gallery_unusable")]
 
 
+@pytest.mark.slow
 def test_a_server_that_fails_in_any_way_opens_nothing():
     answers = [
         None,
@@ -139,6 +140,7 @@ def test_a_server_that_fails_in_any_way_opens_nothing():
         assert outcomes(found) == [(None, "error", "unreachable")]
 
 
+@pytest.mark.slow
 def test_enrolment_asks_three_times_and_leaves_out_the_odd_one(gallery, run, tmp_path):
     thrice = [frame for shot in range(3) for frame in visit(picture(3, shot))]
     status, out, err = run("enroll", "three", filmed(visit(picture(3) // 12) + thrice, tmp_path / "a.avi"))

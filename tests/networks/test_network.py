@@ -167,6 +167,7 @@ def test_export_agrees_at_any_batch_size_and_knows_its_cost(config, tmp_path):
 
 
 @pytest.mark.parametrize("options", OPTIONS[1:], ids=str)
+@pytest.mark.slow
 def test_export_keeps_every_option(options):
     config = replace(SMALL, **options)
     network, x = settled(config), images(config)

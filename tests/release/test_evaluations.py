@@ -33,6 +33,7 @@ def test_a_new_evaluation_pairs_with_it(stored, options):
     assert against["paired"]
 
 
+@pytest.mark.slow
 def test_a_handcrafted_matchers_thresholds_carry_over_only_with_the_same_crop():
     found = (load_evaluation(file.parent) for file in Path("study").rglob("evaluation.json"))
     stored, matcher = next(each for each in found if each.matcher == "mcp"), load_matcher("mcp")
@@ -62,6 +63,7 @@ def test_exported_embeddings_serve_as_a_method(folder):
     assert matcher.compare(templates, templates) == pytest.approx(stored @ stored.T, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_cost_table_is_known_as_ours_and_keeps_its_keys(monkeypatch):
     monkeypatch.setattr("openveinnet.studies.tables.costs._SECONDS", 0)
     shutil.copytree(SECOND / "costs", "costs")

@@ -52,6 +52,7 @@ def test_it_serves_a_door():
     assert_serves_a_door()
 
 
+@pytest.mark.slow
 def test_its_access_keys_work_but_for_the_revoked_one():
     keys = access_keys()
     with serving("--matcher default") as url:

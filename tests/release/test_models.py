@@ -32,6 +32,7 @@ def test_scores_are_as_released(name):
         assert_kept(SCORES[name][form], now, form, key="score")
 
 
+@pytest.mark.slow
 def test_a_trained_model_scores_as_it_did_and_knows_its_people():
     assert_kept({"score": 0.668846}, done(f"compare {FRAMES[0]} {ADA} --matcher model"))
     assert_kept({"score": 0.075339}, done(f"compare {CROPS[0]} {CROPS[2]} --matcher model/model.onnx"))

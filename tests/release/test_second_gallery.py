@@ -78,6 +78,7 @@ def test_as_a_backup_that_is_restored_over_itself_as_it_was():
     assert_whole("today.db")
 
 
+@pytest.mark.slow
 def test_in_postgres(postgres):  # noqa: F811
     database = connect(postgres)
     with database.transaction(write=True) as connection:

@@ -46,6 +46,7 @@ def test_a_run_on_datasets_ends_where_the_release_did():
     assert sum(np.abs(now[name] - released[name]).sum() for name in learned) < 0.25 * way
 
 
+@pytest.mark.slow
 def test_a_run_begun_with_init_default_goes_on_from_the_first_weights():
     stored.unpack_checkpoint(Path("stopped/from-default"))
     assert_kept({"crop_version": 1, "size": [64, 160], "scoring": "cosine"}, resume("from-default"))

@@ -34,6 +34,7 @@ def evaluation(tmp_path_factory):
     return evaluate(root, PixelMatcher())
 
 
+@pytest.mark.slow
 def test_the_report_holds_all_it_shows_and_the_captures_have_a_page_of_their_own(evaluation, tmp_path):
     write_reports(evaluation, tmp_path, pdf=True)
     page, pictures = ((tmp_path / name).read_text("utf-8") for name in ("report.html", "captures.html"))
@@ -57,6 +58,7 @@ def test_the_report_holds_all_it_shows_and_the_captures_have_a_page_of_their_own
     assert (tmp_path / "tables" / "verification.tex").read_text() == "edited"
 
 
+@pytest.mark.slow
 def test_tables_go_into_a_paper_or_a_spreadsheet(comparison):
     def rows(name):
         return list(csv.DictReader((comparison / "tables" / name).read_text("utf-8-sig").splitlines()))

@@ -228,6 +228,7 @@ def test_the_log_and_the_metrics_say_what_happened_and_no_more(start, gallery):
     assert 'route="verify",status="422"' in metrics and "person-" not in metrics
 
 
+@pytest.mark.slow
 def test_serve_starts_from_nothing_on_loopback(location):
     with serving("--gallery", location, "--matcher", str(MODEL), "--kind", "crop") as (url, keys):
         assert url.startswith("http://127.0.0.1:")

@@ -22,6 +22,7 @@ def enroll(gallery, tmp_path, monkeypatch, capsys):
         yield lambda *words: (cli.main(["enroll", *words, "--server", url]), "".join(capsys.readouterr()))
 
 
+@pytest.mark.slow
 def test_files_and_a_camera_are_enrolled_at_a_server(enroll, gallery, tmp_path):
     status, said = enroll("Zoë", "3-1.png", "3-2.png", "--finger=ring", "--json")
     assert (status, json.loads(said)["added"], fingers(gallery, "Zoë")) == (0, 2, {"ring": 2})

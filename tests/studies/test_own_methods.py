@@ -23,6 +23,7 @@ def thumbnails(folder):
     return [path.relative_to(folder).as_posix() for path in paths], rows - rows.mean(1, keepdims=True)
 
 
+@pytest.mark.slow
 def test_code_and_embeddings_join_a_built_in_study_and_agree(study, sets, tmp_path, monkeypatch, in_process):
     assert len(EXAMPLE.splitlines()) < 30
     monkeypatch.chdir(tmp_path)

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -101,6 +102,7 @@ def test_a_signal_leaves_a_model_and_the_time_budget_carries_on(number, tmp_path
     assert not stopped.finished and signal.getsignal(number) is usual
     assert Model.open(tmp_path).info.images_seen == 32
 
+    time.sleep(1)  # TensorBoard reads its files in the order of their names, which hold whole seconds
     task = Endless()
     assert fit(recipe, lambda _: task, tmp_path).finished
     assert task.steps == [4, 5, 6, 7, 8, 9]

@@ -59,6 +59,7 @@ def train(fingers, tmp_path, monkeypatch):
     return lambda options: main(["train", str(fingers), *SMALL.split(), *options.split()])
 
 
+@pytest.mark.slow
 def test_own_code_trains_resumes_and_is_never_run_by_its_model(train, fingers, capsys):
     own = (
         "--network mine.py:Net --loss mine.py:Loss --set network.options.size=6 --set data.validation=halves"

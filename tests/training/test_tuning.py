@@ -129,6 +129,7 @@ def test_a_checkpoint_of_the_second_release_keeps_the_second_scoring(people, sta
     assert checkpoint_header(tmp_path)["scoring_version"] == 2
 
 
+@pytest.mark.slow
 def test_a_first_model_is_judged_as_it_is_and_moves_to_the_second_crop(people, start, tmp_path, monkeypatch):
     weights, judged = Weights.load(start), []
     first = replace(weights, info=replace(weights.info, crop_version=1, scoring_version=1), file=None)
@@ -160,6 +161,7 @@ def test_a_model_that_is_no_better_is_not_kept(rate, reason, people, start, tmp_
     assert (tmp_path / "model.onnx").read_bytes() == (start / "model.onnx").read_bytes()
 
 
+@pytest.mark.slow
 def test_too_few_people_leave_the_shipped_model_which_still_decides(fingers, tmp_path, capsys):
     assert (
         main(["train", str(fingers), "--init", "default", "--kind=crop", "--out", str(tmp_path), "--json"])

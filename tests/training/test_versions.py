@@ -62,6 +62,7 @@ def test_only_a_run_of_the_first_presets_keeps_their_settings(name, tmp_path):
         assert asdict(as_begun(PRESETS[name], tmp_path)) == expected
 
 
+@pytest.mark.slow
 def test_the_recipe_names_the_crop_and_the_model_records_it(run, fingers, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no crop version 99"):
         tiny_recipe(data={"crop_version": 99})
@@ -82,6 +83,7 @@ def test_a_checkpoint_outlives_another_resampling(run, fingers, tmp_path, monkey
         again(fingers, out, pose="standing")
 
 
+@pytest.mark.slow
 def test_a_first_releases_checkpoint_does_too_but_knows_other_people(
     run, fingers, tmp_path, monkeypatch, caplog
 ):
