@@ -7,12 +7,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import binding, ir  # type: ignore[import-untyped]
 from numba import extending, types
 from numba.core import cgutils
 
 LANES = 16
 """Numbers in a vector."""
+
+SUMS = 7 if binding.get_host_cpu_features().get("avx512bw") else 4
+"""Sums to build side by side. More keep the multipliers busier, as long as they all fit in registers."""
 
 Vector = Any
 """Exists in compiled code only. It has + − × ÷, with vectors and with numbers."""
@@ -127,10 +130,8 @@ power_of_two = _operation(_power_of_two)
 total = _operation(_total, types.float32)
 lanes_at_least = _operation(_lanes_at_least, types.int64)
 """One bit for each lane in which a ≥ b."""
-add_products = _operation(_add_products)
-"""Adds two products to each lane. It reads the first vector as int32, and the others as pairs of int16."""
 from_whole = _operation(lambda builder, a: builder.sitofp(builder.bitcast(a, _INTS), _FLOATS))
-"""The numbers that such int32 lanes hold."""
+"""The numbers that the int32 lanes of a sum of `add_products` hold."""
 interleave_low = _shuffle([lane // 2 + lane % 2 * LANES for lane in range(LANES)])
 interleave_high = _shuffle([lane // 2 + lane % 2 * LANES + LANES // 2 for lane in range(LANES)])
 evens = _shuffle(list(range(0, 2 * LANES, 2)))
@@ -188,7 +189,30 @@ def _generate_poke(context: Any, builder: Any, signature: Any, values: Any) -> N
     builder.store(values[2], _address(context, builder, signature, values))
 
 
-_index = types.int64
+def _generate_products(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array, at, sums, vector, step, count = values
+    for n in range(SUMS):
+        offset = builder.select(builder.icmp_signed("<", at.type(n), count), at.type(n), at.type(0))
+        place = builder.add(at, builder.mul(offset, step))
+        factor = _repeat(builder, builder.load(_address(context, builder, signature, [array, place])))
+        added = _add_products(builder, builder.extract_value(sums, n), vector, factor)
+        sums = builder.insert_value(sums, added, n)
+    return sums
+
+
+_index, _sums = types.int64, types.UniTuple(_vector, SUMS)
+empty_sums = _intrinsic(lambda _: (_sums(), lambda *_: ir.ArrayType(_FLOATS, SUMS)(None)))
+add_products = _intrinsic(
+    lambda _, array, at, sums, vector, step, count: (
+        _sums(array, _index, sums, vector, _index, _index),
+        _generate_products,
+    )
+)
+"""Adds `vector` times `array[at + n * step]` to the nth of `sums`. Only `count` factors are read.
+
+Each factor is a pair of int16, so a lane gains two products. The sums are int32, and those past `count` are
+of no use.
+"""
 load = _intrinsic(lambda _, array, at: (_vector(array, _index), _generate_load))
 store = _intrinsic(lambda _, array, at, vector: (types.void(array, _index, vector), _generate_store))
 load_some = _intrinsic(lambda _, array, at, count: (_vector(array, _index, _index), _generate_load))

@@ -12,8 +12,10 @@ from openveinnet.compute.arrays import Floats, Ints
 from openveinnet.compute.compiling import compiled, inlined
 from openveinnet.compute.simd import (
     LANES,
+    SUMS,
     Vector,
     add_products,
+    empty_sums,
     fill,
     from_whole,
     if_greater,
@@ -115,7 +117,7 @@ def _scores(probes: Packed, references: Packed, pairs: Ints, plan: _Plan) -> Flo
 
 @inlined
 def _correlate(planes: Floats, reference: Floats, plan: _Plan, strip: Floats, sums: Floats) -> None:
-    """Each column of the probe is laid out at every roll, and meets four of the reference's at a time."""
+    """Each column of the probe is laid out at every roll, and meets several of the reference's at a time."""
     columns, rows, depth = reference.shape
     for column in range(columns):
         last = min(column + plan.slide, columns - 1)
@@ -126,30 +128,17 @@ def _correlate(planes: Floats, reference: Floats, plan: _Plan, strip: Floats, su
                 for row in range(top, bottom):
                     mask, rolled = load(plan.masks, (n * rows + row) * LANES), load(planes, plane + row)
                     store(strip, ((row - top) * depth + pair) * LANES, if_greater(mask, 0, rolled, 0))
-            for other in range(max(column - plan.slide, 0), last + 1, 4):
-                first, step = (other * rows + top) * depth, rows * depth
-                second, third = first + step * min(1, last - other), first + step * min(2, last - other)
-                fourth = first + step * min(3, last - other)
-                a, b, c, d = fill(0), fill(0), fill(0), fill(0)
+            for other in range(max(column - plan.slide, 0), last + 1, SUMS):
+                first, count, found = (other * rows + top) * depth, min(SUMS, last + 1 - other), empty_sums()
                 for k in range((bottom - top) * depth):
-                    rolled = load(strip, k * LANES)
-                    a = add_products(a, rolled, peek(reference, first + k))
-                    b = add_products(b, rolled, peek(reference, second + k))
-                    c = add_products(c, rolled, peek(reference, third + k))
-                    d = add_products(d, rolled, peek(reference, fourth + k))
+                    found = add_products(
+                        reference, first + k, found, load(strip, k * LANES), rows * depth, count
+                    )
                 place = column * (2 * plan.slide + 1) + plan.slide + column - other
-                _add(sums, target + peek(plan.places, place), a)
-                if other + 1 <= last:
-                    _add(sums, target + peek(plan.places, place - 1), b)
-                if other + 2 <= last:
-                    _add(sums, target + peek(plan.places, place - 2), c)
-                if other + 3 <= last:
-                    _add(sums, target + peek(plan.places, place - 3), d)
-
-
-@inlined
-def _add(sums: Floats, at: int, whole: Vector) -> None:
-    store(sums, at, load(sums, at) + from_whole(whole))
+                for m in range(SUMS):  # a fixed length, so that it is unrolled
+                    if m < count:
+                        at = target + peek(plan.places, place - m)
+                        store(sums, at, load(sums, at) + from_whole(found[m]))
 
 
 @inlined

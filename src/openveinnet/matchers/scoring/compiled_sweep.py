@@ -9,7 +9,9 @@ from openveinnet.compute.arrays import Floats, Ints
 from openveinnet.compute.compiling import compiled, inlined
 from openveinnet.compute.simd import (
     LANES,
+    SUMS,
     add_products,
+    empty_sums,
     fill,
     from_whole,
     larger,
@@ -21,8 +23,6 @@ from openveinnet.compute.simd import (
 )
 from openveinnet.matchers.scoring.compiled_pairs import Packed, packed, slipped
 from openveinnet.matchers.scoring.search import LEAST_OVERLAP, Maps, Search
-
-_ROLLS_AT_ONCE = 3
 
 
 def all_scores(probes: Maps, references: Maps, search: Search) -> Floats:
@@ -43,9 +43,9 @@ def _sweep(
         np.zeros((columns, LANES), np.float32),
     )
     gains, weights = np.zeros(LANES, np.float32), np.empty((slides, LANES), np.float32)
-    probe = np.zeros((columns, rows + 2 * _ROLLS_AT_ONCE, depth), np.float32)  # with empty rows around
+    probe = np.zeros((columns, rows + 2 * SUMS, depth), np.float32)  # with empty rows around
     # Each slide and each roll has a neighbour on either side, at −∞ beyond the reach.
-    grids = np.full((3, slides + 2, rolls + _ROLLS_AT_ONCE + 1, LANES), -np.inf, np.float32)
+    grids = np.full((3, slides + 2, rolls + 2, LANES), -np.inf, np.float32)
     for first in range(0, count, LANES):
         lanes = min(LANES, count - first)
         flat, stacked = cells.reshape(-1, LANES), references[0].reshape(count, -1)
@@ -59,7 +59,7 @@ def _sweep(
             for column in range(columns):
                 for at in range(rows * depth):
                     own = peek(probes[0], (n * columns + column) * rows * depth + at)
-                    poke(probe, (column * probe.shape[1] + _ROLLS_AT_ONCE) * depth + at, own)
+                    poke(probe, (column * probe.shape[1] + SUMS) * depth + at, own)
             _weigh(probes[1][n], shares, probes[2][n], gains, weights)
             for part in range(bounds.shape[1] - 1):
                 _correlate(probe, cells, bounds, part, weights, roll_weights, grids[0 if part else 1])
@@ -89,29 +89,23 @@ def _weigh(own: Floats, shares: Floats, gain: np.float32, gains: Floats, weights
 def _correlate(
     probe: Floats, cells: Floats, bounds: Ints, part: int, weights: Floats, roll_weights: Floats, grid: Floats
 ) -> None:
-    """What one part adds at each slide and roll. Each row of the references meets three of the probe's."""
+    """What one part adds at each slide and roll. Each row of the references meets several of the probe's."""
     _, rows, depth, _ = cells.shape
     rolls = len(roll_weights)
     for place in range(len(bounds)):
         slide, weight = place - len(bounds) // 2, load(weights, place * LANES)
-        for n in range(0, rolls, _ROLLS_AT_ONCE):
+        for n in range(0, rolls, SUMS):
             roll = n - rolls // 2
-            top, bottom = max(-roll - 2, 0), min(rows - roll, rows)
-            a, b, c = fill(0), fill(0), fill(0)
+            top, bottom, found = max(1 - SUMS - roll, 0), min(rows - roll, rows), empty_sums()
             for column in range(bounds[place, part], bounds[place, part + 1]):
-                own = (column * probe.shape[1] + _ROLLS_AT_ONCE + roll) * depth
+                own = (column * probe.shape[1] + SUMS + roll) * depth
                 other = (column - slide) * rows * depth
                 for k in range(top * depth, bottom * depth):
-                    met = load(cells, (other + k) * LANES)
-                    a = add_products(a, met, peek(probe, own + k))
-                    b = add_products(b, met, peek(probe, own + k + depth))
-                    c = add_products(c, met, peek(probe, own + k + 2 * depth))
+                    found = add_products(probe, own + k, found, load(cells, (other + k) * LANES), depth, SUMS)
             at = ((place + 1) * grid.shape[1] + n + 1) * LANES
-            store(grid, at, from_whole(a) * (weight * peek(roll_weights, n)))
-            if n + 1 < rolls:
-                store(grid, at + LANES, from_whole(b) * (weight * peek(roll_weights, n + 1)))
-            if n + 2 < rolls:
-                store(grid, at + 2 * LANES, from_whole(c) * (weight * peek(roll_weights, n + 2)))
+            for m in range(SUMS):  # a fixed length, so that it is unrolled
+                if n + m < rolls:
+                    store(grid, at + m * LANES, from_whole(found[m]) * (weight * peek(roll_weights, n + m)))
 
 
 @inlined
