@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import sqlite3
 import sys
@@ -208,6 +209,12 @@ def test_watch_erases_no_history_and_shortens_no_retention(gallery, run, tmp_pat
     assert run("watch", folder)[0] == 0 and gallery.retention() is None
     gallery.set_retention(400)
     assert run("watch", folder, "--log-days=30")[0] == 0 and gallery.retention() == 400
+
+
+def test_a_pipe_does_not_pass_for_a_recording(gallery, tmp_path):
+    os.mkfifo(tmp_path / "camera.mjpeg")
+    with pytest.raises(InputError, match=r"is a pipe .* by a socket"):
+        next(watch(tmp_path / "camera.mjpeg", gallery))
 
 
 def test_a_rate_that_would_be_ignored_is_an_error_in_python_too(gallery):

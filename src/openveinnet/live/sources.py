@@ -98,6 +98,11 @@ def _stills(images: Iterable[ImageSource], fps: float | None) -> Iterator[Frame]
 def _video_file(path: Path) -> cv2.VideoCapture:
     if not path.exists():
         raise InputError(f"{path} does not exist")
+    if not path.is_file():  # it would pass for a recording, whose frames are never stale or frozen
+        raise InputError(
+            f"{path} is a pipe or a device, not a recording; give a camera as /dev/video0, "
+            "or its stream by a socket, as unix://PATH or tcp://HOST:PORT"
+        )
     if path.suffix.lower() in IMAGE_SUFFIXES - {".gif"}:
         raise InputError(f"{path} is one image; `identify` takes that, and this needs a series of frames")
     if not (video := video_of(str(path.absolute()), cv2.CAP_FFMPEG, [])).isOpened():
