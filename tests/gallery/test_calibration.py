@@ -39,6 +39,25 @@ def test_calibration_sets_the_threshold_and_says_how_sure_it_is(gallery, locatio
     assert two.threshold > one.threshold and two.extrapolated
 
 
+@pytest.mark.slow
+def test_a_restore_keeps_the_later_calibration(gallery, location, site, tmp_path):
+    def threshold_after(backup):
+        with Gallery(tmp_path / backup, read_only=True) as source:
+            source.restore_to(location, replace=True)
+        return gallery.verify("person-2", picture(2), fmr=0.01).threshold
+
+    shipped = gallery.verify("person-2", picture(2), fmr=0.01).threshold
+    gallery.backup(tmp_path / "plain.db")
+    first = gallery.calibrate(site, 0.01).threshold
+    assert threshold_after("plain.db") == first != shipped
+
+    gallery.backup(tmp_path / "spare.db")
+    dataset = load_dataset(site)
+    with Gallery(tmp_path / "spare.db") as spare:
+        second = spare.calibrate(dataset.subset(dataset.captures[4:]), 0.01).threshold
+    assert threshold_after("spare.db") == second != first
+
+
 def test_calibration_gives_a_model_its_first_threshold_and_evaluate_agrees(location, site):
     matcher = cosine_matcher()
     with Gallery(location, create=True, matcher=matcher) as gallery:

@@ -296,7 +296,7 @@ class Gallery(
                 records.save_settings(
                     replace(now, matcher=identity, geometry=geometry, calibration=thresholds)
                 )
-                events.note(records, None, "calibrate")
+                events.note(records, None, events.CALIBRATE)
         return result
 
     def _plain(self, image: ImageSource, request: Request) -> Verification | Identification | None:

@@ -147,7 +147,7 @@ def _batches(source: Records, table: Table) -> Iterator[list[dict[str, Any]]]:
 
 
 def _keep_todays(restored: Records, source: Records) -> tuple[str, ...]:
-    """Keeps the replaced gallery's keys, doors, log, retention and time zone. Returns whose keys are lost.
+    """Keeps the replaced gallery's keys, doors, log and settings. Returns whose keys are lost.
 
     What the backup changed last is taken from the backup, as when it brings a spare copy up to date. If the
     replaced gallery was another one, such as a new one after a crash, the backup's keys and log join its own.
@@ -181,7 +181,21 @@ def _settings(today: Records, source: Records, newer: Callable[[ColumnElement[bo
         settings = replace(settings, log_days=ours.log_days)
     if ours.time_zone and not newer(action.startswith(events.SET_ZONE)):
         settings = replace(settings, time_zone=ours.time_zone)
+    if _calibration_fits(ours, settings) and not newer(action == events.CALIBRATE):
+        settings = replace(
+            settings, matcher=ours.matcher, geometry=ours.geometry, calibration=ours.calibration
+        )
     return settings.with_doors(*(d for d in ours.doors if not newer(action == events.MARK_DOOR + d.name)))
+
+
+def _calibration_fits(ours: Settings, backups: Settings) -> bool:
+    """Whether today's gallery has a calibration that holds for the backup's templates and sensor too."""
+    return (
+        ours.calibration is not None
+        and ours.gallery_id == backups.gallery_id
+        and ours.matcher.of_templates() == backups.matcher.of_templates()
+        and backups.geometry in (None, ours.geometry)
+    )
 
 
 def _unlocked(target: Records) -> Records | None:
