@@ -16,12 +16,12 @@ from tests.training.tiny import tiny_recipe
 
 PAIR_LOSS = "pytorch_metric_learning.losses:TripletMarginLoss"
 SMALL = {  # the network's settings, and the steps
-    "arcvein": ({"height": 16, "width": 32}, 24),
-    "lgfin": ({"height": 16, "width": 32}, 14),
-    "fv-vit": ({"height": 32, "width": 64}, 160),
-    "veinattnet": ({"height": 85, "width": 85}, 100),
-    "paper": ({"height": 16, "width": 32, "neighbours": [4, 2]}, 14),
-    "compact": ({"height": 16, "width": 32, "neighbours": [4, 2]}, 40),
+    "arcvein": ({"height": 16, "width": 32}, 48),
+    "lgfin": ({"height": 16, "width": 32}, 24),
+    "fv-vit": ({"height": 32, "width": 64}, 240),
+    "veinattnet": ({"height": 85, "width": 85}, 150),
+    "paper": ({"height": 16, "width": 32, "neighbours": [4, 2]}, 24),
+    "compact": ({"height": 16, "width": 32, "neighbours": [4, 2]}, 60),
 }
 
 
