@@ -200,7 +200,7 @@ def _generate_products(context: Any, builder: Any, signature: Any, values: Any) 
     return sums
 
 
-_index, _sums = types.int64, types.UniTuple(_vector, SUMS)
+_index, _sums = types.int64, types.UniTuple(_vector, SUMS)  # type: ignore[no-untyped-call]
 empty_sums = _intrinsic(lambda _: (_sums(), lambda *_: ir.ArrayType(_FLOATS, SUMS)(None)))
 add_products = _intrinsic(
     lambda _, array, at, sums, vector, step, count: (
