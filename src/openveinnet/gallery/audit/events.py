@@ -29,8 +29,9 @@ NO_TRIAL = events.c.reason.is_distinct_from(TRIAL)
 ENTRY = (events.c.outcome == "match") & NO_TRIAL
 """Somebody was let in."""
 SET_ZONE, SET_RETENTION, MARK_DOOR = "set time zone to ", "keep the log for ", "mark door "
-CALIBRATE = "calibrate"
 """How these actions begin. A restore looks for them, to tell which of two settings is the later."""
+CALIBRATE = "calibrate"
+"""A whole action, which a restore looks for in the same way."""
 
 _APPEND = insert(events).values(id=select(func.coalesce(func.max(events.c.id), 0) + 1).scalar_subquery())
 _DAY = 86400
