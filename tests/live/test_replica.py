@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
+from threading import Event
 from unittest.mock import Mock
 
 import pytest
@@ -17,6 +18,7 @@ from openveinnet import Gallery, InputError, watch
 from openveinnet.gallery import AttemptPolicy, GalleryError, LockedOutError
 from openveinnet.gallery.replication import clock, outbox, source
 from openveinnet.live import Monitor, Replica
+from openveinnet.live.server import ServerError
 from openveinnet.matchers.thresholds import Thresholds
 from tests.gallery.fixtures import MODEL, cosine_matcher, on_both
 from tests.live.scenes import saved, soon, visit
@@ -163,6 +165,38 @@ def test_changes_reach_a_running_door(gallery, door):
             change()
             soon(lambda: present(replica, finger) == expected)  # noqa: B023
         assert present(replica, 1, card="11") == "person-1"
+
+
+@pytest.mark.parametrize("cut", [True, False])
+def test_a_change_is_asked_for_again_after_an_outage_and_not_for_being_slow(gallery, door, cut, monkeypatch):
+    monkeypatch.setattr("openveinnet.live.replica._UPDATE_SECONDS", 600)
+    fetches, pulses, released = [], [], Event()
+    with door() as replica:
+        real = replica._ask
+
+        def ask(kind, method, route, *seconds, **content):
+            if route == "replica/update":
+                fetches.append(route)
+                if len(fetches) == 1:
+                    released.wait(60)
+            elif route == "replica" and fetches and not released.is_set():
+                pulses.append(route)
+                if cut and len(pulses) == 1:
+                    raise ServerError("the cable is out", code="unreachable")
+                if len(fetches) == 1:
+                    return None  # at once, however busy the machine is
+            return real(kind, method, route, *seconds, **content)
+
+        monkeypatch.setattr(replica, "_ask", ask)
+        gallery.remove("person-1")
+        try:
+            if not cut:
+                assert soon(lambda: len(pulses) > 2) and len(fetches) == 1
+                released.set()
+            assert soon(lambda: present(replica, 1) == "unknown")
+            assert released.is_set() != cut
+        finally:
+            released.set()
 
 
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "-11:00"])

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 from typing import Any, Self, TypeVar
@@ -156,10 +157,25 @@ class Replica:
                 return done.pop().result()
 
     def _update(self, wish: Wish) -> Update:
-        return self._ask(Update, "POST", "replica/update", _UPDATE_SECONDS, json=wish.model_dump())
+        return self._fetch(Update, "POST", "replica/update", _UPDATE_SECONDS, json=wish.model_dump())
 
     def _model(self) -> bytes:
-        return self._ask(ModelFile, "GET", "replica/model", _MODEL_SECONDS).onnx
+        return self._fetch(ModelFile, "GET", "replica/model", _MODEL_SECONDS).onnx
+
+    def _fetch(self, kind: type[_M], method: str, route: str, seconds: float, **content: Any) -> _M:
+        """Asks once more when an outage ends, as that may have swallowed the question.
+
+        A large answer is slow without being lost, so only the pulses sent meanwhile can show an outage.
+        """
+        ask = partial(self._helpers.submit, self._ask, kind, method, route, seconds, **content)
+        asking, was_cut = [ask()], False
+        pulse: Future[Pulse] | None = None
+        while not (done := wait(asking, _AGAIN_SECONDS, FIRST_COMPLETED).done):
+            is_cut = pulse is not None and (not pulse.done() or pulse.exception() is not None)
+            if was_cut and not is_cut and len(asking) == 1:
+                asking.append(ask())
+            pulse, was_cut = self._helpers.submit(self._ask, Pulse, "GET", "replica"), is_cut
+        return done.pop().result()
 
     def _send(self, receipt: float | None) -> None:
         while delivery := self._gallery.unsent(receipt):
