@@ -64,6 +64,15 @@ def test_hter_over_seeds_with_a_fusion_needs_no_script(manifest, tmp_path, in_pr
     assert main(line) == 0
 
 
+@pytest.mark.parametrize(("limited", "networks"), [("fv-vit", [5, 3]), ("both", [5, 3, 8])])
+def test_a_fusion_takes_no_more_seeds_than_it_or_a_member_may(limited, networks, manifest, tmp_path):
+    text = STUDY.replace("seeds = 2", "seeds = [5, 3, 8]") + f"method.{limited}.seeds = 2"
+    (tmp_path / "s.toml").write_text(text)
+    runs = schedule(str(tmp_path / "s.toml"), tmp_path, Options([("a", str(manifest))])).runs
+    seeds = {name: [run.seed for run in runs if run.method.label == name] for name in ("fv-vit", "both")}
+    assert seeds == {"fv-vit": networks, "both": [5, 3]}
+
+
 def test_a_list_of_pairs_leaves_its_people_out_of_training_and_an_edit_makes_new_runs(sets, tmp_path):
     def first(people, train=""):
         lines = [f"{one}/1_1.png {other}/1_2.png" for one in people for other in people]

@@ -77,6 +77,19 @@ def test_an_unfinished_comparison_shows_only_the_seeds_that_both_sides_have(judg
     assert finding["effect"] == pytest.approx(5)
 
 
+def test_a_method_with_fewer_seeds_is_judged_on_those_and_on_all_of_them(judge):
+    study = STUDY.replace('theirs.source = "paper"', 'theirs = { source = "paper", seeds = 3 }')
+
+    def finding(seeds):
+        ours = *runs("ours", 0.1, range(3), by_seed=0), *runs("ours", 0.9, [3])
+        return judge(ours, runs("theirs", 0.2, seeds, by_seed=0), study=study)["findings"][0]
+
+    assert finding(range(3))["verdict"] == "holds"
+    assert finding(range(4))["effect"] == pytest.approx(10)
+    assert finding(range(2))["reason"] == "12 of 14 runs"
+    assert "method.theirs.seeds" in judge(study=study.replace("seeds = 3", "seeds = 1"), status=2)
+
+
 def test_a_claim_is_judged_while_the_runs_of_another_are_missing(judge, tmp_path, capsys):
     other = '[[claim]]\ntitle = "Later"\ncompare = [{ better = "ours", than = "later" }]'
     study = STUDY.replace("{ ours", '{ later.source = "paper", ours') + other

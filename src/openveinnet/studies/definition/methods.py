@@ -22,7 +22,7 @@ from openveinnet.matchers import (
 from openveinnet.networks.config import BASELINES, NETWORKS
 from openveinnet.studies.definition.embeddings import StoredEmbeddings
 from openveinnet.studies.definition.imported import import_method, is_network
-from openveinnet.studies.definition.study import Entry, Study, choose, loosely, refuse_repeats
+from openveinnet.studies.definition.study import MAX_SEEDS, Entry, Study, choose, loosely, refuse_repeats
 from openveinnet.support.config import merge
 from openveinnet.support.errors import InputError
 from openveinnet.support.importing import anchored, is_import_path
@@ -62,6 +62,7 @@ class Method:
     """The same for the scoring of its model."""
     crop_version: int = DEFAULT_CROP
     """The crop of a matcher that has neither a model nor a recipe to name one."""
+    most_seeds: int = MAX_SEEDS
 
     def matcher(
         self, datasets: Sequence[Dataset] = (), seed: int | None = None, folder: Path | None = None
@@ -108,7 +109,7 @@ def list_methods(study: Study, folder: Path, changes: Mapping[str, Any]) -> list
         elif entry.settings or entry.vary:
             raise InputError(f"{name} is not trained from a preset, so it takes no settings")
         else:
-            methods.append(Method(name, kind, source))
+            methods.append(Method(name, kind, source, most_seeds=entry.seeds))
         if len(methods) > MAX_METHODS:
             raise InputError(_TOO_MANY)
     if not methods:
@@ -124,7 +125,8 @@ def list_methods(study: Study, folder: Path, changes: Mapping[str, Any]) -> list
             )
         if len(members) < 2 or any(member.kind == "fusion" for member in members):
             raise InputError(f"{fusion.label} must fuse two or more methods that are no fusions themselves")
-        return replace(fusion, members=members)
+        most_seeds = min(each.most_seeds for each in (fusion, *members))
+        return replace(fusion, members=members, most_seeds=most_seeds)
 
     return [joined(method) if method.kind == "fusion" else method for method in methods]
 
@@ -164,7 +166,8 @@ def _variants(
         layers = [_nested(_flat(layer), folder) for layer in (study.settings, entry.settings, choice)]
         layers.append(_nested(_flat(changes), Path.cwd()))
         short = tuple((_short(key), value) for key, value in choice.items())
-        variants.append(Method(" ".join(words), "preset", preset, None, words, tuple(layers), short))
+        variant = Method(" ".join(words), "preset", preset, None, words, tuple(layers), short)
+        variants.append(replace(variant, most_seeds=entry.seeds))
     return variants
 
 

@@ -30,6 +30,8 @@ class Entry:
     vary: dict[str, Any] = field(default_factory=dict)
     fuse: tuple[str, ...] = ()
     """Other methods of the study, whose scores this one joins."""
+    seeds: Annotated[int, Field(ge=2)] = MAX_SEEDS
+    """It takes only so many of the study's seeds, the first ones, as a costly method may have to."""
 
 
 @with_config(ConfigDict(extra="forbid"))

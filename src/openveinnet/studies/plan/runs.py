@@ -108,9 +108,10 @@ def plan_runs(
         raise InputError(f"methods × test sets × seeds is above the limit of {MAX_RUNS:,} runs")
     runs: list[Run] = []
     for method in methods:
+        taken = seeds[: method.most_seeds]
         if method.members:
             runs += _fusions(
-                method, [plan_runs([each], splits, seeds, out, kind, pose) for each in method.members]
+                method, [plan_runs([each], splits, taken, out, kind, pose) for each in method.members]
             )
             continue
         learns, digest, versions = _inspect(method)
@@ -119,7 +120,7 @@ def plan_runs(
         seeded = learns or (method.kind == "embeddings" and "{seed}" in method.source)
         for split in splits:
             tests_differ = len({each.test.sha256 for each in split.by_seed.values()}) > 1
-            for seed in seeds if seeded or tests_differ else [None]:
+            for seed in taken if seeded or tests_differ else [None]:
                 own = split.by_seed.get(seeds[0] if seed is None else seed, split)
                 train = own.train if learns else ()
                 run = Run(method, train, own.test, seed, digest, kind, pose, out, *versions)

@@ -61,7 +61,7 @@ def judge(study: Study, folder: Path) -> tuple[list[Ruling], Runs]:
     tests, runs = study.tested(list(study.datasets)), {}
     for method in list_methods(study, folder, {}):
         fixed = method.kind == "matcher" or (method.label, tests[0], None) in rows
-        seeds = [None] if fixed else study.seed_list()
+        seeds = [None] if fixed else study.seed_list()[: method.most_seeds]
         runs[method.label] = {test: [rows.get((method.label, test, s)) for s in seeds] for test in tests}
     for test in tests:
         if len({run.dataset_digest for by_test in runs.values() for run in by_test[test] if run}) > 1:
@@ -127,7 +127,7 @@ def _run_of(by_seed: Sequence[Result | None], place: int) -> Result | None:
 def _finished_seeds(methods: Sequence[Mapping[str, Sequence[Result | None]]]) -> list[int]:
     """The places of the seeds that every one of the methods has finished on every test set."""
     rows = [by_seed for by_test in methods for by_seed in by_test.values()]
-    places = range(max(map(len, rows)))
+    places = range(min((len(row) for row in rows if len(row) > 1), default=1))
     return [place for place in places if all(_is_measured(_run_of(row, place)) for row in rows)]
 
 
