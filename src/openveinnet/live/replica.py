@@ -167,13 +167,13 @@ class Replica:
 
         A large answer is slow without being lost, so only the pulses sent meanwhile can show an outage.
         """
-        ask = partial(self._helpers.submit, self._ask, kind, method, route, seconds, **content)
-        asking, was_cut = [ask()], False
+        ask = partial(self._ask, kind, method, route, seconds, **content)
+        asking, was_cut = [self._helpers.submit(ask)], False
         pulse: Future[Pulse] | None = None
         while not (done := wait(asking, _AGAIN_SECONDS, FIRST_COMPLETED).done):
             is_cut = pulse is not None and (not pulse.done() or pulse.exception() is not None)
             if was_cut and not is_cut and len(asking) == 1:
-                asking.append(ask())
+                asking.append(self._helpers.submit(ask))
             pulse, was_cut = self._helpers.submit(self._ask, Pulse, "GET", "replica"), is_cut
         return done.pop().result()
 
