@@ -14,7 +14,10 @@ from numba.core import cgutils
 LANES = 16
 """Numbers in a vector."""
 
-SUMS = 7 if binding.get_host_cpu_features().get("avx512bw") else 4
+WIDE = bool(binding.get_host_cpu_features().get("avx512bw"))
+"""Whether the registers hold 32 vectors. Otherwise they hold only eight."""
+
+SUMS = 7 if WIDE else 4
 """Sums to build side by side. More keep the multipliers busier, as long as they all fit in registers."""
 
 Vector = Any
@@ -169,8 +172,13 @@ def _generate_store(context: Any, builder: Any, signature: Any, values: Any) -> 
     if len(values) == 3:
         builder.store(raw, address, align=2)
     else:
-        mask = _first_lanes(builder, values[3])
-        _call(builder, f"llvm.masked.store.v16{name}.p0", ir.VoidType(), raw, address, _INT(2), mask)
+        # AMD's processors without AVX-512 take many times as long over a masked store, even a full one.
+        with builder.if_else(builder.icmp_signed(">=", values[3], values[3].type(LANES))) as (whole, part):
+            with whole:
+                builder.store(raw, address, align=2)
+            with part:
+                mask = _first_lanes(builder, values[3])
+                _call(builder, f"llvm.masked.store.v16{name}.p0", ir.VoidType(), raw, address, _INT(2), mask)
 
 
 def _generate_gather(context: Any, builder: Any, signature: Any, values: Any) -> Any:

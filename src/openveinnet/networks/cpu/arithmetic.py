@@ -8,7 +8,7 @@ from openveinnet.compute.compiling import compiled, inlined
 from openveinnet.compute.simd import LANES, Vector, load, peek, store
 from openveinnet.networks.cpu.launch import Flat
 
-TILE = 8
+TILE = 8 if simd.WIDE else 4
 """Rows of a product that `multiply` keeps in registers."""
 
 
@@ -80,19 +80,21 @@ def multiply(
                 s1 += vector * peek(a, at + down)
                 s2 += vector * peek(a, at + 2 * down)
                 s3 += vector * peek(a, at + 3 * down)
-                s4 += vector * peek(a, at + 4 * down)
-                s5 += vector * peek(a, at + 5 * down)
-                s6 += vector * peek(a, at + 6 * down)
-                s7 += vector * peek(a, at + 7 * down)
+                if TILE == 8:
+                    s4 += vector * peek(a, at + 4 * down)
+                    s5 += vector * peek(a, at + 5 * down)
+                    s6 += vector * peek(a, at + 6 * down)
+                    s7 += vector * peek(a, at + 7 * down)
             at = row * columns + column
             _put(out, at, s0, add)
             _put(out, at + columns, s1, add)
             _put(out, at + 2 * columns, s2, add)
             _put(out, at + 3 * columns, s3, add)
-            _put(out, at + 4 * columns, s4, add)
-            _put(out, at + 5 * columns, s5, add)
-            _put(out, at + 6 * columns, s6, add)
-            _put(out, at + 7 * columns, s7, add)
+            if TILE == 8:
+                _put(out, at + 4 * columns, s4, add)
+                _put(out, at + 5 * columns, s5, add)
+                _put(out, at + 6 * columns, s6, add)
+                _put(out, at + 7 * columns, s7, add)
 
 
 @inlined
