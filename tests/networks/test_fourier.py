@@ -4,18 +4,27 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from openveinnet.networks.cpu.fourier import AT_ONCE, halve, strided
+from openveinnet.networks.cpu.fourier import halve, strided
 from openveinnet.networks.layers.composed import Direct
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)
-@given(st.integers(1, 3), st.integers(1, 70), st.integers(1, 70), st.sampled_from([1, 3, 7, 9, 13, 17, 33]))
-@example(AT_ONCE + 1, 56, 28, 9)
-def test_the_result_and_its_gradients_are_those_of_the_direct_convolution(images, height, width, kernel):
+@given(
+    st.integers(1, 3),
+    st.integers(1, 70),
+    st.integers(1, 70),
+    st.sampled_from([1, 3, 7, 9, 13, 17]),
+    st.sampled_from([(3, 5), (16, 32), (20, 17)]),
+)
+@example(3, 56, 28, 9, (32, 16))
+@example(1, 40, 31, 33, (3, 5))
+def test_the_result_and_its_gradients_are_the_direct_convolutions(images, height, width, kernel, channels):
     torch.manual_seed(0)
-    x = torch.randn(images, 3, height, width).contiguous(memory_format=torch.channels_last).requires_grad_()
-    weight = torch.randn(5, 3, kernel, kernel, requires_grad=True)
-    found, expected = halve(x, weight), functional.conv2d(x, weight, None, 2, kernel // 2)
+    x = torch.randn(images, height, width, channels[0]).permute(0, 3, 1, 2).requires_grad_()
+    weight = torch.randn(channels[1], channels[0], kernel, kernel, requires_grad=True)
+    # In fp32, oneDNN's AVX2 code can hang in the backward pass of a strided 1×1 convolution.
+    expected = functional.conv2d(x.double(), weight.double(), None, 2, kernel // 2).float()
+    found = halve(x, weight)
     slopes = torch.randn_like(expected)
     results = [(out, *torch.autograd.grad(out, (x, weight), slopes)) for out in (found, expected)]
     for ours, theirs in zip(*results, strict=True):

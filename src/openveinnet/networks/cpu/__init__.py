@@ -1,5 +1,5 @@
-"""Faster CPU versions of the layers. All but `fourier` are kernels with their own backward passes.
+"""Faster CPU versions of the layers, as kernels with their own backward passes.
 
-Numba compiles those on first use and caches them. Tensors are channels-last, in fp32 or bf16; arithmetic is
+Numba compiles them on first use and caches them. Tensors are channels-last, in fp32 or bf16; arithmetic is
 always fp32. `layers.use_kernels` puts them in the place of the plain PyTorch forms, which GPUs keep.
 """
