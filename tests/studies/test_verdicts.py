@@ -73,8 +73,19 @@ def test_a_verdict_needs_every_run_and_heeds_both_seeds_and_people(theirs, verdi
 
 def test_an_unfinished_comparison_shows_only_the_seeds_that_both_sides_have(judge):
     [finding] = judge(runs("ours", 0.1, by_seed=0.05), runs("theirs", 0.2, [0], by_seed=0))["findings"]
-    assert (finding["verdict"], finding["reason"], finding["interval"]) == ("untested", "10 of 16 runs", None)
+    assert (finding["verdict"], finding["reason"]) == ("untested", "10 of 16 runs")
     assert finding["effect"] == pytest.approx(5)
+
+
+def test_the_interval_of_a_single_seed_is_marked_as_over_people_only(judge, tmp_path, capsys):
+    def finding(seeds):
+        return judge(runs("ours", 0.1, by_seed=0.05), runs("theirs", 0.2, seeds, by_seed=0))["findings"][0]
+
+    two, one = finding([0, 1]), finding([0])
+    assert one["people_only"] and not two["people_only"]
+    assert two["interval"][0] < one["interval"][0] < one["effect"] < one["interval"][1] < two["interval"][1]
+    assert main(["verdicts", str(tmp_path / "s.toml")]) == 0
+    assert " (people only) | untested: 10 of 16 runs |" in capsys.readouterr().out
 
 
 def test_a_method_with_fewer_seeds_is_judged_on_those_and_on_all_of_them(judge):

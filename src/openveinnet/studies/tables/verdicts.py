@@ -24,7 +24,8 @@ _PRECEDENCE: tuple[Verdict, ...] = ("does not hold", "untested", "too small to t
 _NOTE = (
     "An effect is the points of EER that the first method gains, as a mean over test sets and seeds. "
     "The intervals cover both seeds and people, and those of one claim hold together at 95%. "
-    "An untested comparison shows the figures of the seeds that are complete."
+    "An untested comparison shows the figures of the seeds that are complete; "
+    "if that is a single one, its interval covers people only, and is too narrow."
 )
 
 Runs = Mapping[str, Mapping[str, Sequence[Result | None]]]
@@ -42,6 +43,8 @@ class Finding:
     interval: tuple[float, float] | None = None
     reason: str = ""
     """Why it is untested."""
+    people_only: bool = False
+    """Whether the interval leaves out the chance of the seed, because only one seed is complete."""
 
 
 @dataclass(frozen=True)
@@ -95,8 +98,7 @@ def _finding(comparison: Comparison, runs: Runs, trainings: Mapping[str, Hashabl
     effect, reach = over_seeds_and_people(folds, among)
     low, high = effect - reach, effect + reach
     if reason:
-        interval = (low, high) if len(seeds) > 1 else None
-        return Finding(title, comparison.claimed, "untested", effect, interval, reason)
+        return Finding(title, comparison.claimed, "untested", effect, (low, high), reason, len(seeds) == 1)
     refuted = high < (comparison.claimed or 0)
     verdict: Verdict = "holds" if low > 0 else "does not hold" if refuted else "too small to tell"
     return Finding(title, comparison.claimed, verdict, effect, (low, high))
@@ -146,7 +148,7 @@ def verdict_tables(title: str, rulings: Sequence[Ruling], runs: Runs) -> list[Ta
         figures = ["–" if each is None else f"{each:.2f}" for each in (finding.claimed, finding.effect)]
         return [
             *figures,
-            interval,
+            interval + " (people only)" * finding.people_only,
             f"{finding.verdict}: {finding.reason}" if finding.reason else finding.verdict,
         ]
 
