@@ -85,7 +85,17 @@ def test_the_interval_of_a_single_seed_is_marked_as_over_people_only(judge, tmp_
     assert one["people_only"] and not two["people_only"]
     assert two["interval"][0] < one["interval"][0] < one["effect"] < one["interval"][1] < two["interval"][1]
     assert main(["verdicts", str(tmp_path / "s.toml")]) == 0
-    assert " (people only) | untested: 10 of 16 runs |" in capsys.readouterr().out
+    assert " (people only) | 5.00 / 5.00 | untested: 10 of 16 runs |" in capsys.readouterr().out
+
+
+def test_a_gain_on_one_test_set_does_not_hide_a_loss_on_the_other(judge, tmp_path, capsys):
+    worse_on_a = [run for run in runs("theirs", 0.2) if run.test == "a"]
+    better_on_b = [run for run in runs("theirs", 0.08) if run.test == "b"]
+    [finding] = judge(runs("ours", 0.1), worse_on_a, better_on_b)["findings"]
+    assert finding["by_test_set"] == pytest.approx({"a": 10, "b": -2})
+    assert main(["verdicts", str(tmp_path / "s.toml")]) == 0
+    page = capsys.readouterr().out
+    assert "| On a / b |" in page and "| 10.00 / -2.00 |" in page
 
 
 def test_a_method_with_fewer_seeds_is_judged_on_those_and_on_all_of_them(judge):

@@ -44,8 +44,8 @@ def _matrices(size: int, period: int, back: bool) -> tuple[Tensor, ...]:
 
     The frequencies lie half-way between the usual ones, so that the first half stands for all.
     """
-    frequencies = (torch.arange(period, dtype=torch.float64) + 0.5) * math.tau / period
-    angles = torch.outer(frequencies, torch.arange(size))
+    frequencies = (torch.arange(period, dtype=torch.float64, device="cpu") + 0.5) * math.tau / period
+    angles = torch.outer(frequencies, torch.arange(size, device="cpu"))
     cos, sin = angles.cos().float(), angles.sin().float()
     down = torch.stack([cos, -sin], 1)[: period // 2].flatten(0, 1)
     along = torch.stack([torch.cat([cos, sin], 1), torch.cat([-sin, cos], 1)], 1).flatten(0, 1)
@@ -116,6 +116,7 @@ def _transform(
 class _Transform(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, tiles: Tiles, back: bool) -> Tensor:
+        assert x.dtype == torch.float32
         context.settings = (tiles, not back)
         count, numbers = tiles.image[0] * tiles.rows * tiles.columns, 2 * tiles.cell**2 * tiles.image[3]
         x = x.contiguous()

@@ -1,7 +1,7 @@
 """A verdict on each claim that a study's file states, from the figures in its `results` file alone."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Literal
@@ -41,6 +41,8 @@ class Finding:
     verdict: Verdict
     effect: float | None = None
     interval: tuple[float, float] | None = None
+    by_test_set: dict[str, float] = field(default_factory=dict)
+    """The effects whose mean is `effect`."""
     reason: str = ""
     """Why it is untested."""
     people_only: bool = False
@@ -97,11 +99,13 @@ def _finding(comparison: Comparison, runs: Runs, trainings: Mapping[str, Hashabl
         folds.append(Fold(gaps[:, 0], gaps[:, 1:].mean(axis=0), first.people, training))
     effect, reach = over_seeds_and_people(folds, among)
     low, high = effect - reach, effect + reach
-    if reason:
-        return Finding(title, comparison.claimed, "untested", effect, (low, high), reason, len(seeds) == 1)
     refuted = high < (comparison.claimed or 0)
     verdict: Verdict = "holds" if low > 0 else "does not hold" if refuted else "too small to tell"
-    return Finding(title, comparison.claimed, verdict, effect, (low, high))
+    each = {test: float(fold.by_seed.mean()) for test, fold in zip(trainings, folds, strict=True)}
+    finding = Finding(title, comparison.claimed, verdict, effect, (low, high), each)
+    if reason:
+        return replace(finding, verdict="untested", reason=reason, people_only=len(seeds) == 1)
+    return finding
 
 
 def _obstacle(methods: Sequence[Mapping[str, Sequence[Result | None]]]) -> str:
@@ -149,6 +153,7 @@ def verdict_tables(title: str, rulings: Sequence[Ruling], runs: Runs) -> list[Ta
         return [
             *figures,
             interval + " (people only)" * finding.people_only,
+            " / ".join(f"{each:.2f}" for each in finding.by_test_set.values()) or "–",
             f"{finding.verdict}: {finding.reason}" if finding.reason else finding.verdict,
         ]
 
@@ -157,6 +162,7 @@ def verdict_tables(title: str, rulings: Sequence[Ruling], runs: Runs) -> list[Ta
         for number, ruling in enumerate(rulings, 1)
         for finding in ruling.findings
     ]
+    on_each = "On " + " / ".join(next(iter(runs.values())))
     claims = [[f"{number}. {ruling.claim}", ruling.verdict] for number, ruling in enumerate(rulings, 1)]
     planned = {method: list(chain(*by_test.values())) for method, by_test in runs.items()}
     results = [run for run in chain(*planned.values()) if run]
@@ -166,6 +172,8 @@ def verdict_tables(title: str, rulings: Sequence[Ruling], runs: Runs) -> list[Ta
     )
     return [
         Table(title, ["Claim", "Verdict"], claims),
-        Table("Comparisons", ["Comparison", "Claimed", "Effect", "Interval", "Verdict"], rows, _NOTE),
+        Table(
+            "Comparisons", ["Comparison", "Claimed", "Effect", "Interval", on_each, "Verdict"], rows, _NOTE
+        ),
         *([overview(results, warning, unranked=unfinished)] if results else []),
     ]
