@@ -13,11 +13,10 @@ from openveinnet.networks.layers.composed import Direct
     st.integers(1, 3),
     st.integers(1, 70),
     st.integers(1, 70),
-    st.sampled_from([1, 3, 7, 9, 13, 17]),
+    st.sampled_from([1, 3, 7, 9, 13, 17, 33]),
     st.sampled_from([(3, 5), (16, 32), (20, 17)]),
 )
 @example(3, 56, 28, 9, (32, 16))
-@example(1, 40, 31, 33, (3, 5))
 def test_the_result_and_its_gradients_are_the_direct_convolutions(images, height, width, kernel, channels):
     torch.manual_seed(0)
     x = torch.randn(images, height, width, channels[0]).permute(0, 3, 1, 2).requires_grad_()
