@@ -20,6 +20,7 @@ PHONE = {"width": 390, "height": 664}
 CAMERA_FINGER = 5
 
 PATIENCE_MS = 90_000
+SETTLE_MS = 500  # to see that an answer changes nothing
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -117,6 +118,27 @@ def shows(page, text, step, where="#result"):
     if folder := os.environ.get("OPENVEINNET_SCREENSHOTS"):
         page.screenshot(path=Path(folder, f"{step}.png"))
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@contextmanager
+def delayed(page, *parts):
+    """Holds back the next request whose address has all these parts. Gives a function that waits for it, and
+    when the block ends lets it through and waits until the page has dealt with the answer."""
+    held = []
+    page.route(lambda url: all(part in url for part in parts), lambda route: held.append(route), times=1)
+
+    def sent():
+        for _ in range(PATIENCE_MS // 20):
+            if held:
+                return
+            page.wait_for_timeout(20)
+        pytest.fail(f"the page sent no request with {parts}")
+
+    yield sent
+    sent()
+    with page.expect_request_finished(lambda request: request == held[0].request):
+        held[0].continue_()
+    page.wait_for_timeout(SETTLE_MS)
 
 
 def in_sight(page, *parts):

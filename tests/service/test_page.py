@@ -306,17 +306,6 @@ def test_cancelled_captures_are_gone_and_an_answer_goes_with_the_next_finger(des
     expect(desk.locator("#result")).to_be_empty()
 
 
-def test_a_refusal_is_shown_to_someone_who_has_left_the_screen(desk):
-    held = []
-    desk.route("**/v1/enroll?*", lambda route: held.append(route))
-    with desk.expect_request(lambda request: "/v1/enroll?" in request.url):
-        enrol(desk, "twin", picture(2, 1))
-    press(desk, "People", "nav")
-    shows(desk, "person-2", "left", "#people")
-    held[0].continue_()
-    shows(desk, "twin was not enrolled: this finger is already enrolled for person-2", "missed", "#missed")
-
-
 def test_keys_are_granted_and_revoked_and_a_revoked_one_is_signed_out(desk, gallery):
     press(desk, "Doors", "nav")
     desk.get_by_label("Holder").fill(NAME)

@@ -32,7 +32,8 @@ def test_a_group_a_card_and_rules_come_before_the_finger(desk, gallery):
     press(desk, "Groups")
     for name, last_day in ("Visitors", "2020-01-31"), ("Staff", ""):
         press(desk, "Add a group")
-        desk.get_by_label("The default, for everyone").set_checked(name == "Visitors")
+        # By its role, which waits for the dialog. Until that opens, the box is as the last group left it.
+        desk.get_by_role("checkbox", name="The default, for everyone").set_checked(name == "Visitors")
         fill_in(desk, subject=name, last_day=last_day)
         shows(desk, f"Added {name}", "group-added")
     shows(desk, "until 2020-01-310 membersThe default", "groups", "#groups")

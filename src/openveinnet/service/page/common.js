@@ -70,6 +70,16 @@ export function missed(text) {
   line.scrollIntoView({ block: "nearest" });
 }
 
+let opening;
+
+// Awaits all that a dialog shows, so that it is filled in one step. If the user asks for another dialog meanwhile,
+// this one is given up: a late answer must not put one person in the place of another.
+export async function readForDialog(...requests) {
+  opening?.abort();
+  const { signal } = (opening = new AbortController());
+  return Promise.all(requests).finally(() => signal.throwIfAborted());
+}
+
 // Rows that have not changed stay, so that a list which follows the server loses no click and no focus.
 export function fill(body, rows, otherwise) {
   const kept = new Map([...body.children].map((old) => [old.outerHTML, old]));

@@ -2,13 +2,18 @@
 
 import { call } from "./api.js";
 import { $, button, counted, element, fill, notice, once, options, row } from "./common.js";
-import { showKeys } from "./keys.js";
+import { forgetNewKey, showKeys } from "./keys.js";
 import { showMarks } from "./marks.js";
 import { faults, localTime, readSite, readerName, site } from "./site.js";
 
 export async function showDoors() {
   await Promise.all([followDoors(), showMarks(), showKeys()]);
-  $("#zone").value = site.time_zone ?? "";
+  $("#zone").defaultValue = site.time_zone ?? ""; // which the browser shows unless something has been typed
+}
+
+export function leaveDoors() {
+  forgetNewKey();
+  $("#zone-form").reset();
 }
 
 // Leaves alone what the user may be typing.
@@ -63,4 +68,8 @@ function doorRow(door, dirtySince) {
 
 $("#reset-all").onclick = once(() => reset("every reader", {}, " The camera's shape is forgotten too, as a new camera needs."));
 $("#zones").replaceChildren(...options(Intl.supportedValuesOf("timeZone")));
-$("#zone-form").onsubmit = once(() => change("PUT", "time-zone", { name: $("#zone").value }, "Saved the time zone"));
+$("#zone-form").onsubmit = once(async () => {
+  const name = $("#zone").value;
+  await change("PUT", "time-zone", { name }, "Saved the time zone");
+  if ($("#zone").value === name) $("#zone-form").reset(); // to the server's spelling
+});

@@ -4,20 +4,18 @@ import { call } from "./api.js";
 import { $, button, element, fill, notice, once, row, save, sentence } from "./common.js";
 import { showMarks } from "./marks.js";
 
-function forgetNewKey() {
+export function forgetNewKey() {
   $("#new-key").replaceChildren();
   $("#new-key").hidden = true;
 }
 
-export async function showKeys() {
-  forgetNewKey();
-  fill($("#keys"), (await call("GET", "keys")).keys.map(keyRow), "Nobody has a key.");
-}
+export const showKeys = async () => fill($("#keys"), (await call("GET", "keys")).keys.map(keyRow), "Nobody has a key.");
 
 function keyRow({ holder, role }) {
   async function revoke() {
     if (!confirm(`Revoke the key of ${holder}? It stops working at once, and cannot be brought back.`)) return;
     await call("DELETE", "keys", { query: { holder } });
+    forgetNewKey();
     await showKeys();
     notice(`Revoked the key of ${holder}`);
   }
@@ -27,6 +25,7 @@ function keyRow({ holder, role }) {
 $("#key-form").onsubmit = once(async () => {
   const { holder, key, warnings } = await call("POST", "keys", { json: Object.fromEntries(new FormData($("#key-form"))) });
   $("#key-form").reset();
+  forgetNewKey();
   await Promise.all([showKeys(), showMarks()]).catch(() => {}); // the key must be shown even so
   $("#new-key").replaceChildren(
     element("p", {}, `This is the key of ${holder}. It cannot be shown again.`),

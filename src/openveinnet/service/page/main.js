@@ -5,7 +5,7 @@ import { startAttempt } from "./attempt.js";
 import { bulkIsRunning, stopBulk } from "./bulk.js";
 import { stopCamera } from "./camera.js";
 import { $, once, reporting, showOnly } from "./common.js";
-import { followDoors, showDoors } from "./doors.js";
+import { followDoors, leaveDoors, showDoors } from "./doors.js";
 import { showGroups } from "./groups.js";
 import { showLog } from "./log.js";
 import { showPeople } from "./people.js";
@@ -35,6 +35,7 @@ function signOut(state) {
 }
 
 async function show(view) {
+  if (document.body.dataset.showing === "doors") leaveDoors();
   document.body.dataset.showing = view;
   showOnly("in", view);
   for (const link of links) link.ariaCurrent = String(link.dataset.view === view);

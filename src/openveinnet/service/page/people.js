@@ -44,8 +44,8 @@ const editPerson = (name) =>
   editRules({
     kind: "person",
     read: name && (() => call("GET", "profile", { query: { name } })),
-    async prepare(fields, profile) {
-      const groups = await readGroups();
+    readChoices: readGroups,
+    prepare(fields, profile, groups) {
       const usual = groups.find((group) => group.default);
       fields.group.replaceChildren(
         element("option", { value: "" }, usual ? `the default (${usual.name})` : "none"),

@@ -1,7 +1,7 @@
 // The dialog that says what a removal erases, and offers to keep a leaver's hours.
 
 import { call } from "./api.js";
-import { $, counted, once } from "./common.js";
+import { $, counted, once, readForDialog } from "./common.js";
 
 const listed = (parts) => new Intl.ListFormat("en-GB").format(parts);
 
@@ -11,8 +11,9 @@ export async function askToRemove(name, onRemoved) {
     ["#keep-hours", true, `Erased the fingers of ${name}`],
     ["#erase-all", false, `Erased ${name}`],
   ];
-  for (const [way, keep_hours, news] of ways) {
-    const { removed, also } = await remove({ keep_hours, dry_run: true });
+  const previews = await readForDialog(...ways.map(([, keep_hours]) => remove({ keep_hours, dry_run: true })));
+  for (const [place, [way, keep_hours, news]] of ways.entries()) {
+    const { removed, also } = previews[place];
     $(`${way} + p`).textContent = `This erases ${listed([counted(removed, "capture"), ...also])}.`;
     $(way).onclick = once(async () => {
       $("#removal").close();

@@ -1,7 +1,7 @@
 // Rules in words, and the dialog in which those of a person or a group are edited.
 
 import { call } from "./api.js";
-import { $, button, clause, clearReport, element, notice, once, report, sentence, showOnly } from "./common.js";
+import { $, button, clause, clearReport, element, missed, notice, once, readForDialog, report, sentence, showOnly } from "./common.js";
 import { zoneName } from "./site.js";
 
 export const DENIALS = {
@@ -58,12 +58,13 @@ function enteredRules() {
 const showProblem = (...parts) => $("#rules-error").replaceChildren(...parts.filter(Boolean));
 
 // `kind` is "person" or "group", and `read` gives what is stored of the one to edit. Without it, one is added.
-// `prepare` fills in the fields that only this kind has. `save` sends the rules with those fields, and gives the answer.
+// `prepare` fills in the fields that only this kind has, with what `readChoices` gave.
+// `save` sends the rules with those fields, and gives the answer.
 export async function editRules(editor) {
-  const { kind, read, prepare, save, onSaved } = editor;
-  const [stored, { doors }] = await Promise.all([read?.(), call("GET", "door-marks")]);
+  const { kind, read, readChoices, prepare, save, onSaved } = editor;
+  const [stored, choices, { doors }] = await readForDialog(read?.(), readChoices?.(), call("GET", "door-marks"));
   form.reset();
-  await prepare(fields, stored);
+  prepare(fields, stored, choices);
   clearReport();
   showOnly("for", kind);
   showRules(stored?.rules ?? NO_RULES, doors);
@@ -73,11 +74,16 @@ export async function editRules(editor) {
   $("#rules h2").textContent = stored ? `Rules of ${stored.name}` : `Add a ${kind}`;
   $("#rules-zone").textContent = zoneName();
 
+  const submit = once(() => send(false));
+  const stillShown = () => $("#rules").open && form.onsubmit === submit;
+
   async function send(force) {
     const query = { name: stored?.name ?? fields.subject.value, force, ...(stored && { version: stored.version }) };
-    const saved = await save(fields, stored ? "PATCH" : "POST", query, enteredRules()).catch(showFailure);
+    const saved = await save(fields, stored ? "PATCH" : "POST", query, enteredRules()).catch((failure) =>
+      stillShown() ? showFailure(failure) : missed(`The rules of ${query.name} were not saved: ${clause(failure.message)}`),
+    );
     if (!saved) return;
-    $("#rules").close();
+    if (stillShown()) $("#rules").close();
     await onSaved();
     const news = stored ? `Saved the rules of ${saved.name}` : `Added ${saved.name}`;
     saved.warnings.length ? report("open", news, ...saved.warnings.map(sentence)) : notice(news);
@@ -92,7 +98,7 @@ export async function editRules(editor) {
     form.scrollIntoView({ block: "end" });
   }
 
-  form.onsubmit = once(() => send(false));
+  form.onsubmit = submit;
   $("#rules").showModal();
 }
 
